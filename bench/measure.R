@@ -1,0 +1,20 @@
+# The R side of measure.py.
+
+memory <- function(field) {
+  line <- grep(field, readLines("/proc/self/status"), value = TRUE)
+  as.numeric(gsub("[^0-9]", "", line)) / 1024
+}
+
+measure <- function(call, summarise, repeat_for) {
+  invisible(gc())
+  cat("5", file = "/proc/self/clear_refs")
+  before <- memory("VmRSS")
+  times <- c()
+  while (sum(times) < repeat_for) {
+    start <- Sys.time()
+    result <- suppressWarnings(call())
+    times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+    if (length(times) == 1) peak <- memory("VmHWM") - before
+  }
+  writeBin(as.double(c(min(times), peak, summarise(result))), "result")
+}

@@ -1,0 +1,66 @@
+/* The vector loops that the compiled core calls, as one table per instruction set.
+ * No kernel allocates, fails or keeps state. */
+#ifndef RIATA_KERNELS_H
+#define RIATA_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A rectangle of a dense matrix, read as x[i, j] - centre[j]. */
+typedef struct {
+    const void *data;     /* the element in the rectangle's first row and the matrix's column 0 */
+    ptrdiff_t stride;     /* elements from one contiguous line (column or row) to the next */
+    ptrdiff_t n_rows;
+    ptrdiff_t n_columns;
+    const int *columns;   /* which columns; NULL for the first n_columns */
+    const double *centre; /* indexed by the matrix's column */
+} Block;
+
+/* One set for each element type and memory order. Arrays other than `centre` are indexed by
+ * position in the block. On row-major data, `times` and `summarise` take no list of columns. */
+typedef struct {
+    /* out[i] += sum_j x[i, j] coef[j] */
+    void (*times)(const Block *x, const double *coef, double *out);
+    /* out[j] += sum_i x[i, j] v[i], while fetching the next `ahead` rows into the cache */
+    void (*transpose_times)(const Block *x, const double *v, double *out, ptrdiff_t ahead);
+    /* sum[j] += sum_i w[i] x[i, j]; likewise the squares and the absolute values */
+    void (*summarise)(const Block *x, const double *w, double *sum, double *squares, double *sizes);
+    /* out[i row_step + j column_step] = x[rows[i], j] row_scale[i] column_scale[j].
+     * `rows` may be NULL. Column-major data needs row_step == 1. */
+    void (*gather)(const Block *x, const int *rows, const double *row_scale,
+                   const double *column_scale, double *out, ptrdiff_t row_step,
+                   ptrdiff_t column_step);
+} DenseKernels;
+
+/* Sums over rows of the weighted loss, its negative gradient and its curvature in eta. */
+typedef struct {
+    double loss, residual, curvature;
+} Totals;
+
+/* Columns of 8-bit codes are padded with zeros to a multiple of CODE_PADDING rows, and meet
+ * 16-bit codes no larger than CODE_RANGE. */
+enum { CODE_PADDING = 64, CODE_RANGE = 4095 };
+
+typedef struct {
+    const char *name;
+    DenseKernels dense[2][2]; /* [float32?][row-major?] */
+    double (*dot)(const double *x, const double *y, ptrdiff_t n);
+    void (*axpy)(double a, const double *x, double *y, ptrdiff_t n);
+    float (*dot_single)(const float *x, const float *y, ptrdiff_t n);
+    void (*axpy_single)(float a, const float *x, float *y, ptrdiff_t n);
+    /* out = c x + s y, y = c y - s x */
+    void (*rotate)(double c, double s, const double *x, double *y, double *out, ptrdiff_t n);
+    /* Codes x to 8 bits, leaves the rounding errors in x, and returns the value of code 1. */
+    double (*encode)(double *x, ptrdiff_t n, int8_t *codes);
+    void (*coded_dots)(const int8_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
+                       const int16_t *v, double *out);
+    void (*gaussian)(const double *eta, const double *y, const double *w, ptrdiff_t n,
+                     double *residual, Totals *totals);
+    void (*logistic)(const double *eta, const double *y, const double *w, ptrdiff_t n,
+                     double *residual, double *curvature, Totals *totals);
+} Kernels;
+
+/* The tables that this processor can run, slowest first; NULL past the last. */
+const Kernels *riata_supported_kernels(int index);
+
+#endif

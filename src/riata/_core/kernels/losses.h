@@ -1,0 +1,86 @@
+/* Each family's loss and its first two derivatives, over a run of rows. libm's exp and log do
+ * not vectorise, so they are written here as branch-free series. A row of weight zero adds
+ * exactly nothing, whatever it holds. */
+
+/* exp(x) for x <= 0, to about an ulp; arguments below -700 count as -700. */
+INLINE double exp_of_negative(double x)
+{
+    static const double inverse_factorial[] = {
+        1. / 6227020800, 1. / 479001600, 1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320,
+        1. / 5040, 1. / 720, 1. / 120, 1. / 24, 1. / 6, 1. / 2, 1, 1};
+    const double log2_e = 0x1.71547652b82fep0, ln2_high = 0x1.62e42fee00000p-1,
+                 ln2_low = 0x1.a39ef35793c76p-33;
+    x = x < -700 ? -700 : x;
+    double rounded = x * log2_e + ROUNDER, power = rounded - ROUNDER;
+    double rest = (x - power * ln2_high) - power * ln2_low, series = 0;
+    EACH(term, 14) series = series * rest + inverse_factorial[term];
+    return series * from_bits((bits_of(rounded) + 1023) << 52);
+}
+
+/* log(1 + x) for 0 <= x <= 1, as 2 atanh(x / (2 + x)). */
+INLINE double log1p_of_fraction(double x)
+{
+    double ratio = x / (2 + x), square = ratio * ratio, series = 0;
+    EACH(term, 16) series = series * square + 2. / (31 - 2 * (int)term);
+    return series * ratio;
+}
+
+INLINE double total(const double *x, ptrdiff_t n)
+{
+    vec lanes = {0};
+    ptrdiff_t i = 0;
+    for (; i + LANES <= n; i += LANES)
+        lanes += load_double(x + i);
+    double sum = sum_lanes(lanes);
+    for (; i < n; i++)
+        sum += x[i];
+    return sum;
+}
+
+/* Sums are taken apart from the elementwise loop, which they would stop from vectorising. */
+enum { LOSS_RUN = 256 };
+#define EACH_RUN(start, run, n)                                                         \
+    for (ptrdiff_t start = 0, run; (run = n - start < LOSS_RUN ? n - start : LOSS_RUN) > 0; \
+         start += LOSS_RUN)
+
+static void gaussian(const double *restrict eta, const double *restrict y,
+                     const double *restrict w, ptrdiff_t n, double *restrict residual,
+                     Totals *totals)
+{
+    double loss[LOSS_RUN];
+    EACH_RUN(start, run, n) {
+        EACH(k, run) {
+            ptrdiff_t i = start + k;
+            double error = y[i] - eta[i];
+            error = w[i] > 0 ? error : 0;
+            residual[i] = w[i] * error;
+            loss[k] = residual[i] * error;
+        }
+        totals->loss += total(loss, run) / 2;
+        totals->residual += total(residual + start, run);
+        totals->curvature += total(w + start, run);
+    }
+}
+
+static void logistic(const double *restrict eta, const double *restrict y,
+                     const double *restrict w, ptrdiff_t n, double *restrict residual,
+                     double *restrict curvature, Totals *totals)
+{
+    double loss[LOSS_RUN];
+    EACH_RUN(start, run, n) {
+        EACH(k, run) {
+            ptrdiff_t i = start + k;
+            double link = eta[i], share = y[i];
+            link = w[i] > 0 ? link : 0;
+            /* In terms of the less likely class, so that neither tail loses its digits. */
+            double odds = exp_of_negative(-fabs(link)), likely = 1 / (1 + odds);
+            double unlikely = odds * likely, against = link > 0 ? 1 - share : share;
+            residual[i] = w[i] * (link > 0 ? unlikely - against : against - unlikely);
+            curvature[i] = w[i] * likely * unlikely;
+            loss[k] = w[i] * (log1p_of_fraction(odds) + against * fabs(link));
+        }
+        totals->loss += total(loss, run);
+        totals->residual += total(residual + start, run);
+        totals->curvature += total(curvature + start, run);
+    }
+}

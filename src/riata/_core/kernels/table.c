@@ -1,0 +1,39 @@
+/* Compiled once per instruction set, with TABLE set to its name. */
+#include "kernels.h"
+#include "simd.h"
+
+#define PASTE(a, b) a##_##b
+#define JOIN(a, b) PASTE(a, b)
+#define QUOTE(name) #name
+#define STRING(name) QUOTE(name)
+
+#include "vectors.h"
+
+#include "codes.h"
+#include "losses.h"
+
+#define ELEMENT double
+#include "dense.h"
+#undef ELEMENT
+#define ELEMENT float
+#include "dense.h"
+#undef ELEMENT
+
+#define DENSE(order, type)                                                              \
+    {order##_times_##type, order##_transpose_times_##type, order##_summarise_##type, \
+     order##_gather_##type}
+
+const Kernels JOIN(riata_kernels, TABLE) = {
+    .name = STRING(TABLE),
+    .dense = {{DENSE(columns, double), DENSE(rows, double)},
+              {DENSE(columns, float), DENSE(rows, float)}},
+    .dot = dot,
+    .axpy = axpy,
+    .dot_single = dot_single,
+    .axpy_single = axpy_single,
+    .rotate = rotate,
+    .encode = encode,
+    .coded_dots = coded_dots,
+    .gaussian = gaussian,
+    .logistic = logistic,
+};

@@ -1,0 +1,119 @@
+from collections.abc import Callable
+from typing import Any
+
+from .._support.types import Bools, Floats, Ints
+
+def kernel_tables() -> list[str]: ...
+def current_kernels() -> str: ...
+def use_kernels(name: str) -> None: ...
+
+class NoMinimumError(ValueError): ...
+
+class Team:
+    @property
+    def size(self) -> int: ...
+    on_poll: Callable[[], object] | None
+    def __init__(self, size: int = 1, root: Team | None = None) -> None: ...
+    def serve(self, part: int) -> None: ...
+    def dismiss(self) -> None: ...
+    def poll(self) -> None: ...
+
+class Matrix:
+    @property
+    def n_rows(self) -> int: ...
+    @property
+    def n_columns(self) -> int: ...
+    def summarise(self, weights: Floats, team: Team) -> tuple[Floats, Floats, Bools]: ...
+    def moments(
+        self, rows: Ints, bounds: Ints, weights: Floats, response: Floats, shift: Floats, team: Team
+    ) -> Floats: ...
+    def times(
+        self, rows: Ints, columns: Ints, centre: Floats, coefs: Floats, team: Team
+    ) -> Floats: ...
+
+class DenseMatrix(Matrix):
+    def __init__(self, array: Any) -> None: ...
+
+class SparseMatrix(Matrix):
+    def __init__(self, csc: Any) -> None: ...
+
+class Sketch: ...
+
+class DenseSketch(Sketch):
+    def __init__(self, matrix: DenseMatrix, centre: Floats, team: Team) -> None: ...
+
+class SparseSketch(Sketch):
+    def __init__(self, matrix: SparseMatrix) -> None: ...
+
+class Family:
+    def __init__(
+        self,
+        y: Floats,
+        weights: Floats,
+        offset: Floats | None,
+        start: float = 0,
+        saturated_loss: float = 0,
+    ) -> None: ...
+
+class SquaredError(Family): ...
+class Logistic(Family): ...
+
+class ElasticNet:
+    def __init__(
+        self,
+        inverse: Floats,
+        unit: Floats,
+        factor: Floats,
+        lower: Floats,
+        upper: Floats,
+        l1_ratio: float,
+        ridge_scale: float,
+        tol: float,
+    ) -> None: ...
+
+class Storage: ...
+
+class GramStorage(Storage):
+    def __init__(self, moments: Floats, team: Team) -> None: ...
+
+class DenseStorage(Storage):
+    def __init__(
+        self,
+        matrix: DenseMatrix,
+        sketch: Sketch | None,
+        family: Family,
+        centre: Floats,
+        inverse: Floats,
+        intercept: bool,
+        team: Team,
+    ) -> None: ...
+
+class SparseStorage(Storage):
+    def __init__(
+        self,
+        matrix: SparseMatrix,
+        sketch: Sketch | None,
+        family: Family,
+        centre: Floats,
+        inverse: Floats,
+        intercept: bool,
+        team: Team,
+    ) -> None: ...
+
+class PathSolver:
+    @property
+    def null_loss(self) -> float: ...
+    @property
+    def lasso_max(self) -> float: ...
+    @property
+    def not_unique(self) -> bool: ...
+    @property
+    def null_gradient(self) -> Floats: ...
+    @property
+    def n_solved(self) -> int: ...
+    def __init__(self, storage: Storage, penalty: ElasticNet) -> None: ...
+    def solutions(self) -> tuple[Ints, Floats, Floats]: ...
+    def start_from(self, columns: Ints, coefs: Floats, intercept: float, lam: float) -> None: ...
+    def run(
+        self, lambdas: Floats, stop_rule: tuple[int, float, float] | None, max_features: int
+    ) -> str: ...

@@ -1,0 +1,55 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: cdivision=True, cpow=True, auto_pickle=False
+"""The compiled core. It is one module, made of included parts, because a `cimport` between
+modules compiles to an absolute import, which a vendored copy cannot use."""
+
+import os
+
+import numpy as np
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.pythread cimport (NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock,
+                               PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
+                               PyThread_type_lock)
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
+from libc.math cimport INFINITY, copysign, fabs, isfinite, log, sqrt
+from libc.stdint cimport int8_t, int16_t, uint64_t
+from libc.stdlib cimport free, malloc, qsort
+from libc.string cimport memcpy, memmove, memset
+from scipy.linalg cimport cython_blas as blas
+
+ctypedef Py_ssize_t isize
+
+cdef double TINY = 1e-300  # Stands in for a divisor of zero.
+
+include "runtime/kernels.pxi"
+include "runtime/memory.pxi"
+include "runtime/blas.pxi"
+include "runtime/team.pxi"
+
+include "matrix/matrix.pxi"
+include "matrix/dense.pxi"
+include "matrix/sparse.pxi"
+include "matrix/sketch.pxi"
+
+include "problem/family.pxi"
+include "problem/penalty.pxi"
+include "problem/working_set.pxi"
+
+include "storage/storage.pxi"
+include "storage/dense.pxi"
+include "storage/sparse.pxi"
+
+include "quadratic/cholesky.pxi"
+include "quadratic/quadratic.pxi"
+include "quadratic/factored.pxi"
+include "quadratic/swept.pxi"
+
+include "path/acceleration.pxi"
+include "path/curvature.pxi"
+include "path/newton.pxi"
+include "path/krylov.pxi"
+include "path/screen.pxi"
+include "path/record.pxi"
+include "path/solver.pxi"

@@ -1,0 +1,134 @@
+class NoMinimumError(ValueError):
+    """The unpenalised coefficients can lower the loss for ever."""
+
+
+@cython.final
+cdef class Newton(Owner):
+    """Proximal Newton iteration on the working set, with one pass over the data a step."""
+
+    cdef Storage storage
+    cdef RowStorage rows
+    cdef WorkingSet work
+    cdef Curvature curvature
+    cdef Trend trend
+    cdef Mixer mixer
+    cdef double gradient_scale
+    cdef double *anchor
+    cdef double *anchor_gradient
+    cdef double *trial
+    cdef double *trial_gradient
+    cdef double *earlier_eta
+
+    def __init__(self, Storage storage, bint is_ridge):
+        self.storage, self.work = storage, storage.work
+        self.curvature = Curvature(storage, is_ridge)
+        self.anchor = self.doubles(self.work.capacity)
+        self.anchor_gradient = self.doubles(self.work.capacity)
+        self.trial = self.doubles(self.work.capacity)
+        self.trial_gradient = self.doubles(self.work.capacity)
+        if isinstance(storage, RowStorage):
+            self.rows, self.earlier_eta = storage, self.doubles(storage.n_rows)
+            self.trend = Trend(self.work, storage.n_rows)
+            self.mixer = Mixer(self.work, self.work.capacity)
+
+    cdef int evaluate(self) except -1 nogil:
+        self.storage.evaluate(self.work.coef, self.work.gradient)
+        if self.gradient_scale == 0:
+            self.gradient_scale = sqrt(2 * fabs(self.storage.loss) * self.storage.total_curvature)
+        self.set_floor()
+        return 0
+
+    cdef void set_floor(self) noexcept nogil:
+        cdef isize s
+        cdef double size = 0
+        for s in range(self.work.size):
+            size += fabs(self.work.coef[s])
+        self.work.floor = max(8 * DBL_EPSILON * (self.gradient_scale
+                                                 + self.storage.total_curvature * size), TINY)
+
+    cdef double objective(self, const double *coef) noexcept nogil:
+        """Of the coefficients that were evaluated last."""
+        return self.storage.loss + self.work.penalty_at(coef)
+
+    cdef int solve(self, double lam, bint predict) except -1 nogil:
+        """Iterate until every slot's violation is allowed, or rounding error stops all progress."""
+        cdef double excess = self.work.excess(self.work.coef, self.work.gradient), least = excess
+        cdef double objective = self.objective(self.work.coef), before, noise
+        cdef bint guessed, fresh, nonlinear = not self.storage.quadratic
+        cdef bint unpenalised = nonlinear and (lam == 0 or lam == INFINITY)
+        cdef int iteration, stalls = 0
+        if nonlinear:
+            self.mixer.count = 0
+        for iteration in range(500):
+            if excess <= 1 or stalls == 4:
+                break
+            if unpenalised:
+                self.curvature.discard()
+                copy(self.rows.eta, self.earlier_eta, self.rows.n_rows)
+            elif iteration >= 2:
+                self.curvature.charge()
+            fresh = self.curvature.prepare()
+            guessed = not (unpenalised or stalls) and self.guess(lam, predict and iteration == 0)
+            self.curvature.minimise(self.anchor if guessed else self.work.coef,
+                                    self.anchor_gradient if guessed else self.work.gradient,
+                                    excess, self.trial)
+            self.storage.evaluate(self.trial, self.trial_gradient)
+            before, noise = excess, 1e-13 * fabs(objective)
+            excess = self.work.excess(self.trial, self.trial_gradient)
+            if nonlinear and not (self.objective(self.trial) <= objective + noise
+                                  or (excess < least / 2 and isfinite(self.storage.loss))):
+                if guessed or not fresh or not self.backtrack(objective + noise):
+                    self.evaluate()
+                    self.curvature.discard()
+                    excess, stalls, self.mixer.count = before, stalls + 1, 0
+                    continue
+            if unpenalised:
+                self.refuse_recession()
+            self.accept()
+            excess = self.work.excess(self.work.coef, self.work.gradient)
+            self.curvature.review(before, excess)
+            if excess < 0.9 * least or self.objective(self.work.coef) < objective - 100 * noise:
+                stalls = 0
+            else:
+                stalls += 1
+            least, objective = min(least, excess), self.objective(self.work.coef)
+        return 0
+
+    cdef bint guess(self, double lam, bint along_path) noexcept nogil:
+        """Set the anchor to a better point than the current one, if one is known."""
+        if self.storage.quadratic:  # Its model is exact, so only sweeps gain from a good start.
+            return along_path and self.curvature.sweeping and self.trend.predict(
+                lam, 2, self.anchor, self.anchor_gradient)
+        self.mixer.record()
+        if along_path:
+            return self.trend.predict(lam, 3, self.anchor, self.anchor_gradient)
+        return self.mixer.mix(self.anchor, self.anchor_gradient)
+
+    cdef int backtrack(self, double ceiling) except -1 nogil:
+        """Halve the step until the objective is below `ceiling`; say whether it ever was."""
+        cdef isize s
+        for _ in range(40):
+            for s in range(self.work.size):
+                self.trial[s] = (self.trial[s] + self.work.coef[s]) / 2
+            self.storage.evaluate(self.trial, self.trial_gradient)
+            if self.objective(self.trial) <= ceiling:
+                return True
+        return False
+
+    cdef void accept(self) noexcept nogil:
+        copy(self.trial, self.work.coef, self.work.size)
+        copy(self.trial_gradient, self.work.gradient, self.work.size)
+        self.set_floor()
+
+    cdef int refuse_recession(self) except -1 nogil:
+        """Raise if the step to `trial` could go on for ever."""
+        cdef isize s
+        cdef double step
+        for s in range(self.work.size):
+            step = self.trial[s] - self.work.coef[s]
+            if fabs(step) > 1e-9 and isfinite(edge(&self.work.term[s], self.trial[s], step)):
+                return 0
+        if self.rows.family.recedes(self.earlier_eta, self.rows.eta):
+            with gil:
+                raise NoMinimumError
+        return 0

@@ -1,0 +1,277 @@
+cdef struct StopRule:
+    # A path ends once dev_ratio has gained less than absolute + relative * dev_ratio in lag steps.
+    int lag
+    double absolute, relative
+
+
+cdef double MOST_FORESIGHT = 1.2  # Steps of the grid.
+
+
+cdef enum Ending:
+    GRID, SATURATED, FLAT, MAX_FEATURES
+
+
+@cython.final
+cdef class PathSolver(Owner):
+    """Minimises loss + lambda * penalty at decreasing lambdas, each from the one before.
+
+    Construction fits the unpenalised columns alone, which gives `lasso_max` and `null_loss`.
+    """
+
+    cdef Storage storage
+    cdef RowStorage rows
+    cdef WorkingSet work
+    cdef ElasticNet penalty
+    cdef Newton newton
+    cdef KrylovRidge krylov  # While it serves.
+    cdef Screen screen
+    cdef Record record
+    cdef int *slots
+    cdef double lam  # That the current fit solves.
+    cdef double kkt
+    cdef double foresight  # How many steps ahead a column is admitted.
+    cdef readonly double null_loss, lasso_max
+    cdef readonly bint not_unique  # Known of the fit at lambda = 0.
+    cdef readonly object null_gradient
+
+    def __init__(self, Storage storage, ElasticNet penalty):
+        self.storage, self.work, self.penalty = storage, storage.work, penalty
+        self.newton, self.record = Newton(storage, penalty.l1_ratio == 0), Record()
+        self.slots, self.foresight = self.ints(self.work.capacity), MOST_FORESIGHT
+        if isinstance(storage, RowStorage):
+            self.rows, self.screen = storage, Screen(storage, penalty)
+        self.null_gradient = np.zeros(penalty.n_columns)
+        cdef double *gradient = writable(self.null_gradient)
+        with nogil:
+            self.fit_unpenalised()
+            self.find_lasso_max(gradient)
+        if (storage.quadratic and penalty.n_columns > 128 and self.lasso_max > 0
+                and penalty.is_plain_ridge()):
+            self.krylov = KrylovRidge(storage, min(penalty.n_columns,
+                                                   max(100, 2**23 // penalty.n_columns)))
+            self.admit_all(INFINITY)
+            self.krylov.begin(penalty)
+
+    @property
+    def n_solved(self):
+        return self.record.size
+
+    def solutions(self):
+        return self.record.export(self.penalty.n_columns)
+
+    def start_from(self, const int[::1] columns, const double[::1] coefs, double intercept,
+                   double lam):
+        """Move to a known solution, given as `solutions` gives it."""
+        cdef isize i, s, first = self.work.size
+        cdef double[::1] start = np.zeros(self.penalty.n_columns)
+        for i in range(len(columns)):
+            start[columns[i]] = coefs[i]
+            if coefs[i] != 0 and self.rows is not None and self.screen.is_outside(columns[i]):
+                self.enrol(columns[i])
+        with nogil:
+            self.storage.admit(first)
+            self.work.price(self.penalty, lam, 0)
+            if self.work.lead:
+                self.work.coef[0] = intercept
+            for s in range(self.work.lead, self.work.size):
+                i = self.work.column[s]
+                if start[i] != 0:
+                    start[i] /= self.penalty.inverse[i]
+                self.work.coef[s] = clip(start[i], self.work.term[s].lower, self.work.term[s].upper)
+            self.lam = lam
+            self.newton.curvature.discard()
+            self.newton.evaluate()
+
+    def run(self, const double[::1] lambdas, stop_rule, isize max_features):
+        """Solve at each lambda, adding to the solutions so far, and say why the path ended."""
+        cdef StopRule rule = StopRule(0, 0, 0)
+        cdef Ending ending = GRID
+        cdef isize i, count = len(lambdas)
+        if stop_rule is not None:
+            rule.lag, rule.absolute, rule.relative = stop_rule
+        with nogil:
+            for i in range(count):
+                self.walk_towards(lambdas[i], max_features)
+                self.solve(lambdas[i], lambdas[min(i + 1, count - 1)])
+                if self.work.count_nonzero() > max_features:
+                    ending = MAX_FEATURES
+                    break
+                self.record.add(self.work, self.penalty, self.dev_ratio(), self.kkt)
+                ending = self.ending(rule)
+                if ending != GRID:
+                    break
+        return ("grid", "saturated", "flat", "max_features")[ending]
+
+    cdef double dev_ratio(self) noexcept nogil:
+        return 1 - max(self.storage.loss, 0.0) / self.null_loss if self.null_loss > 0 else 0
+
+    cdef Ending ending(self, StopRule rule) noexcept nogil:
+        if rule.lag == 0 or self.record.size < 5:
+            return GRID
+        cdef const Point *last = self.record.points + self.record.size - 1
+        if last.dev_ratio > 0.999:
+            return SATURATED
+        if (last.dev_ratio - (last - rule.lag).dev_ratio
+                < rule.absolute + rule.relative * last.dev_ratio):
+            return FLAT
+        return GRID
+
+    cdef int fit_unpenalised(self) except -1 nogil:
+        cdef isize j, first = self.work.size
+        self.work.price(self.penalty, INFINITY, 0)
+        self.newton.evaluate()
+        if self.work.lead:
+            self.newton.solve(INFINITY, False)
+        self.null_loss = max(self.storage.loss, 0.0)
+        if self.rows is not None:
+            for j in range(self.penalty.n_columns):
+                if self.screen.is_outside(j) and not self.penalty.is_penalised(j):
+                    self.enrol(j)
+            self.admit(first, INFINITY)
+        return self.newton.solve(INFINITY, False)
+
+    cdef int find_lasso_max(self, double *gradient) except -1 nogil:
+        cdef isize j
+        if self.rows is None:
+            copy(self.work.gradient, gradient, self.work.size)
+        else:
+            self.screen.measure_all(gradient)
+        for j in range(self.penalty.n_columns):
+            if (self.penalty.inverse[j] != 0 and self.penalty.is_penalised(j)
+                    and fabs(gradient[j]) > 16 * self.work.floor):
+                self.lasso_max = max(self.lasso_max, fabs(gradient[j]) / self.penalty.weight(j))
+                self.penalty.steepest = max(self.penalty.steepest, fabs(gradient[j]))
+        self.penalty.lasso_max = self.lasso_max
+        self.lam = self.lasso_max / self.penalty.l1_ratio if self.penalty.l1_ratio else 0
+        return 0
+
+    cdef int walk_towards(self, double lam, isize max_features) except -1 nogil:
+        """Cross a wide gap in steps: a far start brings in many columns that must leave again."""
+        for _ in range(20):
+            if not 0 < lam < 0.5 * self.lam or self.work.count_nonzero() > max_features:
+                break
+            self.solve(0.65 * self.lam, max(0.65 * 0.65 * self.lam, lam))
+        return 0
+
+    cdef int solve(self, double lam, double next_lam) except -1 nogil:
+        self.lam, self.kkt = lam, 0
+        self.work.price(self.penalty, lam, 0)
+        if self.krylov is not None:
+            if lam > 0 and self.krylov.solve(lam):
+                return self.measure_kkt(lam)
+            with gil:
+                self.krylov = None
+            self.newton.evaluate()
+        cdef double margin = min(self.foresight * (lam - next_lam), 0.3 * lam)
+        cdef bint missed = False
+        while True:
+            self.newton.solve(lam, not missed)
+            if self.rows is None or self.screen.n_outside == 0:
+                self.kkt = 0
+                break
+            self.screen.scan(lam, lam - margin, self.most_to_admit())
+            self.admit_candidates(lam)
+            self.kkt = self.screen.worst
+            if self.screen.n_violators == 0:
+                break
+            missed = True
+        self.measure_kkt(lam)
+        if lam == 0:
+            self.check_uniqueness()
+        elif self.rows is not None:
+            self.newton.trend.record(self.rows, lam, self.may_change())
+            self.adjust_foresight(missed)
+            self.evict(lam - 1.3 * margin)
+        return 0
+
+    cdef void adjust_foresight(self, bint missed) noexcept nogil:
+        """The sequential strong rule has a foresight of 2. Correlated columns all lie that near
+        their thresholds, so look less far while that admits idle columns and misses none."""
+        if missed:
+            self.foresight = min(1.3 * self.foresight, MOST_FORESIGHT)
+        elif self.work.size > 1.4 * self.work.count_nonzero() + 16:
+            self.foresight = max(0.8 * self.foresight, 0.01)
+
+    cdef int measure_kkt(self, double lam) noexcept nogil:
+        cdef isize s
+        cdef double violation
+        for s in range(self.work.size):
+            violation = fabs(force(&self.work.term[s], self.work.coef[s], self.work.gradient[s]))
+            if violation != 0:
+                violation = kkt_share(self.penalty, self.work.column[s], lam, violation,
+                                      self.work.floor)
+                if not violation <= self.kkt and self.kkt == self.kkt:  # A NaN stays.
+                    self.kkt = violation
+        return 0
+
+    cdef inline bint may_change(self) noexcept nogil:
+        return self.screen.n_outside > 0
+
+    cdef isize most_to_admit(self) noexcept nogil:
+        """Among correlated columns thousands violate at once, and the first few silence them."""
+        if self.penalty.l1_ratio == 0:
+            return self.penalty.n_columns
+        return max(32, self.work.size // 2)
+
+    cdef inline void enrol(self, isize j) noexcept nogil:
+        self.screen.put_inside(j)
+        self.work.append(j)
+
+    cdef void enrol_all(self) noexcept nogil:
+        cdef isize j
+        for j in range(self.penalty.n_columns):
+            if self.screen.is_outside(j):
+                self.enrol(j)
+
+    cdef int admit_all(self, double lam) except -1 nogil:
+        cdef isize first = self.work.size
+        if self.rows is not None:
+            self.enrol_all()
+        return self.admit(first, lam)
+
+    cdef int admit_candidates(self, double lam) except -1 nogil:
+        cdef isize i, first = self.work.size, p = self.penalty.n_columns
+        for i in range(self.screen.n_candidates):
+            self.enrol(self.screen.candidates[i].column)
+        # On tall data each admission costs passes over the rows, and most columns come in anyway.
+        if p <= 32 or (4 * self.work.size > p and self.rows.n_rows > 10 * p):
+            self.enrol_all()
+        return self.admit(first, lam)
+
+    cdef int admit(self, isize first, double lam) except -1 nogil:
+        if first == self.work.size:
+            return 0
+        self.storage.admit(first)
+        self.work.price(self.penalty, lam, first)
+        self.rows.slot_dots(self.rows.residual, first, self.work.gradient)
+        return self.newton.trend.admit(self.rows, first)
+
+    cdef int evict(self, double level) except -1 nogil:
+        """Put back the idle columns, once they are enough to pay for closing up."""
+        cdef isize s, j, count = 0, size = self.work.size
+        if size < 64 or not self.may_change():
+            return 0
+        for s in range(size):
+            j = self.work.column[s]
+            self.slots[count] = s
+            count += not (self.penalty.is_penalised(j) and self.newton.trend.was_zero(s)
+                          and self.penalty.pull(j, self.work.gradient[s])
+                          < level * self.penalty.threshold(j))
+        if count > 0.85 * size:
+            return 0
+        for s in range(self.work.lead, size):
+            self.screen.put_outside(self.work.column[s])
+        self.work.retain(self.slots, count)
+        for s in range(self.work.lead, count):
+            self.screen.put_inside(self.work.column[s])
+        self.storage.retain(self.slots, count)
+        self.newton.trend.retain(self.slots, count)
+        return self.newton.curvature.retain(self.slots, count)
+
+    cdef int check_uniqueness(self) except -1 nogil:
+        if self.rows is not None and self.work.size + self.screen.n_outside > self.rows.n_rows:
+            self.not_unique = True
+            return 0
+        self.admit_all(0)
+        self.not_unique = self.newton.curvature.has_dependent_slots()
+        return 0

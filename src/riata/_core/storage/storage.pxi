@@ -1,0 +1,139 @@
+cdef class Storage(Owner):
+    """One fit's view of its data: the loss and its derivatives in the standardised columns."""
+
+    cdef WorkingSet work
+    cdef Team team
+    cdef isize n_rows  # Zero if the rows are gone.
+    cdef bint quadratic
+    cdef double loss, total_curvature  # At the last evaluation.
+
+    cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
+        """Find the loss, and its negative gradient on the working set."""
+        return 0
+
+    cdef int admit(self, isize first) except -1 nogil:
+        """Take note of the slots from `first` on."""
+        return 0
+
+    cdef void retain(self, const int *kept, isize count) noexcept nogil:
+        pass
+
+
+@cython.final
+cdef class GramStorage(Storage):
+    """Squared error from second moments alone. Every column is in the working set."""
+
+    cdef object arrays
+    cdef Panel gram
+    cdef const double *cross
+    cdef double response_square
+    cdef int *support
+    cdef double *values
+
+    def __init__(self, const double[:, ::1] moments, Team team):
+        """`moments` holds the mean products of the standardised columns and the response."""
+        cdef isize j, p = len(moments) - 1
+        self.arrays, self.team, self.quadratic, self.total_curvature = moments, team, True, 1
+        self.gram = panel_of_doubles(&moments[0, 0], p, p, p + 1, self.filled(p, 0))
+        self.cross, self.response_square = &moments[p, 0], moments[p, p]
+        self.support, self.values = self.ints(p), self.doubles(p)
+        self.work = WorkingSet(p, False)
+        for j in range(p):
+            self.work.append(j)
+
+    cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
+        cdef isize j, count = 0, p = self.work.size
+        for j in range(p):
+            self.support[count], self.values[count] = j, -coef[j]
+            count += coef[j] != 0
+        cdef Block block = block_of(&self.gram, 0, p, self.support, count)
+        copy(self.cross, gradient, p)
+        self.gram.kernels.times(&block, self.values, gradient)
+        self.loss = (self.response_square - simd.dot(coef, self.cross, p)
+                     - simd.dot(coef, gradient, p)) / 2
+        return self.team.tick(p * count / 2)
+
+
+cdef struct EstimatePass:
+    void *sketch
+    CodedVector vector
+    const int *columns
+    isize count
+    const double *centre
+    const double *inverse
+    double *estimates
+    double *margins
+
+
+cdef void estimate_from_sketch(void *context, int part, int parts) noexcept nogil:
+    cdef EstimatePass *task = <EstimatePass *>context
+    cdef isize start = share(task.count, part, parts), stop = share(task.count, part + 1, parts)
+    (<Sketch>task.sketch).dots(&task.vector, task.columns + start, stop - start, task.centre,
+                               task.inverse, task.estimates + start, task.margins + start)
+
+
+cdef class RowStorage(Storage):
+    """Data that is still in rows, under any family. A fold is a view: its other rows weigh 0."""
+
+    cdef object arrays
+    cdef Family family
+    cdef Sketch sketch
+    cdef void *codes
+    cdef const double *centre
+    cdef const double *inverse
+    cdef const int *order  # In which the columns are quickest to read, or NULL.
+    cdef double *eta
+    cdef double *residual
+    cdef double *curvature
+
+    def __init__(self, Sketch sketch, Family family, centre, inverse, bint intercept, Team team):
+        self.arrays, self.family, self.team = (centre, inverse), family, team
+        self.n_rows, self.quadratic = family.n_rows, family.quadratic
+        self.centre, self.inverse = readable(centre), readable(inverse)
+        self.work = WorkingSet(len(centre), intercept)
+        self.eta, self.residual = self.doubles(self.n_rows), self.doubles(self.n_rows)
+        self.curvature = <double *>family.weights if self.quadratic else self.doubles(self.n_rows)
+        self.sketch, self.codes = sketch, self.take((self.n_rows + CODE_PADDING) * sizeof(float))
+        if intercept:
+            self.work.coef[0] = family.start
+
+    cdef void finish(self, const Totals *totals, double *gradient) noexcept nogil:
+        self.loss = totals.loss - self.family.saturated_loss
+        self.total_curvature = totals.curvature
+        if self.work.lead:
+            gradient[0] = totals.residual
+
+    cdef int column_dots(self, const double *vector, const int *columns, isize count,
+                         double *out) except -1 nogil:
+        """The products of a vector with any standardised columns."""
+        return 0
+
+    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil:
+        """out[s] = vector . column in slot s, for s >= first >= lead."""
+        return self.column_dots(vector, self.work.column + first, self.work.size - first,
+                                out + first)
+
+    cdef int estimate_dots(self, const double *vector, const int *columns, isize count,
+                           double *estimates, double *margins) except -1 nogil:
+        """As `column_dots`, but each may be wrong by up to its margin."""
+        if self.sketch is None:
+            fill(margins, count, 0)
+            return self.column_dots(vector, columns, count, estimates)
+        cdef EstimatePass task = EstimatePass(
+            <void *>self.sketch, self.sketch.coded(vector, self.codes), columns, count, self.centre,
+            self.inverse, estimates, margins)
+        cdef double cost = count * self.sketch.column_cost
+        self.team.run(estimate_from_sketch, &task, self.team.parts_for(cost))
+        return self.team.tick(cost)
+
+    cdef int products(self, const double *weights, isize first, double *out,
+                      isize stride) except -1 nogil:
+        """out[a * stride + b] += the weighted product of slots a >= first and b <= a."""
+        return 0
+
+    cdef double pass_cost(self) noexcept nogil:
+        """The work of reading the working set once."""
+        return 0
+
+    cdef double products_cost(self) noexcept nogil:
+        return 0

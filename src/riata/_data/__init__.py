@@ -1,0 +1,1 @@
+"""The one door: whatever the caller gave becomes checked arrays and an encoding."""

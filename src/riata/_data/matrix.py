@@ -1,0 +1,108 @@
+"""The design matrix, in the forms that the compiled core reads."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._core import native
+from .._support.types import Floats, Ints, Matrix
+from .numbers import as_reals
+
+MAX_SIDE = 2**31 - 2**16  # The core, like BLAS, numbers rows and columns in 32 bits.
+
+
+def as_matrix(X: Any, n_columns: int = 1) -> Matrix:
+    """Check all but the values, copying only what the core cannot read in place.
+
+    A vector is one row if `n_columns` says so, and otherwise one column.
+    """
+    if not sparse.issparse(X):
+        X = as_reals("X", X)
+    if X.ndim == 1:
+        X = X.reshape((-1, 1) if n_columns == 1 else (1, -1))
+    if X.ndim != 2:
+        raise ValueError(f"X must have two dimensions, but its shape is {X.shape}")
+    if max(X.shape) > MAX_SIDE:
+        raise ValueError(f"X may have at most {MAX_SIDE} rows or columns, not {max(X.shape)}")
+    return _canonical_csc(X) if sparse.issparse(X) else _float_array(X)
+
+
+def _float_array(X: Matrix) -> Matrix:
+    # float32 holds the narrow types exactly.
+    fits_single = X.itemsize <= 2 or (X.dtype.kind == "f" and X.itemsize == 4)
+    X = X.astype(np.float32 if fits_single else np.float64, copy=False)
+    (down, across), (n, p) = X.strides, X.shape
+    readable = (down == X.itemsize and across >= down * n) or (
+        across == X.itemsize and down >= across * p
+    )
+    return X if readable and X.flags.aligned else np.array(X, order="F" if down < across else "C")
+
+
+def _canonical_csc(X: Any) -> Matrix:
+    if X.dtype.kind not in "biuf":
+        raise ValueError(f"X must hold real numbers, not {X.dtype}")
+    try:
+        # A new object over the same arrays: checking may rebind them, and flags may be stale.
+        if X.format in ("csc", "csr", "bsr"):
+            X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
+            X.check_format(full_check=True)
+            if (np.diff(X.indptr) < 0).any():
+                raise ValueError("indptr must not decrease")
+        elif X.format == "coo":
+            X = sparse.coo_array((X.data, X.coords), shape=X.shape)
+    except ValueError as error:
+        raise ValueError(f"X is a malformed sparse matrix: {error}") from error
+    csc = sparse.csc_array(X)
+    if not csc.has_canonical_format:
+        csc = csc.copy()
+        csc.sum_duplicates()
+    return csc.astype(np.float64, copy=False)
+
+
+def require_finite(X: Matrix, rows: Ints | None = None) -> None:
+    """Look at these rows, or at all of them."""
+    values = X.data if sparse.issparse(X) else X if rows is None else X[rows]
+    with np.errstate(all="ignore"):
+        if np.isfinite(values.sum()) or np.isfinite(values).all():
+            return
+    if sparse.issparse(X):
+        entries = X.tocoo()
+        bad = ~np.isfinite(entries.data)
+        row, column = min(zip(entries.row[bad], entries.col[bad], strict=True))
+    else:
+        row, column = np.unravel_index(np.argmin(np.isfinite(X)), X.shape)
+    raise ValueError(f"X is not finite: row {row}, column {column} is {X[row, column]}")
+
+
+def native_matrix(X: Matrix) -> native.Matrix:
+    return native.DenseMatrix(X) if isinstance(X, np.ndarray) else native.SparseMatrix(X)
+
+
+def sparse_shift(mean: Floats, variance: Floats) -> Floats:
+    """What to subtract from the columns that implicit centring would rob of their digits.
+
+    Such a column has few zeros, so subtracting costs it little of its sparsity.
+    """
+    return np.where(np.abs(mean) > 8 * np.sqrt(variance), mean, 0.0)
+
+
+def subtract_from_sparse(X: Matrix, shift: Floats) -> Matrix:
+    if not shift.any():
+        return X
+    ones = sparse.csc_array(np.ones((X.shape[0], 1)))
+    return as_matrix(X - ones @ sparse.csc_array(shift[None, :]))
+
+
+def linear_predictor(
+    matrix: native.Matrix,
+    rows: Ints,
+    columns: Ints,
+    centre: Floats,
+    coefs: Floats,
+    team: native.Team,
+) -> Floats:
+    """coefs @ (X - centre)[rows, columns].T, in float64, without copying X."""
+    if coefs.size == 0 or len(rows) == 0:
+        return np.zeros((len(coefs), len(rows)))
+    return matrix.times(rows, columns, centre, np.ascontiguousarray(coefs), team)

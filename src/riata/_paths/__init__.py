@@ -1,0 +1,1 @@
+"""Penalised paths and their cross-validation."""

@@ -1,0 +1,88 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._data.dataset import read_dataset
+from .._results.cross_validation import CrossValidation
+from .._scoring.folds import make_folds
+from .._scoring.measures import measure_for
+from .._support.arguments import choice, flag
+from .._support.threads import team_of, thread_count
+from ..families import Family, _resolve
+from .problem import Problem
+from .settings import read_l1_ratio, read_settings, refuse_keywords
+from .validator import Validator
+
+
+def cv_path(
+    X: Any,
+    y: Any,
+    *,
+    folds: Any = 10,
+    repeats: int = 1,
+    seed: Any = 0,
+    measure: str | None = None,
+    se_by: str = "fold",
+    keep_predictions: bool = False,
+    family: str | Family = "gaussian",
+    l1_ratio: float | Sequence[float] = 1.0,
+    weights: Any = None,
+    offset: Any = None,
+    n_threads: int | None = None,
+    **options: Any,
+) -> CrossValidation:
+    """Fit a path, and choose its penalty by cross-validation.
+
+    Every fold is standardised on its own training rows, and solved on the full fit's grid. If the
+    best score is at the end of the default grid, the grid goes on until the score stops improving.
+
+    Parameters
+    ----------
+    X, y, family, weights, offset, n_threads, **options
+        As for `fit_path`.
+    folds : int, labels of shape (n,), a scikit-learn splitter, or a list of its splits
+        A count makes random folds, stratified by class.
+    repeats : int
+        How many times to draw random folds.
+    seed : int
+    measure : {"mse", "mae", "deviance", "class", "auc"}, optional
+        By default, "mse" for the Gaussian family and "deviance" for the others.
+    se_by : {"fold", "row"}
+        Whose scatter gives the standard error.
+    keep_predictions : bool
+        Keep the out-of-fold predictions, as `predictions`.
+    l1_ratio : float or sequence of float
+        Several are tuned on shared folds. The result describes the winner.
+
+    Returns
+    -------
+    CrossValidation
+
+    Examples
+    --------
+    >>> cv = riata.cv_path(X, y, l1_ratio=[0.1, 1.0], folds=5)
+    >>> cv.l1_ratio, len(cv.candidates)
+    (1.0, 2)
+    """
+    refuse_keywords("cv_path", options)
+    family, n_threads = _resolve(family), thread_count(n_threads)
+    scorer = measure_for(family, measure)
+    if choice("se_by", se_by, ("fold", "row")) == "row" and scorer.row_loss is None:
+        raise ValueError(f"se_by='row' needs a loss for each row, which {measure!r} has not")
+    keep_predictions = flag("keep_predictions", keep_predictions)
+    several = np.iterable(l1_ratio) and not isinstance(l1_ratio, str)
+    given: Any = l1_ratio if several else [l1_ratio]
+    l1_ratios = [read_l1_ratio(ratio) for ratio in given]
+    if not l1_ratios:
+        raise ValueError("l1_ratio is empty")
+    data = read_dataset(X, y, family, weights, offset)
+    settings = read_settings(data.encoding, **options)
+    made = make_folds(folds, repeats, seed, data, family)
+    with team_of(n_threads, data.n_entries) as team:
+        problem = Problem(data, family, settings, n_threads, team, made.partition)
+        validator = Validator(problem, made, scorer, se_by, keep_predictions)
+        results = tuple(validator.validate(ratio, team) for ratio in l1_ratios)
+    winner = min(results, key=lambda result: scorer.sign * result.mean[result.index_min])
+    return replace(winner, candidates=results) if several else winner

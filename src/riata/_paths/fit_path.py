@@ -1,0 +1,104 @@
+from typing import Any
+
+from .._data.dataset import read_dataset
+from .._results.path import Path
+from .._support.threads import team_of, thread_count
+from ..families import Family, _resolve
+from .problem import Problem
+from .settings import read_l1_ratio, read_settings, refuse_keywords
+
+
+def fit_path(
+    X: Any,
+    y: Any,
+    *,
+    family: str | Family = "gaussian",
+    l1_ratio: float = 1.0,
+    lambdas: Any = None,
+    n_lambdas: int = 100,
+    lambda_min_ratio: float | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    penalty_factor: Any = None,
+    lower: Any = None,
+    upper: Any = None,
+    standardize: bool = True,
+    intercept: bool = True,
+    max_features: int | None = None,
+    tol: float = 1e-4,
+    n_threads: int | None = None,
+    **unknown: Any,
+) -> Path:
+    """Fit the lasso, ridge or elastic net at each of a sequence of penalties.
+
+    With weights w that sum to 1, and b the coefficients of the standardised columns, minimises
+
+        sum(w * deviance) / 2 + lambda * sum(v * (l1_ratio |b| + (1 - l1_ratio) b**2 / (2 c)))
+
+    where v is `penalty_factor`, and c is the standard deviation of a Gaussian response, or else
+    1. This is glmnet's objective, so a lambda means the same in both.
+
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n, p)
+        Never modified, and copied only if the core cannot read it in place.
+    y : array of shape (n,)
+        For the binomial family, two labels of any type, or (n, 2) counts of successes and failures.
+    family : {"gaussian", "binomial"} or an object of `riata.families`
+    l1_ratio : float
+        1 for the lasso and 0 for ridge: glmnet's `alpha`.
+    lambdas : sequence of float, optional
+        Penalties in any order, each of which is solved. 0 is allowed.
+    n_lambdas, lambda_min_ratio
+        Otherwise the grid is geometric, from the least penalty that keeps every penalised
+        coefficient at zero down to this share of it (1e-4, or 0.01 if n < p). It ends early once
+        the fit stops improving.
+    weights, offset : arrays of shape (n,), optional
+    penalty_factor : array of shape (p,), optional
+        Rescaled to sum to p. 0 leaves a column unpenalised, and infinity excludes it.
+    lower, upper : float or array of shape (p,), optional
+        Bounds on the coefficients, in the caller's units. They must include 0.
+    standardize : bool
+        Whether the penalty measures coefficients per standard deviation of their column.
+    intercept : bool
+    max_features : int, optional
+        End the path before the first fit with more non-zero coefficients than this.
+    tol : float
+        The bound on the optimality (KKT) residual of every column, as a share of lambda.
+    n_threads : int, optional
+        By default, the cores that the process may use.
+
+    Returns
+    -------
+    Path
+
+    Warns
+    -----
+    ConvergenceWarning
+        Names the lambdas at which `tol` was missed.
+
+    Examples
+    --------
+    >>> path = riata.fit_path(X, y, l1_ratio=0.5)
+    >>> bool(path.kkt.max() <= 1e-4)
+    True
+    """
+    refuse_keywords("fit_path", unknown)
+    family, l1_ratio, n_threads = _resolve(family), read_l1_ratio(l1_ratio), thread_count(n_threads)
+    data = read_dataset(X, y, family, weights, offset)
+    settings = read_settings(
+        data.encoding,
+        lambdas=lambdas,
+        n_lambdas=n_lambdas,
+        lambda_min_ratio=lambda_min_ratio,
+        penalty_factor=penalty_factor,
+        lower=lower,
+        upper=upper,
+        standardize=standardize,
+        intercept=intercept,
+        max_features=max_features,
+        tol=tol,
+    )
+    with team_of(n_threads, data.n_entries) as team:
+        problem = Problem(data, family, settings, n_threads, team)
+        return problem.path(problem.solve(l1_ratio, team))

@@ -1,0 +1,57 @@
+"""Standardisation, in the one place where it is decided."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.dataset import Dataset
+from .._data.matrix import require_finite
+from .._support.types import Bools, Floats
+from .settings import Settings
+
+# Sums of squares must neither overflow nor lose digits to underflow.
+_LEAST_SQUARE, _GREATEST_SQUARE = 1e-304, 1e304
+
+
+class Scaling(NamedTuple):
+    """The core sees the columns (x - centre) * inverse, which have norm 1 or are dropped.
+
+    Times `unit`, a coefficient of such a column is the one that the penalty measures.
+    """
+
+    centre: Floats
+    inverse: Floats
+    unit: Floats
+    constant: Bools
+
+
+def scale_columns(
+    data: Dataset, mean: Floats, variance: Floats, constant: Bools, settings: Settings
+) -> Scaling:
+    square = np.where(constant, 1.0, variance if settings.intercept else variance + mean * mean)
+    if not (square.min() > _LEAST_SQUARE and square.max() < _GREATEST_SQUARE):
+        require_finite(data.X)
+        column = np.argmin((square > _LEAST_SQUARE) & (square < _GREATEST_SQUARE))
+        raise _out_of_range(f"X's column {data.encoding.names([int(column)])[0]!r}")
+    inverse = 1 / np.sqrt(square)
+    if not settings.standardize:
+        unit = inverse
+    elif settings.intercept:
+        unit = np.ones(len(mean))
+    else:
+        unit = np.sqrt(np.where(constant, 1.0, variance)) * inverse
+    centre = mean if settings.intercept else np.zeros(len(mean))
+    return Scaling(centre, np.where(constant, 0.0, inverse * settings.included), unit, constant)
+
+
+def response_scale(mean_square: float, is_zero: bool) -> float:
+    """What the Gaussian family divides its ridge term by."""
+    if is_zero:
+        return 1.0
+    if not _LEAST_SQUARE < mean_square < _GREATEST_SQUARE:
+        raise _out_of_range("y")
+    return float(np.sqrt(mean_square))
+
+
+def _out_of_range(name: str) -> ValueError:
+    return ValueError(f"{name} must vary on a scale between 1e-152 and 1e152: rescale it")

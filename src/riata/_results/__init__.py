@@ -1,0 +1,1 @@
+"""What the methods return: immutable, and able to predict and print."""

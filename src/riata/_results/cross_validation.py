@@ -1,0 +1,102 @@
+"""A path with its held-out scores."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._support.arguments import choice
+from .._support.types import Floats
+from .model import Model
+from .path import Path
+from .table import Result, Table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Result):
+    """The result of `cv_path`.
+
+    Attributes
+    ----------
+    path : Path
+        The fits to all the rows.
+    measure : str
+    mean, se : arrays of shape (L,)
+        The held-out score at each penalty, and its standard error.
+    index_min, index_1se : int
+        Where `lambda_min` and `lambda_1se` are on the path.
+    folds
+        Each row's fold: (n,), or (repeats, n). Splits that are no partition are kept as a list.
+    predictions : array of shape (n, L), or None
+        With `keep_predictions`, each row's out-of-fold mean response, averaged over repeats.
+    candidates : tuple of CrossValidation
+        With a list of `l1_ratio`s, the result for each.
+
+    Examples
+    --------
+    >>> cv = riata.cv_path(X, y)
+    >>> cv.at("1se").selected
+    ['x0', 'x1', 'x2', 'x5']
+    >>> cv.lambda_min < cv.lambda_1se
+    True
+    """
+
+    path: Path
+    measure: str
+    mean: Floats
+    se: Floats
+    index_min: int
+    index_1se: int
+    folds: Any
+    predictions: Floats | None
+    _n_splits: int
+    candidates: tuple["CrossValidation", ...] = ()
+
+    @property
+    def lambdas(self) -> Floats:
+        return self.path.lambdas
+
+    @property
+    def l1_ratio(self) -> float:
+        return self.path.l1_ratio
+
+    @property
+    def lambda_min(self) -> float:
+        """The largest penalty with the best score."""
+        return float(self.lambdas[self.index_min])
+
+    @property
+    def lambda_1se(self) -> float:
+        """The largest penalty whose score is within one standard error of the best."""
+        return float(self.lambdas[self.index_1se])
+
+    def at(self, lam: str | float = "1se", *, interpolate: bool = False) -> Model:
+        """The model, fitted to all the rows, at "min", at "1se" or at any penalty."""
+        if isinstance(lam, str):
+            choice("lam", lam, ("min", "1se"))
+            lam = self.lambda_min if lam == "min" else self.lambda_1se
+        return self.path.at(lam, interpolate=interpolate)
+
+    def predict(
+        self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
+    ) -> NDArray[Any]:
+        """As `Model.predict`, at "1se"."""
+        return self.at("1se").predict(X, kind, offset, unseen)
+
+    def _table(self) -> Table:
+        rows = np.array([self.index_min, self.index_1se])
+        columns = {
+            "": ["min", "1se"],
+            "Lambda": self.lambdas[rows],
+            "Index": rows,
+            self.measure: self.mean[rows],
+            "SE": self.se[rows],
+            "Df": self.path.df[rows],
+        }
+        notes = [
+            f"l1_ratio = {other.l1_ratio:g}: best {self.measure} {other.mean[other.index_min]:.5g}"
+            for other in self.candidates
+        ]
+        title = f"{self.path._method()}, cross-validated on {self._n_splits} folds"
+        return Table(title, columns, notes)

@@ -1,0 +1,1 @@
+"""Held-out scoring: folds and measures."""

@@ -1,0 +1,127 @@
+"""Which rows each fit of a cross-validation leaves out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from .._data.dataset import Dataset
+from .._data.labels import as_labels
+from .._support.arguments import count
+from .._support.types import Floats, Ints
+from ..families import Family
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    label: Any
+    test: Ints  # Increasing row numbers, as C ints.
+    train: Ints | None = None  # None for all the other rows.
+
+    def training_weights(self, weights: Floats) -> Floats:
+        if self.train is not None:
+            return weights * np.bincount(self.train, minlength=len(weights))
+        kept = weights.copy()
+        kept[self.test] = 0
+        return kept
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    splits: list[Split]
+    partition: list[Split]  # Leading splits that hold out every row once, if there are such.
+    reported: Any
+
+
+def make_folds(folds: Any, repeats: int, seed: Any, data: Dataset, family: Family) -> Folds:
+    repeats = count("repeats", repeats, 1)
+    if isinstance(folds, Number):
+        made = _random_folds(count("folds", folds, 2), repeats, seed, data, family)
+    elif repeats > 1:
+        raise ValueError("repeats needs random folds: give folds as a count")
+    elif hasattr(folds, "get_n_splits"):
+        made = _given_splits(list(folds.split(data.X, data.y)), len(data.y))
+    else:
+        folds = list(folds) if isinstance(folds, Iterator) else folds
+        if isinstance(folds, (list, tuple)) and folds and isinstance(folds[0], (list, tuple)):
+            made = _given_splits(folds, len(data.y))
+        else:
+            levels, codes = as_labels("folds", folds, len(data.y))
+            splits = _partition(codes, levels.tolist())
+            made = Folds(splits, splits, levels[codes])
+    n_usable = sum(bool(data.weights[split.test].any()) for split in made.splits)
+    if n_usable < 2:
+        raise ValueError(
+            f"folds: need at least two folds with rows of positive weight, but there is {n_usable}"
+        )
+    for split in made.splits:
+        if split.train is not None or data.classes is not None:
+            weights = split.training_weights(data.weights)
+            if not weights.any():
+                raise ValueError(f"folds: fold {split.label!r} has no rows to train on")
+            family.check_training_rows(data, weights, split.label)
+    return made
+
+
+def _partition(codes: Ints, labels: list[Any]) -> list[Split]:
+    narrow = codes.astype(np.min_scalar_type(len(labels)))  # NumPy then sorts by counting.
+    rows = np.argsort(narrow, kind="stable").astype(np.intc)
+    stops = np.bincount(codes, minlength=len(labels)).cumsum().tolist()
+    return [
+        Split(label, rows[start:stop])
+        for label, start, stop in zip(labels, [0, *stops], stops, strict=False)
+    ]
+
+
+def _random_folds(n_folds: int, repeats: int, seed: Any, data: Dataset, family: Family) -> Folds:
+    weighted, weightless = np.flatnonzero(data.weights), np.flatnonzero(data.weights == 0)
+    if n_folds > len(weighted):
+        raise ValueError(
+            f"folds is {n_folds}, but there are only {len(weighted)} rows to share out"
+        )
+    try:
+        generator = np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"seed must be a non-negative integer, not {seed!r}") from error
+    strata = family.fold_strata(data.y)
+    codes = np.empty((repeats, len(data.y)), np.intp)
+    for repeat in codes:
+        order = generator.permutation(weighted)
+        if strata is not None:
+            order = order[np.argsort(strata[order], kind="stable")]
+        repeat[np.concatenate([order, weightless])] = np.arange(len(repeat)) % n_folds
+    splits = [split for repeat in codes for split in _partition(repeat, list(range(n_folds)))]
+    return Folds(splits, splits[:n_folds], codes[0] if repeats == 1 else codes)
+
+
+def _given_splits(pairs: Any, n_rows: int) -> Folds:
+    splits, given = [], []
+    codes, times_tested = np.zeros(n_rows, np.intp), np.zeros(n_rows, np.intp)
+    for label, pair in enumerate(pairs):
+        if not isinstance(pair, (list, tuple)) or len(pair) != 2:
+            raise ValueError(f"folds: split {label} is not a pair of training and test rows")
+        train, test = (_row_numbers(rows, n_rows, label) for rows in pair)
+        if (np.diff(test) == 0).any():
+            raise ValueError(f"folds: split {label} tests a row twice")
+        uses = np.bincount(train, minlength=n_rows)
+        if uses[test].any():
+            raise ValueError(f"folds: split {label} tests rows that it also trains on")
+        uses[test] = 1
+        splits.append(Split(label, test, None if (uses == 1).all() else train))
+        given.append((train, test))
+        codes[test] = label
+        times_tested[test] += 1
+    if (times_tested == 1).all() and all(split.train is None for split in splits):
+        return Folds(splits, splits, codes)
+    return Folds(splits, [], given)
+
+
+def _row_numbers(rows: Any, n_rows: int, label: int) -> Ints:
+    rows = np.asarray(rows)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = np.flatnonzero(rows)
+    if rows.ndim != 1 or rows.dtype.kind not in "iu" or ((rows < 0) | (rows >= n_rows)).any():
+        raise ValueError(f"folds: split {label} must list row numbers from 0 to {n_rows - 1}")
+    return np.sort(rows).astype(np.intc)

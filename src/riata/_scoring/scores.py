@@ -1,0 +1,57 @@
+"""From each fold's scores to a curve, its standard errors, and the points chosen on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._support.types import Floats
+from .folds import Split
+
+
+class FoldScore(NamedTuple):
+    mean: Floats
+    spread: Floats  # The variance over the fold's rows, if standard errors are by row.
+    predictions: Floats | None = None  # (fits, held-out rows)
+
+
+def pool_scores(
+    scores: list[FoldScore], splits: list[Split], weights: Floats, se_by: str
+) -> tuple[Floats, Floats]:
+    """The weighted mean over folds, and its standard error.
+
+    Holding a row out again adds no information, so repeats do not shrink the standard error.
+    """
+    means = np.array([score.mean for score in scores])
+    shares = np.array([weights[split.test].sum() for split in splits])
+    usable = np.flatnonzero((shares > 0) & ~np.isnan(means[:, 0]))
+    if len(usable) < 2:
+        raise ValueError("measure: fewer than two folds hold both classes; use fewer folds")
+    means, shares = means[usable], shares[usable] / shares[usable].sum()
+    mean = shares @ means
+    times_tested = np.bincount(np.concatenate([splits[i].test for i in usable]), None, len(weights))
+    times_tested = times_tested[weights > 0]
+    n_tested = np.count_nonzero(times_tested)
+    # In units of the mean, whose square may not be representable.
+    unit = np.maximum(np.abs(mean), np.finfo(float).tiny)
+    variance = shares @ (means / unit - mean / unit) ** 2
+    if se_by == "row":
+        variance += shares @ np.array([scores[i].spread for i in usable]) / unit / unit
+    n_units = n_tested if se_by == "row" else len(usable) * n_tested / times_tested.sum()
+    return mean, unit * np.sqrt(variance / max(n_units - 1, 1))
+
+
+def choose(losses: Floats, se: Floats) -> tuple[int, int]:
+    """The first point with the least loss, and the first within a standard error of that."""
+    # Counts of errors that are equal can differ in their last bits once they are averaged.
+    best = int(np.argmax(losses <= losses.min() + 1e-13 * abs(losses.min())))
+    return best, int(np.argmax(losses <= losses[best] + se[best]))
+
+
+def pool_predictions(scores: list[FoldScore], splits: list[Split], n_rows: int) -> Floats:
+    """Each row's mean out-of-fold prediction; NaN for a row that is never held out."""
+    total, times_tested = np.zeros((n_rows, len(scores[0].mean))), np.zeros((n_rows, 1))
+    for score, split in zip(scores, splits, strict=True):
+        assert score.predictions is not None
+        total[split.test] += score.predictions.T
+        times_tested[split.test] += 1
+    return total / np.where(times_tested > 0, times_tested, np.nan)

@@ -1,0 +1,1 @@
+"""What every layer may use: types, warnings, threads and optional imports."""

@@ -1,0 +1,33 @@
+from dataclasses import dataclass
+from typing import Any
+
+from .._core import native
+from .._data.dataset import Response
+from .._data.numbers import row_vector
+from .._support.types import Floats
+from ._base import Family
+
+
+@dataclass(frozen=True)
+class Gaussian(Family):
+    """Least squares.
+
+    >>> riata.families.Gaussian().name
+    'gaussian'
+    """
+
+    name = "gaussian"
+    measures = ("mse", "mae", "deviance")
+    stop_rule = (1, 0.0, 1e-5)
+
+    def read_response(self, y: Any, weights: Floats) -> Response:
+        return Response(row_vector("y", y, len(weights)), weights)
+
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+        return native.SquaredError(y, weights, offset)
+
+    def mean(self, eta: Floats) -> Floats:
+        return eta
+
+    def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
+        return (y - eta) ** 2

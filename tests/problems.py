@@ -1,0 +1,41 @@
+"""Seeded data for the tests."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+import riata
+
+
+def base(n=100, p=8):
+    """Three true columns, with a Gaussian and a binary response."""
+    r = np.random.default_rng(0)
+    X, e, u = r.standard_normal((n, p)), r.standard_normal(n), r.random(n)
+    eta = 2 * X[:, 0] - X[:, 1] + 0.5 * X[:, 2]
+    yb = (u < expit(eta)).astype(float)
+    return SimpleNamespace(r=r, X=X, e=e, eta=eta, y=eta + e, yb=yb, w=np.ones(n), n=n, p=p)
+
+
+def grid(X, y, ratio=1e-3, **options):
+    """Thirty lambdas down from lambda_max, all of which are then solved."""
+    largest = riata.fit_path(X, y, n_lambdas=1, **options).lambdas[0]
+    return np.geomspace(largest, ratio * largest, 30)
+
+
+def simulate(seed, n, p, family="gaussian", correlation=0.5, density=1.0):
+    """Correlated columns of unequal means and scales, and a response that ten of them drive."""
+    r = np.random.default_rng(seed)
+    X = np.sqrt(1 - correlation) * r.standard_normal((n, p))
+    X += np.sqrt(correlation) * r.standard_normal((n, 1)) + r.standard_normal(p)
+    X *= r.random((n, p)) < density
+    signal = X[:, :10] @ r.choice([-1.0, 1.0], min(p, 10))
+    eta = (signal - signal.mean()) / signal.std()
+    X *= 10 ** r.uniform(-1, 1, p)
+    if family == "binomial":
+        return X, (r.random(n) < expit(2 * eta)).astype(float)
+    return X, 3 + eta + 0.7 * r.standard_normal(n)
+
+
+STORES = {"C": np.ascontiguousarray, "F": np.asfortranarray, "sparse": sparse.csc_array}

@@ -1,0 +1,117 @@
+"""Paths and cross-validation give glmnet's answers."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from reference import Case, cases
+from scipy import sparse
+
+import riata
+
+ACCURACIES = pytest.mark.parametrize(("tol", "within"), [(1e-10, 1e-5), (1e-4, 2e-3)])
+RENAMED = {
+    "alpha": "l1_ratio",
+    "lambda": "lambdas",
+    "nlambda": "n_lambdas",
+    "dfmax": "max_features",
+    **{name: name for name in ("family", "lambda_min_ratio", "intercept", "standardize")},
+}
+
+
+def arguments(case):
+    given = case.options
+    options = {RENAMED[name]: value for name, value in given.items() if name in RENAMED}
+    options["weights"], options["offset"] = case.column("weights"), case.column("offset")
+    if "penalty_factor" in given:
+        excluded = np.isin(case.data["columns"], given.get("exclude", []))
+        options["penalty_factor"] = np.where(excluded, np.inf, given["penalty_factor"])
+    for name, absent in [("lower", -np.inf), ("upper", np.inf)]:
+        if f"{name}_limits" in given:
+            options[name] = [absent if v is None else v for v in given[f"{name}_limits"]]
+    X = case.design()
+    return (sparse.csc_array(X) if given.get("sparse") else X), case.response(), options
+
+
+def first_comparable(case):
+    """glmnet labels the fit at lambda = infinity with ridge's first lambda; riata solves it."""
+    return int(case.options["alpha"] == 0 and "lambda" not in case.options)
+
+
+def check_model(case, model, expected, within):
+    X = case.design()
+    sd = X.std(axis=0)
+    beta, coef = np.array(expected["beta"]), model.coef
+    allowed = max(within * np.abs(beta * sd).max(), 1e-12)
+    if case.expected["coef_unique"]:
+        assert_allclose(coef * sd, beta * sd, rtol=0, atol=allowed)
+    link = X @ beta + expected["intercept"]
+    assert_allclose(X @ coef + model.intercept, link, rtol=0, atol=within * np.abs(link).max())
+
+
+def check_path(case, path, within):
+    expected, first = case.expected, first_comparable(case)
+    length = len(expected["lambda"]) - ("dfmax" in case.options)  # glmnet goes one past its limit.
+    assert abs(len(path.lambdas) - length) <= (within > 1e-5)
+    length = min(length, len(path.lambdas))
+    assert_allclose(path.lambdas[:length], expected["lambda"][:length], rtol=1e-8)
+    assert_allclose(path.null_deviance, expected["nulldev"], rtol=1e-8)
+    part = slice(first, length)
+    assert_allclose(path.dev_ratio[part], expected["dev_ratio"][part], rtol=0, atol=within / 10)
+    if expected["coef_unique"]:
+        assert np.abs(path.df[part] - expected["df"][part]).max() <= 1
+    for point in expected["coef"]:
+        if first <= point["index"] < length:
+            model = path.at(path.lambdas[point["index"]])
+            check_model(case, model, point, within)
+            link = model.predict(case.design(), "link", case.column("offset"))
+            assert_allclose(link[:5], point["link_head"], rtol=0, atol=within * np.abs(link).max())
+
+
+@ACCURACIES
+@pytest.mark.parametrize("case", cases("glmnet", "cv_glmnet"), ids=repr)
+def test_path(case, tol, within, either_design):
+    X, y, options = arguments(case)
+    path = riata.fit_path(X, y, tol=tol, **options)
+
+    check_path(case, path, within)
+    if between := case.expected.get("interpolated"):
+        check_model(case, path.at(between["lambda"], interpolate=True), between, within)
+    if "test_mse" in case.expected:
+        errors = path.predict(case.design("test_rows")) - case.response("test_rows")[:, None]
+        assert_allclose((errors**2).mean(axis=0), case.expected["test_mse"], rtol=within)
+
+
+def check_curve(case, cv, expected, within):
+    part = slice(first_comparable(case), min(len(cv.mean), len(expected["cvm"])))
+    halved = case.options["family"] == "binomial" and cv.measure in ("mse", "mae")
+    one_step = 1.01 / case.data["n"] if cv.measure in ("class", "auc") else 0
+    for ours, theirs in [(cv.mean, expected["cvm"]), (cv.se, expected["cvsd"])]:
+        assert_allclose(ours[part] * (1 + halved), theirs[part], rtol=within, atol=one_step)
+    assert (cv.index_min, cv.index_1se) == (expected["index_min"], expected["index_1se"])
+    for rule in ("min", "1se"):
+        assert_allclose(getattr(cv, f"lambda_{rule}"), expected[f"lambda_{rule}"], rtol=1e-8)
+        if expected[f"index_{rule}"] >= part.start:
+            check_model(case, cv.at(rule), expected[f"coef_{rule}"], within)
+        if f"test_mse_{rule}" in expected:
+            errors = cv.at(rule).predict(case.design("test_rows")) - case.response("test_rows")
+            assert_allclose((errors**2).mean(), expected[f"test_mse_{rule}"], rtol=within)
+
+
+@ACCURACIES
+@pytest.mark.parametrize("case", cases("cv_glmnet"), ids=repr)
+def test_cross_validation(case, tol, within, either_design):
+    X, y, options = arguments(case)
+    options |= {"folds": case.column("foldid"), "tol": tol}
+    options["se_by"] = "fold" if case.options.get("grouped", True) else "row"
+    for measure, expected in case.expected["cv"].items():
+        if expected["index_min"] == 99:  # Naming the ratio keeps riata's grid from going on.
+            options["lambda_min_ratio"] = case.expected["lambda"][-1] / case.expected["lambda"][0]
+        check_curve(case, riata.cv_path(X, y, measure=measure, **options), expected, within)
+
+
+def test_psid_choices_at_default_settings():
+    case = Case("psid_lasso_cv")
+    X, y, folds = case.design(), case.response(), case.column("foldid")
+    ridge = riata.cv_path(X, y, folds=folds, l1_ratio=0)
+    assert_allclose([ridge.lambda_min, ridge.lambda_1se], [2.794143, 23.74333], rtol=1e-6)
+    assert_allclose(riata.cv_path(X, y, folds=folds).lambda_1se, 1.181711, rtol=1e-6)
