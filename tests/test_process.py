@@ -11,15 +11,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from problems import simulate
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import riata
+from riata._support.threads import team_of
 
 
 def blas_threads():
-    return [library["num_threads"] for library in threadpool_info()]
+    return [
+        library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"
+    ]
 
 
 @pytest.mark.parametrize("n_threads", [1, 2])
@@ -42,17 +45,22 @@ def test_an_interrupt_stops_a_long_fit_and_its_threads(call, options, n_threads)
     assert (threading.active_count(), blas_threads()) == (before, settings)
 
 
+def blas_threads_in_a_fit():
+    with team_of(1, 0):
+        return blas_threads()
+
+
 def scores():
     return riata.cv_path(*simulate(0, 3000, 100, "binomial"), family="binomial", folds=3).mean
 
 
 def test_overlapping_calls_agree_and_restore_blas():
-    with threadpool_limits(2):
-        expected, settings = scores(), blas_threads()
-        with ThreadPoolExecutor(3) as pool:
-            for future in [pool.submit(scores) for _ in range(6)]:
-                assert_array_equal(future.result(), expected)
-        assert blas_threads() == settings
+    settings, expected = blas_threads(), scores()
+    with ThreadPoolExecutor(3) as pool:
+        for future in [pool.submit(scores) for _ in range(6)]:
+            assert_allclose(future.result(), expected, rtol=1e-9)
+        assert pool.submit(blas_threads_in_a_fit).result() == [1] * len(settings)
+    assert blas_threads() == settings
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -27,45 +27,41 @@ def thread_count(n_threads: int | None) -> int:
     return os.cpu_count() or 1
 
 
+_blas_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_blas_lock.acquire,
+        after_in_parent=_blas_lock.release,
+        after_in_child=_blas_lock.release,
+    )
+
+
 @functools.cache
-def _blas_libraries() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread. The setting is process-wide, so the last to leave restores it."""
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread.
 
-    def __init__(self) -> None:
-        self._settings: list[tuple[Any, int]] = []
-        self._reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._reset)
-
-    def _reset(self) -> None:
-        self._lock, self._holders = threading.Lock(), 0
-        self._restore()
-
-    def _restore(self) -> None:
-        while self._settings:
-            library, n_threads = self._settings.pop()
-            library.set_num_threads(n_threads)
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._holders += 1
-            for library in _blas_libraries():
-                if (n_threads := library.get_num_threads()) != 1:
-                    self._settings.append((library, n_threads))
-                    library.set_num_threads(1)
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if self._holders == 0:
-                self._restore()
+    Some libraries' limits are per thread, so every worker does this. Others' are per process, so
+    a call restores only what it changed itself, and overlapping calls leave things as they were.
+    """
+    with _blas_lock:
+        threaded = [lib.filepath for lib in _blas().lib_controllers if lib.num_threads != 1]
+        limit = _blas().select(filepath=threaded).limit(limits=1) if threaded else None
+    try:
+        yield
+    finally:
+        if limit is not None:
+            with _blas_lock:
+                limit.restore_original_limits()
 
 
-serial_blas = _SerialBlas()
+def _with_serial_blas(task: Callable[..., Result], *arguments: Any) -> Result:
+    with serial_blas():
+        return task(*arguments)
 
 
 @contextmanager
@@ -73,14 +69,14 @@ def team_of(n_threads: int, n_entries: int) -> Iterator[Team]:
     """Threads to share the passes over a matrix with this many entries."""
     size = min(n_threads, 1 + n_entries // _ENTRIES_PER_THREAD)
     team = Team(size)
-    with serial_blas:
+    with serial_blas():
         if size == 1:
             yield team
             return
         with ThreadPoolExecutor(size - 1) as pool:
             try:
                 for part in range(1, size):
-                    pool.submit(team.serve, part)
+                    pool.submit(_with_serial_blas, team.serve, part)
                 yield team
             finally:
                 team.dismiss()
@@ -95,7 +91,9 @@ def map_in_threads(
     root = Team()
     with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
         try:
-            futures = [pool.submit(task, item, Team(root=root)) for item in items]
+            futures = [
+                pool.submit(_with_serial_blas, task, item, Team(root=root)) for item in items
+            ]
             for future in futures:
                 while not wait([future], timeout=0.1).done:
                     team.poll()
