@@ -1,8 +1,24 @@
+import matplotlib.pyplot as plt
 import pytest
 from problems import STORES, base
+from reference import in_library
 
 from riata._core import native
 from riata._paths.problem import Problem
+
+plt.switch_backend("agg")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(params=["pandas", "polars"])
+def lib(request):
+    """Converts a pandas frame to each library's."""
+    return lambda frame: in_library(frame, request.param)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from reference import Case, cases
+from reference import Case, cases, r_name
 from scipy import sparse
 
 import riata
@@ -81,7 +81,7 @@ def test_path(case, tol, within, either_design):
         assert_allclose((errors**2).mean(axis=0), case.expected["test_mse"], rtol=within)
 
 
-def check_curve(case, cv, expected, within):
+def check_curve(case, cv, expected, within, test_frame=None):
     part = slice(first_comparable(case), min(len(cv.mean), len(expected["cvm"])))
     halved = case.options["family"] == "binomial" and cv.measure in ("mse", "mae")
     one_step = 1.01 / case.data["n"] if cv.measure in ("class", "auc") else 0
@@ -93,7 +93,8 @@ def check_curve(case, cv, expected, within):
         if expected[f"index_{rule}"] >= part.start:
             check_model(case, cv.at(rule), expected[f"coef_{rule}"], within)
         if f"test_mse_{rule}" in expected:
-            errors = cv.at(rule).predict(case.design("test_rows")) - case.response("test_rows")
+            rows = test_frame() if test_frame else case.design("test_rows")
+            errors = cv.at(rule).predict(rows) - case.response("test_rows")
             assert_allclose((errors**2).mean(), expected[f"test_mse_{rule}"], rtol=within)
 
 
@@ -107,6 +108,37 @@ def test_cross_validation(case, tol, within, either_design):
         if expected["index_min"] == 99:  # Naming the ratio keeps riata's grid from going on.
             options["lambda_min_ratio"] = case.expected["lambda"][-1] / case.expected["lambda"][0]
         check_curve(case, riata.cv_path(X, y, measure=measure, **options), expected, within)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [c for c in cases("cv_glmnet") if c.data["name"] in ("psid", "hitters", "credit")],
+    ids=repr,
+)
+@pytest.mark.parametrize("door", ["formula", "frame"])
+def test_cross_validation_from_a_frame(case, lib, door):
+    predictors, baselines = case.data["predictors"].copy(), {}
+    for name in case.data.get("all_levels", []):  # R was given this factor's baseline as well.
+        baselines[name] = case.data["factors"][name][0]
+        predictors.insert(predictors.index(name), name + baselines[name])
+
+    def with_baselines(part):
+        rows = case.frame(part)
+        return rows.assign(**{k + v: (rows[k] == v).astype(float) for k, v in baselines.items()})
+
+    frame, response = with_baselines("rows"), case.data["response"][0]
+    options = {"l1_ratio": case.options["alpha"], "lambdas": case.expected["lambda"], "tol": 1e-10}
+    if door == "formula":
+        formula = f"{response} ~ {' + '.join(predictors)}"
+        cv = riata.cv_path(formula, lib(frame), folds=case.data["foldid"], **options)
+    else:
+        cv = riata.cv_path(
+            lib(frame[predictors]), lib(frame)[response], folds=case.column("foldid"), **options
+        )
+    assert list(map(r_name, cv.feature_names)) == case.data["columns"]
+    check_curve(
+        case, cv, case.expected["cv"]["mse"], 1e-5, lambda: lib(with_baselines("test_rows"))
+    )
 
 
 def test_psid_choices_at_default_settings():

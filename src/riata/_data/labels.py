@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._support.types import Ints, Labels
+from .frames.columns import Factor, is_missing
 from .numbers import as_array, one_per_row
 
 
@@ -17,7 +18,7 @@ def as_labels(name: str, values: Any, n_rows: int) -> tuple[Labels, Ints]:
         items = labels.tolist()
         distinct = dict.fromkeys(items)
         for label in distinct:
-            if _is_missing(label):
+            if is_missing(label):
                 row = next(i for i, item in enumerate(items) if item is label)
                 raise ValueError(f"{name} has a missing value in row {row}")
         try:
@@ -41,14 +42,9 @@ def as_labels(name: str, values: Any, n_rows: int) -> tuple[Labels, Ints]:
 
 def declared_levels(values: Any) -> list[Any] | None:
     """The categories of a pandas categorical or a polars enum."""
+    if isinstance(values, Factor):
+        return list(values.levels)
     categories = getattr(getattr(values, "dtype", None), "categories", None)
     return (
         categories.to_list() if categories is not None and hasattr(categories, "to_list") else None
     )
-
-
-def _is_missing(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas.NA
-        return True

@@ -6,9 +6,10 @@ import numpy as np
 
 from .._data.dataset import read_dataset
 from .._results.cross_validation import CrossValidation
-from .._scoring.folds import make_folds
+from .._scoring.folds import is_per_row, make_folds
 from .._scoring.measures import measure_for
 from .._support.arguments import choice, flag
+from .._support.progress import Progress
 from .._support.threads import team_of, thread_count
 from ..families import Family, _resolve
 from .problem import Problem
@@ -30,7 +31,10 @@ def cv_path(
     l1_ratio: float | Sequence[float] = 1.0,
     weights: Any = None,
     offset: Any = None,
+    intercept: bool = True,
+    missing: str = "error",
     n_threads: int | None = None,
+    progress: bool | None = None,
     **options: Any,
 ) -> CrossValidation:
     """Fit a path, and choose its penalty by cross-validation.
@@ -40,9 +44,9 @@ def cv_path(
 
     Parameters
     ----------
-    X, y, family, weights, offset, n_threads, **options
+    X, y, family, weights, offset, intercept, missing, n_threads, progress, **options
         As for `fit_path`.
-    folds : int, labels of shape (n,), a scikit-learn splitter, or a list of its splits
+    folds : int, labels of shape (n,), a column's name, a scikit-learn splitter, or its splits
         A count makes random folds, stratified by class.
     repeats : int
         How many times to draw random folds.
@@ -77,11 +81,21 @@ def cv_path(
     l1_ratios = [read_l1_ratio(ratio) for ratio in given]
     if not l1_ratios:
         raise ValueError("l1_ratio is empty")
-    data = read_dataset(X, y, family, weights, offset)
-    settings = read_settings(data.encoding, **options)
+    data = read_dataset(
+        X,
+        y,
+        family,
+        weights=weights,
+        offset=offset,
+        intercept=intercept,
+        missing=missing,
+        folds=folds if is_per_row(folds) else None,
+    )
+    settings = read_settings(data.recipe, **options)
     made = make_folds(folds, repeats, seed, data, family)
-    with team_of(n_threads, data.n_entries) as team:
-        problem = Problem(data, family, settings, n_threads, team, made.partition)
+    bar = Progress(progress, "cv_path", len(l1_ratios) * (1 + len(made.splits)))
+    with bar, team_of(n_threads, data.n_entries, bar) as team:
+        problem = Problem(data, family, settings, n_threads, bar, team, made.partition)
         validator = Validator(problem, made, scorer, se_by, keep_predictions)
         results = tuple(validator.validate(ratio, team) for ratio in l1_ratios)
     winner = min(results, key=lambda result: scorer.sign * result.mean[result.index_min])

@@ -2,6 +2,7 @@ from typing import Any
 
 from .._data.dataset import read_dataset
 from .._results.path import Path
+from .._support.progress import Progress
 from .._support.threads import team_of, thread_count
 from ..families import Family, _resolve
 from .problem import Problem
@@ -26,7 +27,9 @@ def fit_path(
     intercept: bool = True,
     max_features: int | None = None,
     tol: float = 1e-4,
+    missing: str = "error",
     n_threads: int | None = None,
+    progress: bool | None = None,
     **unknown: Any,
 ) -> Path:
     """Fit the lasso, ridge or elastic net at each of a sequence of penalties.
@@ -40,9 +43,9 @@ def fit_path(
 
     Parameters
     ----------
-    X : array or sparse matrix of shape (n, p)
+    X : array, sparse matrix or frame of shape (n, p), or a formula
         Never modified, and copied only if the core cannot read it in place.
-    y : array of shape (n,)
+    y : array of shape (n,), a column's name, or the formula's frame
         For the binomial family, two labels of any type, or (n, 2) counts of successes and failures.
     family : {"gaussian", "binomial"} or an object of `riata.families`
     l1_ratio : float
@@ -53,10 +56,10 @@ def fit_path(
         Otherwise the grid is geometric, from the least penalty that keeps every penalised
         coefficient at zero down to this share of it (1e-4, or 0.01 if n < p). It ends early once
         the fit stops improving.
-    weights, offset : arrays of shape (n,), optional
-    penalty_factor : array of shape (p,), optional
+    weights, offset : arrays of shape (n,) or names of columns, optional
+    penalty_factor : array of shape (p,) or a mapping from names of columns or terms, optional
         Rescaled to sum to p. 0 leaves a column unpenalised, and infinity excludes it.
-    lower, upper : float or array of shape (p,), optional
+    lower, upper : float, or as `penalty_factor`, optional
         Bounds on the coefficients, in the caller's units. They must include 0.
     standardize : bool
         Whether the penalty measures coefficients per standard deviation of their column.
@@ -65,8 +68,12 @@ def fit_path(
         End the path before the first fit with more non-zero coefficients than this.
     tol : float
         The bound on the optimality (KKT) residual of every column, as a share of lambda.
+    missing : {"error", "drop"}
+        What to do with training rows that lack a value.
     n_threads : int, optional
         By default, the cores that the process may use.
+    progress : bool, optional
+        By default, a bar appears on a terminal or in a notebook once the work has lasted a while.
 
     Returns
     -------
@@ -85,9 +92,11 @@ def fit_path(
     """
     refuse_keywords("fit_path", unknown)
     family, l1_ratio, n_threads = _resolve(family), read_l1_ratio(l1_ratio), thread_count(n_threads)
-    data = read_dataset(X, y, family, weights, offset)
+    data = read_dataset(
+        X, y, family, weights=weights, offset=offset, intercept=intercept, missing=missing
+    )
     settings = read_settings(
-        data.encoding,
+        data.recipe,
         lambdas=lambdas,
         n_lambdas=n_lambdas,
         lambda_min_ratio=lambda_min_ratio,
@@ -95,10 +104,9 @@ def fit_path(
         lower=lower,
         upper=upper,
         standardize=standardize,
-        intercept=intercept,
         max_features=max_features,
         tol=tol,
     )
-    with team_of(n_threads, data.n_entries) as team:
-        problem = Problem(data, family, settings, n_threads, team)
+    with Progress(progress, "fit_path") as bar, team_of(n_threads, data.n_entries, bar) as team:
+        problem = Problem(data, family, settings, n_threads, bar, team)
         return problem.path(problem.solve(l1_ratio, team))

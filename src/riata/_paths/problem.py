@@ -10,9 +10,10 @@ from .._data.dataset import Dataset
 from .._results.path import Path
 from .._results.predictor import Predictor
 from .._scoring.folds import Split
+from .._support.caller import warn
+from .._support.progress import Progress
 from .._support.threads import team_of
 from .._support.types import Floats, Ints
-from .._support.warnings import warn
 from ..families import Family, Gaussian
 from .moment_design import MomentDesign, MomentView
 from .row_design import RowDesign
@@ -29,11 +30,13 @@ class Problem:
         family: Family,
         settings: Settings,
         n_threads: int,
+        progress: Progress,
         team: Team,
         partition: list[Split] | None = None,
     ) -> None:
         """`partition` is given for a cross-validation, even if it is empty."""
         self.data, self.family, self.settings, self.n_threads = data, family, settings, n_threads
+        self.progress = progress
         self.n_rows = int(np.count_nonzero(data.weights))
         n_fits = settings.n_lambdas if settings.lambdas is None else len(settings.lambdas)
         n_fits *= 1 if partition is None else 10
@@ -57,7 +60,7 @@ class Problem:
         constant = np.flatnonzero(self.design.whole.scaling.constant * self.settings.included)
         values = self.data.X[[self.data.weights.argmax()]][:, constant].sum(axis=0)
         if values.any():
-            name = self.data.encoding.names(constant[values != 0])[0]
+            name = self.data.recipe.encoding.names(constant[values != 0])[0]
             warn(
                 f"X's column {name!r} is constant, so its coefficient is 0 and the model has no "
                 "intercept; pass intercept=True to fit one"
@@ -66,11 +69,12 @@ class Problem:
     def solve(self, l1_ratio: float, team: Team) -> Solver:
         settings = self.settings
         solver = Solver(self.design.whole, self.family, settings, l1_ratio, team)
-        if settings.lambdas is None:
-            self.run_automatic(solver, self._automatic_grid(solver))
-        else:
-            decreasing = np.unique(settings.lambdas)[::-1].copy()
-            solver.run(decreasing, max_features=settings.max_features)
+        with self.progress.task(solver.share_done):
+            if settings.lambdas is None:
+                self.run_automatic(solver, self._automatic_grid(solver))
+            else:
+                decreasing = np.unique(settings.lambdas)[::-1].copy()
+                solver.run(decreasing, max_features=settings.max_features)
         if len(solver.lambdas) == 0:
             raise ValueError(
                 f"max_features is {settings.max_features}, but the fit at the largest lambda "
@@ -104,7 +108,7 @@ class Problem:
         order = self.reported_order(solutions.lambdas[:length])
         source = view if isinstance(view, MomentView) else self.data
         resolver = _Resolver(source, solver, solutions, self.n_threads)
-        predictor = Predictor.of(self.data, self.family)
+        predictor = Predictor.of(self.data, self.family, view.scaling.spread)
         deviance = 2 * solver.native.null_loss * float(self.data.weights.sum())
         report = partial(_report, predictor, deviance)
         return report(solver, solutions, order, partial(resolver, report))

@@ -23,6 +23,7 @@ class Scaling(NamedTuple):
     inverse: Floats
     unit: Floats
     constant: Bools
+    spread: Floats  # The standard deviation.
 
 
 def scale_columns(
@@ -32,16 +33,18 @@ def scale_columns(
     if not (square.min() > _LEAST_SQUARE and square.max() < _GREATEST_SQUARE):
         require_finite(data.X)
         column = np.argmin((square > _LEAST_SQUARE) & (square < _GREATEST_SQUARE))
-        raise _out_of_range(f"X's column {data.encoding.names([int(column)])[0]!r}")
+        raise _out_of_range(f"X's column {data.recipe.encoding.names([int(column)])[0]!r}")
     inverse = 1 / np.sqrt(square)
+    spread = np.sqrt(np.where(constant, 0.0, variance))
     if not settings.standardize:
         unit = inverse
     elif settings.intercept:
         unit = np.ones(len(mean))
     else:
-        unit = np.sqrt(np.where(constant, 1.0, variance)) * inverse
+        unit = np.where(constant, 1.0, spread * inverse)
     centre = mean if settings.intercept else np.zeros(len(mean))
-    return Scaling(centre, np.where(constant, 0.0, inverse * settings.included), unit, constant)
+    live = np.where(constant, 0.0, inverse * settings.included)
+    return Scaling(centre, live, unit, constant, spread)
 
 
 def response_scale(mean_square: float, is_zero: bool) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._data.encoding import Encoding
 from .._data.numbers import as_reals
+from .._data.sources import Recipe
 from .._support.arguments import count, flag, number
 from .._support.types import Floats
 
@@ -38,7 +39,7 @@ class Settings:
 
 
 def read_settings(
-    encoding: Encoding,
+    recipe: Recipe,
     *,
     lambdas: Any = None,
     n_lambdas: int = DEFAULT_GRID_SIZE,
@@ -47,10 +48,10 @@ def read_settings(
     lower: Any = None,
     upper: Any = None,
     standardize: bool = True,
-    intercept: bool = True,
     max_features: int | None = None,
     tol: float = 1e-4,
 ) -> Settings:
+    encoding = recipe.encoding
     if count("n_lambdas", n_lambdas, 1) > _MAX_GRID_SIZE:
         raise ValueError(f"n_lambdas may be at most {_MAX_GRID_SIZE}, not {n_lambdas}")
     if lambdas is not None:
@@ -67,7 +68,7 @@ def read_settings(
         _read_bound(encoding, "lower", lower, -1),
         _read_bound(encoding, "upper", upper, 1),
         flag("standardize", standardize),
-        flag("intercept", intercept),
+        recipe.intercept,
         None if max_features is None else count("max_features", max_features, 0),
         number("tol", tol, 0, 1),
     )

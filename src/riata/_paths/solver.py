@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import native
+from .._support.caller import ConvergenceWarning, warn
 from .._support.types import Floats, Ints
-from .._support.warnings import ConvergenceWarning, warn
 from ..families import Family
 from .moment_design import MomentView
 from .row_design import RowView
@@ -47,6 +47,7 @@ class Solver:
     ) -> None:
         self.view, self.family, self.settings, self.l1_ratio = view, family, settings, l1_ratio
         self.lambdas, self.ended = np.empty(0), "grid"
+        self._planned = 1
         # A tiny fit is mostly overhead, so another digit or so costs it nothing.
         is_tiny = isinstance(view, RowView) and view.matrix.n_rows * view.matrix.n_columns < 4000
         penalty = native.ElasticNet(
@@ -72,7 +73,7 @@ class Solver:
         self, lambdas: Floats, *, stop_early: bool = False, max_features: int | None = None
     ) -> None:
         """Go on down these decreasing lambdas."""
-        p = len(self.settings.factor)
+        p, self._planned = len(self.settings.factor), len(self.lambdas) + len(lambdas)
         try:
             self.ended = self.native.run(
                 lambdas,
@@ -82,6 +83,9 @@ class Solver:
         except native.NoMinimumError:
             raise self._no_minimum("and lambda is 0") from None
         self.lambdas = np.concatenate([self.lambdas, lambdas])[: self.native.n_solved]
+
+    def share_done(self) -> float:
+        return self.native.n_solved / self._planned
 
     def solutions(self) -> Solutions:
         columns, coefs, (intercepts, dev_ratio, kkt) = self.native.solutions()

@@ -57,8 +57,9 @@ class Validator:
         predictions = None
         if self.keep_predictions:
             predictions = pool_predictions(scores, splits, len(problem.data.y))[:, order]
+        path = problem.path(solver, length)
         return CrossValidation(
-            problem.path(solver, length),
+            path,
             self.measure.name,
             mean[order],
             se[order],
@@ -67,6 +68,7 @@ class Validator:
             self.folds.reported,
             predictions,
             len(splits),
+            path._predictor,
         )
 
     def _extend(self, solver: Solver) -> bool:
@@ -108,9 +110,11 @@ class Validator:
             solver = Solver(view, problem.family, problem.settings, l1_ratio, team)
             if start is not None:
                 solver.start_from(start)
-            solver.run(lambdas)
+            with problem.progress.task(solver.share_done):
+                solver.run(lambdas)
         except ValueError as error:
             raise ValueError(f"with fold {split.label!r} held out, {error}") from error
+        team.poll()
         solutions = solver.solutions()
         score = self._score_from_moments(view, solutions) or self._score(
             view, solutions, split, team

@@ -10,11 +10,12 @@ from .._support.arguments import choice
 from .._support.types import Floats
 from .model import Model
 from .path import Path
+from .predictor import Fitted, Predictor
 from .table import Result, Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Result):
+class CrossValidation(Fitted, Result):
     """The result of `cv_path`.
 
     Attributes
@@ -51,6 +52,7 @@ class CrossValidation(Result):
     folds: Any
     predictions: Floats | None
     _n_splits: int
+    _predictor: Predictor
     candidates: tuple["CrossValidation", ...] = ()
 
     @property
@@ -84,6 +86,12 @@ class CrossValidation(Result):
         """As `Model.predict`, at "1se"."""
         return self.at("1se").predict(X, kind, offset, unseen)
 
+    def plot(self, ax: Any = None) -> Any:
+        """Plot the scores, their errors and both choices on a matplotlib Axes, and return it."""
+        from .._plots.paths import plot_curve
+
+        return plot_curve(self, ax)
+
     def _table(self) -> Table:
         rows = np.array([self.index_min, self.index_1se])
         columns = {
@@ -99,4 +107,4 @@ class CrossValidation(Result):
             for other in self.candidates
         ]
         title = f"{self.path._method()}, cross-validated on {self._n_splits} folds"
-        return Table(title, columns, notes)
+        return Table(title, columns, notes + self._predictor.notes())

@@ -1,19 +1,23 @@
 """One fitted model."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._support.types import Floats, Labels
-from ..families import Family
-from .predictor import Predictor
+from .._data.dataset import read_dataset
+from .._support.extras import require
+from .._support.types import Floats, Ints
+from .predictor import Fitted, Predictor
 from .table import Result, Table
+
+if TYPE_CHECKING:
+    from .regression import Regression
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Result):
+class Model(Fitted, Result):
     """One linear or generalised linear model, in the caller's units and column order.
 
     Attributes
@@ -39,19 +43,6 @@ class Model(Result):
     _predictor: Predictor
 
     @property
-    def family(self) -> Family:
-        return self._predictor.family
-
-    @property
-    def classes(self) -> Labels | None:
-        """The caller's labels; a binomial "response" is the probability of the second."""
-        return self._predictor.classes
-
-    @property
-    def feature_names(self) -> list[str]:
-        return self._predictor.encoding.names()
-
-    @property
     def selected(self) -> list[str]:
         """The names of the non-zero coefficients."""
         return self._predictor.encoding.names(np.flatnonzero(self.coef))
@@ -65,7 +56,7 @@ class Model(Result):
         ----------
         kind : {"response", "link", "class"}
             The mean, the linear predictor, or the likelier of the caller's labels.
-        offset : array of shape (n,), optional
+        offset : array of shape (n,) or a column's name, optional
             Required if the model was fitted with an array of offsets.
         unseen : {"error", "baseline"}
             What to do with a level of a factor that the fit never saw.
@@ -75,14 +66,49 @@ class Model(Result):
             X, columns, self.coef[None, columns], np.array([self.intercept]), kind, offset, unseen
         )[0]
 
+    def refit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        weights: Any = None,
+        offset: Any = None,
+        se: str = "classical",
+    ) -> "Regression":
+        """Fit the selected columns without penalty. After a formula, the frame alone will do."""
+        from .._regression.inference import regress
+
+        recipe = self._predictor.recipe
+        data = read_dataset(X, y, self.family, weights=weights, offset=offset, like=recipe)
+        return regress(data, self.family, np.flatnonzero(self.coef), se, chosen_by="an earlier fit")
+
     def summary(self) -> Table:
-        """The table of all the non-zero coefficients."""
+        """The whole table, of which printing shows the ends."""
         return self._table(max_rows=None)
 
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for the intercept and for each column."""
+        quantities = self._quantities(np.arange(len(self.coef)))
+        return require("pandas").DataFrame(quantities).set_index("name")
+
+    def plot(self, ax: Any = None, *, top: int = 100, standardize: bool = False) -> Any:
+        """As `plot_coefficients`, for this model alone."""
+        from .._plots.coefficients import plot_coefficients
+
+        return plot_coefficients(self, ax, top=top, standardize=standardize)
+
+    def _quantities(self, columns: Ints) -> dict[str, Any]:
+        lead = int(self._predictor.recipe.intercept)
+        return {
+            "name": ["Intercept"][:lead] + self._predictor.encoding.names(columns),
+            "coef": np.concatenate([[self.intercept][:lead], self.coef[columns]]),
+        }
+
     def _table(self, max_rows: int | None = 20) -> Table:
-        nonzero = self.coef[self.coef != 0]
+        columns = np.flatnonzero(self.coef)
         return Table(
-            f"{self._title}: {len(nonzero)} of {len(self.coef)} columns",
-            {"": ["Intercept", *self.selected], "Coefficient": [self.intercept, *nonzero]},
-            max_rows=max_rows,
+            f"{self._title}: {len(columns)} of {len(self.coef)} columns",
+            dict(zip(["", "Coefficient"], self._quantities(columns).values(), strict=True)),
+            self._predictor.notes(),
+            max_rows,
         )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._support.arguments import flag, number
 from .._support.types import Floats, Ints
 from .model import Model
-from .predictor import Predictor
+from .predictor import Fitted, Predictor
 from .table import Result, Table
 
 _ENDINGS = {
@@ -21,7 +21,7 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Path(Result):
+class Path(Fitted, Result):
     """The result of `fit_path`: one fit for each of L penalties.
 
     Attributes
@@ -69,10 +69,6 @@ class Path(Result):
         """The number of non-zero coefficients in each fit."""
         return np.count_nonzero(self._values, axis=1)
 
-    @property
-    def feature_names(self) -> list[str]:
-        return self._predictor.encoding.names()
-
     def at(self, lam: float, *, interpolate: bool = False) -> Model:
         """The model at any penalty, solved as exactly as those on the path.
 
@@ -113,6 +109,29 @@ class Path(Result):
         """The table of the whole path."""
         return self._table(max_rows=None)
 
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        against: str = "lambda",
+        labels: int = 10,
+        standardize: bool = False,
+    ) -> Any:
+        """Plot each coefficient along the path, on a matplotlib Axes, which is returned.
+
+        Parameters
+        ----------
+        against : {"lambda", "norm", "share", "deviance"}
+            log lambda; the L1 norm; that as a share of the unpenalised fit's; or `dev_ratio`.
+        labels : int
+            How many of the largest coefficients to name.
+        standardize : bool
+            Show each coefficient per standard deviation of its column.
+        """
+        from .._plots.paths import plot_path
+
+        return plot_path(self, ax, against, labels, flag("standardize", standardize))
+
     def _dense(self, values: Floats) -> Floats:
         dense = np.zeros((*values.shape[:-1], self._predictor.encoding.n_columns))
         dense[..., self._columns] = values
@@ -126,7 +145,7 @@ class Path(Result):
         penalty = {1.0: "lasso", 0.0: "ridge"}.get(
             self.l1_ratio, f"elastic net (l1_ratio = {self.l1_ratio:g})"
         )
-        return f"{self._predictor.family.name.capitalize()} {penalty}"
+        return f"{self.family.label} {penalty}"
 
     def _table(self, max_rows: int | None = 12) -> Table:
         columns = {
@@ -136,4 +155,4 @@ class Path(Result):
             "Lambda": self.lambdas,
         }
         notes = [_ENDINGS[self.ended]] if self.ended != "grid" else []
-        return Table(f"{self._method()} path", columns, notes, max_rows)
+        return Table(f"{self._method()} path", columns, notes + self._predictor.notes(), max_rows)

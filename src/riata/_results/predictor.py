@@ -10,7 +10,7 @@ from .._core.native import Team
 from .._data.dataset import Dataset
 from .._data.encoding import Encoding
 from .._data.matrix import linear_predictor, native_matrix, require_finite
-from .._data.numbers import row_vector
+from .._data.sources import Recipe
 from .._support.arguments import choice
 from .._support.types import Floats, Ints, Labels
 from ..families import Family
@@ -21,13 +21,22 @@ class Predictor:
     """What all the fits to one data set share. It holds none of the rows."""
 
     family: Family
-    encoding: Encoding
+    recipe: Recipe
     classes: Labels | None
-    needs_offset: bool
+    spread: Floats  # Each column's standard deviation.
+    dropped: Ints
 
     @classmethod
-    def of(cls, data: Dataset, family: Family) -> "Predictor":
-        return cls(family, data.encoding, data.classes, data.offset is not None)
+    def of(cls, data: Dataset, family: Family, spread: Floats) -> "Predictor":
+        return cls(family, data.recipe, data.classes, spread, data.dropped)
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.recipe.encoding
+
+    def notes(self) -> list[str]:
+        count = len(self.dropped)
+        return [f"Rows dropped for missing values: {count}"] if count else []
 
     def predict(
         self,
@@ -41,22 +50,53 @@ class Predictor:
     ) -> NDArray[Any]:
         """A row of predictions for each row of `coefs`, which covers only `columns`."""
         choice("kind", kind, ("response", "link") + ("class",) * (self.classes is not None))
-        choice("unseen", unseen, ("error", "baseline"))
-        matrix, own_offset = self.encoding.transform(X, unseen)
+        matrix, offset = self.recipe.design(
+            X, offset, choice("unseen", unseen, ("error", "baseline"))
+        )
         require_finite(matrix)
         n_rows, n_columns = matrix.shape
-        eta = np.zeros((len(coefs), 0))
-        if n_rows:
+        eta = np.zeros((len(coefs), n_rows))
+        if n_rows and n_columns:
             rows, centre = np.arange(n_rows, dtype=np.intc), np.zeros(n_columns)
             eta = linear_predictor(native_matrix(matrix), rows, columns, centre, coefs, Team())
         eta += intercepts[:, None]
-        if own_offset is not None:
-            eta += own_offset
         if offset is not None:
-            eta += row_vector("offset", offset, n_rows)
-        elif self.needs_offset:
-            raise ValueError("offset is needed to predict, since the model was fitted with one")
+            eta += offset
         if kind == "class":
             assert self.classes is not None
             return self.classes[(eta > 0).astype(np.intp)]
         return eta if kind == "link" else self.family.mean(eta)
+
+
+class Fitted:
+    """What any result can say about the data that it was fitted to."""
+
+    _predictor: Predictor
+
+    @property
+    def family(self) -> Family:
+        return self._predictor.family
+
+    @property
+    def classes(self) -> Labels | None:
+        """The caller's labels; a binomial "response" is the probability of the second."""
+        return self._predictor.classes
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self._predictor.encoding.names()
+
+    @property
+    def term_columns(self) -> dict[str, list[int]]:
+        """Which columns each term has."""
+        return {term.label: list(term.columns) for term in self._predictor.encoding.terms()}
+
+    @property
+    def n_dropped(self) -> int:
+        """How many training rows `missing="drop"` left out."""
+        return len(self._predictor.dropped)
+
+    @property
+    def dropped_rows(self) -> Ints:
+        """Their positions."""
+        return self._predictor.dropped.copy()

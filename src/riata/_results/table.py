@@ -29,7 +29,7 @@ class Table:
         ]
 
     def _is_text(self) -> list[bool]:
-        return [len(values) > 0 and isinstance(values[0], str) for values in self.columns.values()]
+        return [all(isinstance(v, str) for v in values) for values in self.columns.values()]
 
     def __repr__(self) -> str:
         rows, is_text = self._rows(), self._is_text()
@@ -41,7 +41,7 @@ class Table:
             ).rstrip()
             for row in rows
         ]
-        return "\n".join([self.title, *lines, *self.notes])
+        return "\n".join([_cell(self.title), *lines, *map(_cell, self.notes)])
 
     def _repr_html_(self) -> str:
         header, *body = self._rows()

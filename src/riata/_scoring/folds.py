@@ -35,22 +35,27 @@ class Folds:
     reported: Any
 
 
+def is_per_row(folds: Any) -> bool:
+    """Whether `folds` gives each row a label, and so must be read with the data."""
+    if isinstance(folds, (list, tuple)) and folds:
+        return not isinstance(folds[0], (list, tuple))
+    return not (isinstance(folds, (Number, Iterator)) or hasattr(folds, "get_n_splits"))
+
+
 def make_folds(folds: Any, repeats: int, seed: Any, data: Dataset, family: Family) -> Folds:
-    repeats = count("repeats", repeats, 1)
+    repeats, n_rows = count("repeats", repeats, 1), len(data.y)
     if isinstance(folds, Number):
         made = _random_folds(count("folds", folds, 2), repeats, seed, data, family)
     elif repeats > 1:
         raise ValueError("repeats needs random folds: give folds as a count")
+    elif is_per_row(folds):
+        levels, codes = as_labels("folds", data.labels["folds"], n_rows)
+        splits = _partition(codes, levels.tolist())
+        made = Folds(splits, splits, levels[codes])
     elif hasattr(folds, "get_n_splits"):
-        made = _given_splits(list(folds.split(data.X, data.y)), len(data.y))
+        made = _given_splits(folds.split(data.X, data.y), n_rows, data.dropped[:0])
     else:
-        folds = list(folds) if isinstance(folds, Iterator) else folds
-        if isinstance(folds, (list, tuple)) and folds and isinstance(folds[0], (list, tuple)):
-            made = _given_splits(folds, len(data.y))
-        else:
-            levels, codes = as_labels("folds", folds, len(data.y))
-            splits = _partition(codes, levels.tolist())
-            made = Folds(splits, splits, levels[codes])
+        made = _given_splits(folds, n_rows, data.dropped)
     n_usable = sum(bool(data.weights[split.test].any()) for split in made.splits)
     if n_usable < 2:
         raise ValueError(
@@ -96,13 +101,14 @@ def _random_folds(n_folds: int, repeats: int, seed: Any, data: Dataset, family: 
     return Folds(splits, splits[:n_folds], codes[0] if repeats == 1 else codes)
 
 
-def _given_splits(pairs: Any, n_rows: int) -> Folds:
+def _given_splits(pairs: Any, n_rows: int, dropped: Ints) -> Folds:
+    """The pairs number the rows as they were before any was dropped."""
     splits, given = [], []
     codes, times_tested = np.zeros(n_rows, np.intp), np.zeros(n_rows, np.intp)
     for label, pair in enumerate(pairs):
         if not isinstance(pair, (list, tuple)) or len(pair) != 2:
             raise ValueError(f"folds: split {label} is not a pair of training and test rows")
-        train, test = (_row_numbers(rows, n_rows, label) for rows in pair)
+        train, test = (_row_numbers(rows, n_rows + len(dropped), dropped, label) for rows in pair)
         if (np.diff(test) == 0).any():
             raise ValueError(f"folds: split {label} tests a row twice")
         uses = np.bincount(train, minlength=n_rows)
@@ -118,10 +124,11 @@ def _given_splits(pairs: Any, n_rows: int) -> Folds:
     return Folds(splits, [], given)
 
 
-def _row_numbers(rows: Any, n_rows: int, label: int) -> Ints:
+def _row_numbers(rows: Any, n_rows: int, dropped: Ints, label: int) -> Ints:
     rows = np.asarray(rows)
     if rows.dtype == bool and rows.shape == (n_rows,):
         rows = np.flatnonzero(rows)
     if rows.ndim != 1 or rows.dtype.kind not in "iu" or ((rows < 0) | (rows >= n_rows)).any():
         raise ValueError(f"folds: split {label} must list row numbers from 0 to {n_rows - 1}")
-    return np.sort(rows).astype(np.intc)
+    rows = np.sort(rows[~np.isin(rows, dropped)]).astype(np.intp)
+    return (rows - np.searchsorted(dropped, rows)).astype(np.intc)

@@ -5,13 +5,14 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from .._core.native import Team
 from .arguments import count
+from .progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,15 +49,15 @@ def serial_blas() -> Iterator[None]:
     Some libraries' limits are per thread, so every worker does this. Others' are per process, so
     a call restores only what it changed itself, and overlapping calls leave things as they were.
     """
+    limit = ExitStack()
     with _blas_lock:
-        threaded = [lib.filepath for lib in _blas().lib_controllers if lib.num_threads != 1]
-        limit = _blas().select(filepath=threaded).limit(limits=1) if threaded else None
+        if threaded := [lib.filepath for lib in _blas().lib_controllers if lib.num_threads != 1]:
+            limit.enter_context(_blas().select(filepath=threaded).limit(limits=1))
     try:
         yield
     finally:
-        if limit is not None:
-            with _blas_lock:
-                limit.restore_original_limits()
+        with _blas_lock:
+            limit.close()
 
 
 def _with_serial_blas(task: Callable[..., Result], *arguments: Any) -> Result:
@@ -65,10 +66,11 @@ def _with_serial_blas(task: Callable[..., Result], *arguments: Any) -> Result:
 
 
 @contextmanager
-def team_of(n_threads: int, n_entries: int) -> Iterator[Team]:
+def team_of(n_threads: int, n_entries: int, progress: Progress | None = None) -> Iterator[Team]:
     """Threads to share the passes over a matrix with this many entries."""
     size = min(n_threads, 1 + n_entries // _ENTRIES_PER_THREAD)
     team = Team(size)
+    team.on_poll = None if progress is None else progress.draw
     with serial_blas():
         if size == 1:
             yield team

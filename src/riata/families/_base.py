@@ -14,6 +14,11 @@ class Family(ABC):
     # (lag, a, r): an automatic path ends once dev_ratio gains under a + r dev_ratio in lag steps.
     stop_rule: ClassVar[tuple[int, float, float]]
     no_minimum: ClassVar[str] = "the loss falls for ever"
+    has_dispersion: ClassVar[bool] = False  # Whether a fit estimates one.
+
+    @property
+    def label(self) -> str:
+        return self.name.capitalize()
 
     @abstractmethod
     def read_response(self, y: Any, weights: Floats) -> Response:
@@ -30,6 +35,10 @@ class Family(ABC):
     @abstractmethod
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
         """Each row's deviance, as cross-validation scores it."""
+
+    @abstractmethod
+    def log_likelihood(self, data: Dataset, deviance: float) -> float:
+        """Of a fit with this deviance, with all its constants."""
 
     def fold_strata(self, y: Floats) -> Ints | None:
         """Groups of rows to spread evenly over random folds."""

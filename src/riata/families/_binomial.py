@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import gammaln
 
 from .._core import native
 from .._data.dataset import Dataset, Response
@@ -53,6 +54,14 @@ class Binomial(Family):
         eta = np.clip(eta, -_CLIPPED_LOGIT, _CLIPPED_LOGIT)
         return 2 * (np.log(1 + np.exp(eta)) - y * eta - _entropy(y))
 
+    def log_likelihood(self, data: Dataset, deviance: float) -> float:
+        if data.trials is None:
+            return -deviance / 2
+        rows = data.weights > 0
+        trials, y = data.trials[rows], data.y[rows]
+        ways = gammaln(trials + 1) - gammaln(trials * y + 1) - gammaln(trials * (1 - y) + 1)
+        return float(data.weights[rows] @ (ways / trials - _entropy(y))) - deviance / 2
+
     def fold_strata(self, y: Floats) -> Ints:
         return (y > 0).astype(np.int8) + (y == 1)
 
@@ -75,7 +84,7 @@ def _read_counts(counts: Floats, weights: Floats) -> Response:
             raise ValueError(f"y has only one class: there are no {outcome}")
     trials = counts.sum(axis=1)
     share = np.divide(counts[:, 0], trials, out=np.zeros_like(trials), where=trials > 0)
-    return Response(share, weights * trials, np.array([0, 1]))
+    return Response(share, weights * trials, np.array([0, 1]), trials)
 
 
 def _entropy(y: Floats) -> Floats:

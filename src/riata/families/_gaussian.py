@@ -1,8 +1,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._core import native
-from .._data.dataset import Response
+from .._data.dataset import Dataset, Response
 from .._data.numbers import row_vector
 from .._support.types import Floats
 from ._base import Family
@@ -19,6 +21,7 @@ class Gaussian(Family):
     name = "gaussian"
     measures = ("mse", "mae", "deviance")
     stop_rule = (1, 0.0, 1e-5)
+    has_dispersion = True
 
     def read_response(self, y: Any, weights: Floats) -> Response:
         return Response(row_vector("y", y, len(weights)), weights)
@@ -31,3 +34,9 @@ class Gaussian(Family):
 
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
         return (y - eta) ** 2
+
+    def log_likelihood(self, data: Dataset, deviance: float) -> float:
+        weights = data.weights[data.weights > 0]
+        with np.errstate(divide="ignore"):
+            spread = np.log(2 * np.pi * deviance / len(weights)) + 1
+        return float(np.log(weights).sum() - len(weights) * spread) / 2

@@ -7,7 +7,7 @@ cdef class Family:
     cdef const double *offset
     cdef isize n_rows
     cdef double saturated_loss  # What `evaluate` gives a perfect fit.
-    cdef double start  # A first guess at the intercept.
+    cdef readonly double start  # A first guess at the intercept.
     cdef bint quadratic  # If so, the curvature is the weights, and `evaluate` does not write it.
 
     def __init__(self, y, weights, offset, double start=0, double saturated_loss=0):
@@ -16,6 +16,18 @@ cdef class Family:
         if offset is not None:
             self.offset = readable(offset)
         self.start, self.saturated_loss = start, saturated_loss
+
+    def derivatives(self, const double[::1] eta):
+        """The loss, and each row's negative gradient and curvature. eta includes the offset."""
+        cdef double[::1] residual = np.empty(self.n_rows), curvature = np.empty(self.n_rows)
+        cdef Totals totals = Totals(0, 0, 0)
+        with nogil:
+            copy(self.weights, &curvature[0], self.n_rows)
+            self.evaluate(0, self.n_rows, &eta[0], &residual[0], &curvature[0], &totals)
+        return totals.loss - self.saturated_loss, residual.base, curvature.base
+
+    def is_recession(self, before, after):
+        return self.recedes(readable(before), readable(after))
 
     cdef void begin(self, isize first, isize count, double intercept, double *eta) noexcept nogil:
         fill(eta + first, count, intercept)

@@ -1,0 +1,1 @@
+"""Data frames and formulas, as far as the design matrix that they stand for."""

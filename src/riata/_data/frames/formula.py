@@ -1,0 +1,96 @@
+"""Reads a formula into terms. formulaic does the algebra; it never sees a column's name."""
+
+import ast
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ..._support.caller import callers_variables
+from ..._support.extras import require
+from .expression import ALIAS, Expression
+from .frame import Frame
+
+_TOKEN = re.compile(
+    r"""(?P<text>"[^"]*"|'[^']*')|`(?P<quoted>[^`]*)`|(?P<number>\d[\w.]*)"""
+    r"|(?P<name>[^\W\d][\w.]*)(?P<use>\s*(?:\(|=(?!=)))?|(?P<power>\^)"
+)
+_R_SPELLINGS = {"as.factor": "factor", "as.numeric": "as_numeric"}
+
+
+class Formula(NamedTuple):
+    response: list[Expression]  # Columns side by side; none if the formula starts at ~.
+    terms: list[tuple[Expression, ...]]  # Each is a product; lower orders come first.
+    offsets: list[Expression]
+    intercept: bool
+
+
+def all_columns(frame: Frame, reserved: Collection[str]) -> Formula:
+    terms = [(Expression.of_column(name),) for name in frame.names if name not in reserved]
+    return Formula([], list(terms), [], True)
+
+
+def parse_formula(text: str, frame: Frame, reserved: Collection[str]) -> Formula:
+    """`reserved` columns have other roles, so a dot does not stand for them."""
+    formulaic = require("formulaic")
+    left, tilde, right = _aliased(text, frame).partition("~")
+    if not tilde:
+        raise ValueError(f"formula must have the form 'y ~ x1 + x2', not {text!r}")
+    variables, known = callers_variables(), {}
+
+    def expression(code: str) -> Expression:
+        if code not in known:
+            known[code] = Expression.parse(code, frame.names, variables)
+        return known[code]
+
+    response = [expression(code) for code in _response_parts(left)]
+    taken = {*reserved, *(name for part in response for name in part.names)}
+    others = [f"_{place}_" for place, name in enumerate(frame.names) if name not in taken]
+    try:
+        parsed = formulaic.Formula(right, _context={"__formulaic_variables_available__": others})
+    except (formulaic.errors.FormulaicError, SyntaxError) as error:
+        raise ValueError(f"formula: cannot read {text!r}: {str(error).splitlines()[0]}") from error
+    if not isinstance(parsed, formulaic.SimpleFormula):
+        raise ValueError(f"formula must have one part on each side of ~, unlike {text!r}")
+    for stray in re.findall(r"-\s*([^\W\d][\w.]*)\s*(?=[-+]|$)", right):
+        expression(stray)  # Removing a misspelt column must not leave the real one in.
+    products = [tuple(factor.expr for factor in term.factors) for term in parsed]
+    terms, offsets = [], []
+    for product in filter(("1",).__ne__, products):
+        parts = tuple(map(expression, product))
+        if not any(code.startswith("offset(") for code in product):
+            terms.append(parts)
+        elif len(parts) == 1:
+            offsets.append(parts[0])
+        else:
+            raise ValueError("formula: an offset cannot be part of an interaction")
+    if any(len(term) == 1 and term[0] in response for term in terms):
+        raise ValueError(f"formula has its response among its predictors: {text!r}")
+    return Formula(response, terms, offsets, ("1",) in products)
+
+
+def _aliased(text: str, frame: Frame) -> str:
+    def replace(token: re.Match[str]) -> str:
+        if token["power"]:
+            return "**"
+        name = token["quoted"] if token["quoted"] is not None else token["name"]
+        if token["use"] and "." in name and name.rpartition(".")[0] in frame:  # As in x.mean().
+            owner, _, method = name.rpartition(".")
+            return f"_{frame.places([owner])[0]}_.{method}{token['use']}"
+        if token["use"]:  # A function, or a keyword argument.
+            return _R_SPELLINGS.get(name, name) + token["use"]
+        if token["quoted"] is not None or name in frame or (name and ALIAS.fullmatch(name)):
+            return f"_{frame.places([name])[0]}_"
+        return token[0]
+
+    return _TOKEN.sub(replace, text)
+
+
+def _response_parts(code: str) -> list[str]:
+    """`a + b` is two columns; anything else is arithmetic."""
+    parts = [part.strip() for part in code.split("+")]
+    if all(map(ALIAS.fullmatch, parts)):
+        return parts
+    try:
+        return [ast.unparse(ast.parse(code.strip(), mode="eval"))] if code.strip() else []
+    except SyntaxError:
+        return [code]  # Expression says what is wrong with it.

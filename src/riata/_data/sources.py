@@ -1,0 +1,182 @@
+"""From arrays, a frame, or a formula and a frame, to a matrix and the vectors that go with it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._support.types import Floats, Ints, Matrix
+from .encoding import Encoding
+from .frames.columns import Column, as_numbers, missing_rows
+from .frames.encoding import NamedEncoding, learn_encoding, missing_in_matrix, read_columns
+from .frames.expression import Expression
+from .frames.formula import Formula, all_columns, parse_formula
+from .frames.frame import Frame, as_frame
+from .matrix import as_matrix
+from .missing import complete_rows, missing_in, take_rows
+from .numbers import row_vector
+
+_NONE_DROPPED = np.empty(0, np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """How to read other rows as the training rows were read."""
+
+    encoding: Encoding
+    intercept: bool
+    offset: str | bool = False  # The column that the argument named, or whether it was given.
+    response: tuple[Expression, ...] = ()
+
+    def design(self, X: Any, offset: Any, unseen: str) -> tuple[Matrix, Floats | None]:
+        """The design and the whole offset of new rows."""
+        matrix, own = self.encoding.transform(X, unseen)
+        frame = as_frame(X)
+        if offset is None and isinstance(self.offset, str) and frame is not None:
+            offset = self.offset
+        if offset is None:
+            if self.offset is not False:
+                raise ValueError("offset is needed to predict, since the model was fitted with one")
+            return matrix, own
+        if own is not None and self.offset is False:
+            raise ValueError("offset is already in the formula, which reads it from the frame")
+        given = row_vector("offset", _named("offset", offset, frame), matrix.shape[0])
+        return matrix, given if own is None else given + own
+
+
+class Source(NamedTuple):
+    matrix: Matrix
+    own_offset: Floats | None  # From the formula.
+    vectors: dict[str, Any]
+    recipe: Recipe
+    dropped: Ints
+
+
+def read_source(
+    X: Any, y: Any, vectors: dict[str, Any], intercept: bool, missing: str, like: Recipe | None
+) -> Source:
+    text = X if isinstance(X, str) else None
+    frame = as_frame(X if text is None else y)
+    if text is not None and frame is None:
+        raise ValueError(f"a formula must be followed by a frame, not {type(y).__name__}")
+    vectors = vectors | {"y": y if text is None else None}
+    reserved = {given for given in vectors.values() if isinstance(given, str)}
+    offset = (
+        vectors["offset"] if isinstance(vectors["offset"], str) else vectors["offset"] is not None
+    )
+    labels = {role: v if isinstance(v, str) else role for role, v in vectors.items()}
+    vectors = {role: _named(role, given, frame) for role, given in vectors.items()}
+    _require_aligned(X if text is None else y, vectors)
+    if like is not None:
+        return _reread(X if text is None else y, frame, vectors, like)
+    if text is None and y is None:
+        raise ValueError("y is needed, unless X is a formula")
+    if frame is None:
+        if missing == "drop" and np.ma.isMaskedArray(X):
+            X = np.ma.filled(X.astype(float), np.nan)
+        matrix = as_matrix(X)
+        gaps = {"X": missing_in(matrix, matrix.shape[0])} if missing == "drop" else None
+        recipe = Recipe(Encoding(matrix.shape[1]), intercept, offset)
+        return _from_matrix(matrix, gaps, vectors, labels, recipe, missing)
+    if text is not None:
+        formula = parse_formula(text, frame, reserved)
+        if not formula.response:
+            raise ValueError(f"formula has no response: {text!r}")
+    else:
+        names = tuple(name for name in frame.names if name not in reserved)
+        if frame.are_numeric(frame.places(names)):
+            matrix = as_matrix(frame.numbers(names))
+            recipe = Recipe(NamedEncoding(len(names), names), intercept, offset)
+            gaps = missing_in_matrix(matrix, names)
+            return _from_matrix(matrix, gaps, vectors, labels, recipe, missing)
+        formula = all_columns(frame, reserved)
+    formula = formula._replace(intercept=formula.intercept and intercept)
+    return _from_terms(frame, formula, vectors, labels, offset, missing)
+
+
+def _named(role: str, given: Any, frame: Frame | None) -> Any:
+    if not isinstance(given, str):
+        return given
+    if frame is None or given not in frame:
+        raise ValueError(f"{role} names {given!r}, which is not a column of a frame")
+    return frame.column(given)
+
+
+def _require_aligned(data: Any, vectors: dict[str, Any]) -> None:
+    """Rows go by position, which pandas users would not expect of the same index reordered."""
+    index: Any = getattr(data, "index", None)
+    for role, given in vectors.items() if hasattr(index, "equals") else ():
+        other: Any = getattr(given, "index", None)
+        shuffled = hasattr(other, "equals") and len(other) == len(index) and not other.equals(index)
+        if shuffled and other.isin(index).all():
+            raise ValueError(
+                f"{role} has X's index in another order: reindex it, or pass its .to_numpy() to "
+                "match rows by position"
+            )
+
+
+def _drop_incomplete(
+    gaps: dict[str, Any], vectors: dict[str, Any], labels: dict[str, str], n_rows: int, missing: str
+) -> tuple[Ints | None, dict[str, Any], Ints]:
+    gaps = gaps | {labels[r]: missing_in(v, n_rows) for r, v in vectors.items() if v is not None}
+    kept = complete_rows(gaps, missing)
+    dropped = _NONE_DROPPED if kept is None else np.delete(np.arange(n_rows), kept)
+    return kept, {role: take_rows(role, v, kept, n_rows) for role, v in vectors.items()}, dropped
+
+
+def _from_matrix(
+    matrix: Matrix,
+    gaps: dict[str, Any] | None,
+    vectors: dict[str, Any],
+    labels: dict[str, str],
+    recipe: Recipe,
+    missing: str,
+) -> Source:
+    """Without `gaps`, missing values are left to be found as values that are not finite."""
+    if gaps is None:
+        return Source(matrix, None, vectors, recipe, _NONE_DROPPED)
+    kept, vectors, dropped = _drop_incomplete(gaps, vectors, labels, matrix.shape[0], missing)
+    return Source(
+        matrix if kept is None else as_matrix(matrix[kept]), None, vectors, recipe, dropped
+    )
+
+
+def _from_terms(
+    frame: Frame,
+    formula: Formula,
+    vectors: dict[str, Any],
+    labels: dict[str, str],
+    offset: str | bool,
+    missing: str,
+) -> Source:
+    if frame.n_rows == 0:
+        raise ValueError("X is empty: the frame has no rows")
+    parts = [part for term in formula.terms for part in term]
+    columns = read_columns(frame, [*formula.response, *parts, *formula.offsets])
+    gaps = {name: missing_rows(column) for name, column in columns.items()}
+    kept, vectors, dropped = _drop_incomplete(gaps, vectors, labels, frame.n_rows, missing)
+    if kept is not None:
+        columns = {name: column[kept] for name, column in columns.items()}
+    encoding, matrix, own_offset = learn_encoding(formula, columns, frame.n_rows - len(dropped))
+    if formula.response:
+        vectors["y"] = _joined({part: part.learn(columns) for part in formula.response})
+    recipe = Recipe(encoding, formula.intercept, offset, tuple(formula.response))
+    return Source(matrix, own_offset, vectors, recipe, dropped)
+
+
+def _reread(X: Any, frame: Frame | None, vectors: dict[str, Any], like: Recipe) -> Source:
+    matrix, offset = like.design(X, vectors["offset"], "error")
+    if vectors["y"] is None:
+        if frame is None or not like.response:
+            raise ValueError("y is needed, unless the model was fitted from a formula")
+        columns = read_columns(frame, like.response)
+        vectors["y"] = _joined({part: part.evaluate(columns) for part in like.response})
+    if vectors["offset"] is not None and like.offset is False:
+        like = replace(like, offset=True)
+    return Source(matrix, offset, vectors | {"offset": None}, like, _NONE_DROPPED)
+
+
+def _joined(response: dict[Expression, Column]) -> Column:
+    if len(response) == 1:
+        return next(iter(response.values()))
+    return np.column_stack([as_numbers(part.label, values) for part, values in response.items()])

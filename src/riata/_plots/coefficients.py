@@ -1,0 +1,80 @@
+"""The coefficients of one model, or of several side by side."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._results.model import Model
+from .._support.arguments import count, flag
+from .axes import AS_TEXT, axes_or_new, shortened
+
+_ROW_HEIGHT = 0.16  # Inches.
+
+
+def plot_coefficients(
+    models: Model | Sequence[Model] | Mapping[str, Model],
+    ax: Any = None,
+    *,
+    top: int = 100,
+    standardize: bool = False,
+) -> Any:
+    """Plot the non-zero coefficients, sorted, with columns matched by name across models.
+
+    Parameters
+    ----------
+    models : Model, or a list of them, or a mapping from names to them
+    ax : matplotlib Axes, optional
+        By default, a new figure that is as tall as its rows need.
+    top : int
+        Show at most this many columns: those with the largest coefficients.
+    standardize : bool
+        Show each coefficient per standard deviation of its column.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> cv = riata.cv_path(X, y)
+    >>> ax = riata.plot_coefficients({"min": cv.at("min"), "1se": cv.at("1se")})
+    """
+    top, standardize = count("top", top, 1), flag("standardize", standardize)
+    if isinstance(models, Mapping):
+        titles, listed = list(map(str, models)), list(models.values())
+    else:
+        listed = list(models) if isinstance(models, Sequence) else [models]
+        titles = [getattr(model, "_title", "") for model in listed]
+    if not listed or not all(isinstance(model, Model) for model in listed):
+        raise ValueError("models must be one Model or several; pick one from a path with at()")
+    tables = [
+        dict(zip(m.selected, (m.coef * m._predictor.spread**standardize)[m.coef != 0], strict=True))
+        for m in listed
+    ]
+    names = list(dict.fromkeys(name for table in tables for name in table))
+    values = np.array([[table.get(name, 0.0) for name in names] for table in tables])
+    shown = np.argsort(-np.abs(values).max(axis=0), kind="stable")[:top]
+    shown = shown[np.argsort(values[:, shown].mean(axis=0), kind="stable")]
+
+    row_height = _ROW_HEIGHT * (1 + 0.15 * (len(tables) - 1))
+    ax = axes_or_new(ax, (7, max(2.5, 1 + row_height * len(shown))))
+    rows, thickness = np.arange(len(shown)), 0.8 / len(tables)
+    bars = [
+        ax.barh(rows + 0.4 - (k + 0.5) * thickness, model[shown], thickness)
+        for k, model in enumerate(values)
+    ]
+    room = ax.get_position().height * ax.figure.get_figheight() * 72 / max(len(shown), 1)
+    labels = [shortened(names[j]) for j in shown]
+    ax.set_yticks(rows, labels=labels, fontsize=min(9, 0.9 * room), **AS_TEXT)
+    ax.set_ylim(-0.7, max(len(shown), 1) - 0.3)
+    ax.axvline(0, color="black", linewidth=0.6)
+    ax.grid(color="0.92")
+    ax.set_axisbelow(True)
+    ax.tick_params(labeltop=len(shown) > 40)
+    hidden = f" (the largest {len(shown)} of {len(names)})" * (len(shown) < len(names))
+    ax.set_xlabel("Coefficient" + " per standard deviation" * standardize + hidden)
+    if len(tables) > 1:
+        for text, title in zip(ax.legend(bars, ["-"] * len(bars)).get_texts(), titles, strict=True):
+            text.set(text=title, **AS_TEXT)
+    return ax

@@ -1,0 +1,49 @@
+from typing import Any
+
+import numpy as np
+
+from .._data.dataset import read_dataset
+from .._results.regression import Regression
+from .._support.threads import serial_blas
+from ..families import Family, _resolve
+from .inference import regress
+
+
+def fit_glm(
+    X: Any,
+    y: Any,
+    *,
+    family: str | Family = "gaussian",
+    weights: Any = None,
+    offset: Any = None,
+    intercept: bool = True,
+    se: str = "classical",
+    missing: str = "error",
+) -> Regression:
+    """Fit a linear or generalised linear model by maximum likelihood, as R's `lm` and `glm` do.
+
+    A column that the ones before it explain to within 1e-7 is aliased: its coefficient is 0, and
+    it has no standard error. If no finite fit exists, as with separable classes, this raises.
+
+    Parameters
+    ----------
+    X, y, family, weights, offset, intercept, missing
+        As for `fit_path`.
+    se : {"classical", "robust", "HC0", "HC1", "HC2", "HC3"}
+        The standard errors that the table and the tests use. "robust" is "HC3".
+
+    Returns
+    -------
+    Regression
+
+    Examples
+    --------
+    >>> fit = riata.fit_glm(X, y)
+    >>> fit.p_value[:3] < 0.001
+    array([ True,  True,  True])
+    """
+    family = _resolve(family)
+    options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
+    data = read_dataset(X, y, family, may_be_empty=True, **options)
+    with serial_blas():
+        return regress(data, family, np.arange(data.X.shape[1]), se)

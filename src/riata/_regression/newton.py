@@ -1,0 +1,102 @@
+"""Maximum likelihood by iteratively reweighted QR."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solve_triangular
+
+from .._core.native import Team
+from .._data.dataset import Dataset
+from .._data.matrix import native_matrix, require_finite
+from .._data.numbers import normalised, weighted_mean
+from .._support.caller import ConvergenceWarning, warn
+from .._support.types import Floats, Ints
+from ..families import Family, Gaussian
+from .qr import MAX_COLUMNS, Design, independent_columns
+
+ALIASED = 1e-7  # A column is aliased if those before it leave no more than this share of it.
+
+
+class Estimate(NamedTuple):
+    """On the design's own scale, under weights that sum to 1."""
+
+    design: Design  # Without the aliased columns.
+    coef: Floats
+    triangle: Floats  # Of the information matrix.
+    loss: float
+    residual: Floats  # Each row's negative gradient in eta, and its information.
+    curvature: Floats
+
+
+def design_of(data: Dataset, columns: Ints) -> tuple[Design, Floats]:
+    """The design on those of `columns` that can be told from the intercept, and X's spreads."""
+    if len(columns) > MAX_COLUMNS:
+        raise ValueError(f"X has {len(columns)} columns, and a fit by QR takes {MAX_COLUMNS}")
+    mean = variance = np.empty(0)
+    constant, intercept = np.empty(0, np.bool_), data.recipe.intercept
+    if data.X.shape[1]:
+        require_finite(data.X)
+        with np.errstate(all="ignore"):
+            summary = native_matrix(data.X).summarise(normalised(data.weights), Team())
+        mean, variance, constant = summary
+    spread = np.sqrt(np.where(constant, 0, np.maximum(variance, 0)))
+    if len(odd := np.flatnonzero(~constant & ~((spread > 1e-152) & (spread < 1e152)))):
+        name = data.recipe.encoding.names(odd[:1])[0]
+        raise ValueError(f"X's column {name!r} must vary on a scale between 1e-152 and 1e152")
+    scale = spread if intercept else np.hypot(spread, mean)
+    columns = columns[scale[columns] > 0]
+    X = sparse.csr_array(data.X) if sparse.issparse(data.X) else data.X
+    return Design(X, columns, mean[columns] * intercept, scale[columns], intercept), spread
+
+
+def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALIASED) -> Estimate:
+    weights = normalised(data.weights)
+    # What a column's own rounding leaves of it is no information either.
+    least = aliased + 4 * np.finfo(float).eps * np.abs(design.centre / design.scale)
+    least = np.concatenate([np.zeros(int(design.intercept)), least])
+    if isinstance(family, Gaussian):
+        return _least_squares(design, data, weights, least)
+    loss = family.native_loss(data.y, weights, data.offset)
+    kept, _ = independent_columns(design.triangle(weights, np.zeros(len(weights))), least)
+    design = design.narrowed(kept)
+    coef = np.zeros(design.width)
+    coef[: design.intercept] = loss.start
+    eta = design.times(coef) + (0 if data.offset is None else data.offset)
+    value, residual, curvature = loss.derivatives(eta)
+    for _ in range(200):
+        curvature = np.maximum(curvature, 1e-200 * weights)
+        working = np.divide(residual, curvature, out=np.zeros(len(eta)), where=weights > 0)
+        triangle = design.triangle(curvature, working)
+        factor, projection = triangle[:-1, :-1], triangle[:-1, -1]
+        step = _solve(factor, projection)
+        change = design.times(step)
+        if loss.is_recession(eta, eta + change):
+            raise ValueError(f"y: {family.no_minimum}, so no finite fit exists")
+        if np.abs(change[weights > 0]).max() <= 1e-10 * max(1, np.abs(eta[weights > 0]).max()):
+            break
+        for _ in range(50):
+            trial = loss.derivatives(eta + change)
+            if trial[0] <= value + 1e-13 * abs(value):
+                break
+            step, change = step / 2, change / 2
+        coef, eta, (value, residual, curvature) = coef + step, eta + change, trial
+    else:
+        warn("the fit did not converge in 200 steps", ConvergenceWarning)
+    return Estimate(design, coef + step, factor, max(value, 0), residual, curvature)
+
+
+def _least_squares(design: Design, data: Dataset, weights: Floats, least: Floats) -> Estimate:
+    y = np.where(weights > 0, data.y if data.offset is None else data.y - data.offset, 0)
+    origin = weighted_mean(y, weights) if design.intercept else 0.0
+    kept, triangle = independent_columns(design.triangle(weights, y - origin), least)
+    design, factor = design.narrowed(kept), triangle[:-1, :-1]
+    coef = _solve(factor, triangle[:-1, -1])
+    errors = y - origin - design.times(coef)
+    coef[: design.intercept] += origin
+    residual = weights * errors
+    return Estimate(design, coef, factor, float(residual @ errors) / 2, residual, weights)
+
+
+def _solve(triangle: Floats, right: Floats) -> Floats:
+    return solve_triangular(triangle, right) if len(right) else right.copy()

@@ -1,0 +1,72 @@
+"""The triangular factor of a weighted design, a band of rows at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from .._support.types import Floats, Ints, Matrix
+
+MAX_COLUMNS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Chosen columns of X, centred and scaled, after a column of ones if there is an intercept.
+
+    X is never copied whole, nor made dense.
+    """
+
+    X: Matrix
+    columns: Ints
+    centre: Floats  # For the chosen columns, as is `scale`.
+    scale: Floats
+    intercept: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.columns) + self.intercept
+
+    def bands(self, spare: int = 0) -> Iterator[tuple[slice, Floats]]:
+        """Rows in Fortran order, with room for more columns after them."""
+        height, whole = max(256, 2**17 // (self.width + 1)), len(self.columns) == self.X.shape[1]
+        for start in range(0, self.X.shape[0], height):
+            rows = slice(start, start + height)
+            values = self.X[rows] if whole else self.X[rows][:, self.columns]
+            band = np.empty((values.shape[0], self.width + spare), order="F")
+            band[:, : self.intercept] = 1
+            own = band[:, self.intercept : self.width]
+            own[:] = values.toarray() if sparse.issparse(values) else values
+            own -= self.centre
+            own /= self.scale
+            yield rows, band
+
+    def times(self, coef: Floats) -> Floats:
+        return np.concatenate([band @ coef for _, band in self.bands()])
+
+    def triangle(self, weights: Floats, response: Floats) -> Floats:
+        """R of sqrt(weights) [design, response]."""
+        size = self.width + 1
+        triangle = np.zeros((size, size), order="F")
+        for rows, band in self.bands(spare=1):
+            band[:, -1] = response[rows]
+            band *= np.sqrt(weights[rows, None])
+            triangle = linalg.lapack.dtpqrt(0, min(size, 16), triangle, band, 1, 1)[0]
+        return triangle
+
+    def narrowed(self, kept: Ints) -> "Design":
+        """With only these positions of its width."""
+        own = kept[int(self.intercept) :] - self.intercept
+        return Design(self.X, self.columns[own], self.centre[own], self.scale[own], self.intercept)
+
+
+def independent_columns(triangle: Floats, least: Floats) -> tuple[Ints, Floats]:
+    """Going from the left, drop each column whose distance from the span of those before it is
+    at most `least`. Returns those kept and their triangle; the last column is always kept."""
+    kept = np.arange(len(least))
+    while len(dependent := np.flatnonzero(np.abs(triangle.diagonal()[:-1]) <= least[kept])):
+        identity = np.eye(len(triangle), order="F")
+        triangle = linalg.qr_delete(identity, triangle, dependent[0], which="col")[1][:-1]
+        kept = np.delete(kept, dependent[0])
+    return kept, triangle

@@ -1,0 +1,16 @@
+"""Optional libraries, imported on use."""
+
+import importlib
+from typing import Any
+
+_EXTRAS = {"formulaic": "frames", "matplotlib": "plot", "pandas": "frames", "tqdm": "all"}
+
+
+def require(module: str) -> Any:
+    library = module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"this needs {library}, which comes with the extra riata[{_EXTRAS[library]}]"
+        ) from error
