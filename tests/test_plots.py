@@ -76,3 +76,18 @@ def test_empty_fits_can_be_drawn(d):
     for ax in (cv.plot(), cv.path.plot(), cv.at("min").plot()):
         ax.figure.canvas.draw()
         assert not ax.texts
+
+
+def test_criteria_against_size_and_the_grid_of_columns(d):
+    frame = pd.DataFrame(d.X, columns=AWKWARD_NAMES)
+    searches = [
+        riata.best_subsets(frame, d.y, method=m, folds=5) for m in ("forward", "exhaustive")
+    ]
+    for criterion, values in [("bic", "bic"), ("adj_r2", "adj_r2"), ("cv", "cv_mean")]:
+        ax = riata.plot_subsets(searches, criterion=criterion)
+        assert_allclose(ax.lines[0].get_xydata(), np.c_[1:9, getattr(searches[0], values)])
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["forward", "exhaustive"]
+    ax = searches[1].plot_which()
+    order = [AWKWARD_NAMES.index(label.get_text()) for label in ax.get_yticklabels()]
+    assert (ax.collections[0].get_array() == searches[1].which[:, order].T).all()
+    assert_legible(ax, ax.get_yticklabels())

@@ -31,6 +31,8 @@ def blas_threads():
     [
         (riata.fit_path, {"lambdas": np.geomspace(0.02, 0.005, 500_000), "tol": 1e-10}),
         (riata.cv_path, {"folds": 200, "repeats": 20}),
+        (riata.best_model, {}),
+        (lambda X, y, family, **options: riata.best_subsets(X, y, **options), {}),
     ],
 )
 def test_an_interrupt_stops_a_long_fit_and_its_threads(call, options, n_threads):

@@ -4,24 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from problems import longley, people
-from reference import cases, r_name
+from reference import cases, check_regression
 from scipy import stats
 
 import riata
-
-
-def check_regression(fit, expected, rtol):
-    table = fit.to_frame().dropna().rename(index=r_name)
-    assert set(table.index) == set(expected["names"])
-    table = table.loc[expected["names"]]
-    assert_allclose(table.coef, expected["estimate"], rtol=rtol)
-    for name in ("std_error", "statistic", "p_value"):
-        slack = 1000 if name == "p_value" else 1  # A tail magnifies its argument's error.
-        assert_allclose(table[name], expected[name], rtol=rtol * slack, atol=1e-300)
-    renamed = {"loglik": "log_likelihood", "r_squared": "r2", "adj_r_squared": "adj_r2"}
-    same = ["df_residual", "deviance", "aic", "bic", "null_deviance", "dispersion"]
-    for name in expected.keys() & {*renamed, *same}:
-        assert_allclose(getattr(fit, renamed.get(name, name)), expected[name], rtol=rtol)
 
 
 @pytest.mark.parametrize("case", cases("lm", "glm"), ids=repr)

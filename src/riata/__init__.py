@@ -7,25 +7,38 @@ from . import families
 from ._paths.cv_path import cv_path
 from ._paths.fit_path import fit_path
 from ._plots.coefficients import plot_coefficients
+from ._plots.subsets import plot_subsets
 from ._regression.fit_glm import fit_glm
 from ._results.cross_validation import CrossValidation
 from ._results.model import Model
 from ._results.path import Path
 from ._results.regression import JointTest, Regression
+from ._results.selection import BestModel, Stepwise
+from ._results.subsets import Subsets
+from ._subsets.best_model import best_model
+from ._subsets.best_subsets import best_subsets
+from ._subsets.stepwise import stepwise
 from ._support.caller import ConvergenceWarning
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "BestModel",
     "ConvergenceWarning",
     "CrossValidation",
     "JointTest",
     "Model",
     "Path",
     "Regression",
+    "Stepwise",
+    "Subsets",
+    "best_model",
+    "best_subsets",
     "cv_path",
     "families",
     "fit_glm",
     "fit_path",
     "plot_coefficients",
+    "plot_subsets",
+    "stepwise",
 ]

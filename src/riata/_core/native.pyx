@@ -13,10 +13,10 @@ from cpython.pythread cimport (NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock,
                                PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
                                PyThread_type_lock)
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
-from libc.math cimport INFINITY, copysign, fabs, isfinite, log, sqrt
+from libc.math cimport INFINITY, copysign, exp, expf, fabs, isfinite, log, sqrt
 from libc.stdint cimport int8_t, int16_t, uint64_t
 from libc.stdlib cimport free, malloc, qsort
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcmp, memcpy, memmove, memset
 from scipy.linalg cimport cython_blas as blas
 
 ctypedef Py_ssize_t isize
@@ -53,3 +53,16 @@ include "path/krylov.pxi"
 include "path/screen.pxi"
 include "path/record.pxi"
 include "path/solver.pxi"
+
+include "subsets/candidates.pxi"
+include "subsets/incumbents.pxi"
+include "subsets/walker.pxi"
+include "subsets/likelihood.pxi"
+include "subsets/greedy.pxi"
+include "subsets/node.pxi"
+include "subsets/perspective.pxi"
+include "subsets/gram_node.pxi"
+include "subsets/orthogonal_node.pxi"
+include "subsets/likelihood_node.pxi"
+include "subsets/explorer.pxi"
+include "subsets/search.pxi"

@@ -8,7 +8,7 @@ import numpy as np
 from .._support.arguments import choice, flag
 from .._support.types import Floats, Ints, Labels, Matrix
 from .matrix import require_finite
-from .numbers import row_vector, row_weights
+from .numbers import row_vector, row_weights, weighted_mean
 from .sources import Recipe, read_source
 
 
@@ -79,3 +79,10 @@ def read_dataset(
         require_finite(matrix, np.flatnonzero(response.weights == 0))
     labels = {name: vectors[name] for name in labels}
     return Dataset(matrix, *response, total_offset, source.recipe, source.dropped, labels)
+
+
+def centred_response(data: Dataset, weights: Floats) -> tuple[Floats, float]:
+    """y less its offset and, with an intercept, its mean, which is also returned."""
+    y = np.where(weights > 0, data.y if data.offset is None else data.y - data.offset, 0)
+    origin = weighted_mean(y, weights) if data.recipe.intercept else 0.0
+    return np.where(weights > 0, y - origin, 0), origin

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._core import native
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, centred_response
 from .._data.matrix import native_matrix, require_finite, sparse_shift, subtract_from_sparse
-from .._data.numbers import normalised, weighted_mean
+from .._data.numbers import normalised
 from .._scoring.folds import Split
 from .._support.types import Floats
 from ..families import Family, Gaussian
@@ -79,8 +79,6 @@ class RowDesign:
         y, offset = self.data.y, self.data.offset
         if not isinstance(self.family, Gaussian):
             return 0.0, 1.0, self.family.native_loss(y, weights, offset)
-        y = np.where(weights > 0, y if offset is None else y - offset, 0.0)
-        origin = weighted_mean(y, weights) if self.settings.intercept else 0.0
-        y = np.where(weights > 0, y - origin, 0.0)
+        y, origin = centred_response(self.data, weights)
         scale = response_scale(float((weights * y) @ y), not y.any())
         return origin, scale, self.family.native_loss(y, weights, None)

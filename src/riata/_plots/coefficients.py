@@ -7,7 +7,7 @@ import numpy as np
 
 from .._results.model import Model
 from .._support.arguments import count, flag
-from .axes import AS_TEXT, axes_or_new, shortened
+from .axes import axes_or_new, label_rows, legend, titled
 
 _ROW_HEIGHT = 0.16  # Inches.
 
@@ -41,13 +41,7 @@ def plot_coefficients(
     >>> ax = riata.plot_coefficients({"min": cv.at("min"), "1se": cv.at("1se")})
     """
     top, standardize = count("top", top, 1), flag("standardize", standardize)
-    if isinstance(models, Mapping):
-        titles, listed = list(map(str, models)), list(models.values())
-    else:
-        listed = list(models) if isinstance(models, Sequence) else [models]
-        titles = [getattr(model, "_title", "") for model in listed]
-    if not listed or not all(isinstance(model, Model) for model in listed):
-        raise ValueError("models must be one Model or several; pick one from a path with at()")
+    titles, listed = titled("models", models, Model, lambda model: model._title)
     tables = [
         dict(zip(m.selected, (m.coef * m._predictor.spread**standardize)[m.coef != 0], strict=True))
         for m in listed
@@ -64,9 +58,7 @@ def plot_coefficients(
         ax.barh(rows + 0.4 - (k + 0.5) * thickness, model[shown], thickness)
         for k, model in enumerate(values)
     ]
-    room = ax.get_position().height * ax.figure.get_figheight() * 72 / max(len(shown), 1)
-    labels = [shortened(names[j]) for j in shown]
-    ax.set_yticks(rows, labels=labels, fontsize=min(9, 0.9 * room), **AS_TEXT)
+    label_rows(ax, [names[j] for j in shown])
     ax.set_ylim(-0.7, max(len(shown), 1) - 0.3)
     ax.axvline(0, color="black", linewidth=0.6)
     ax.grid(color="0.92")
@@ -75,6 +67,5 @@ def plot_coefficients(
     hidden = f" (the largest {len(shown)} of {len(names)})" * (len(shown) < len(names))
     ax.set_xlabel("Coefficient" + " per standard deviation" * standardize + hidden)
     if len(tables) > 1:
-        for text, title in zip(ax.legend(bars, ["-"] * len(bars)).get_texts(), titles, strict=True):
-            text.set(text=title, **AS_TEXT)
+        legend(ax, bars, titles)
     return ax

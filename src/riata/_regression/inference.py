@@ -1,7 +1,8 @@
 """From a maximum-likelihood estimate to a Regression, with its standard errors."""
 
+from typing import Any
+
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from .._data.dataset import Dataset
 from .._results.predictor import Predictor
@@ -9,7 +10,8 @@ from .._results.regression import Regression
 from .._support.arguments import choice
 from .._support.types import Floats, Ints
 from ..families import Family
-from .newton import ALIASED, Estimate, design_of, maximise
+from .newton import ALIASED, Estimate, design_of, maximise, solve_upper
+from .qr import Design
 
 STANDARD_ERRORS = ("classical", "robust", "HC0", "HC1", "HC2", "HC3")
 
@@ -38,39 +40,46 @@ def regress(
         )
         dispersion = float(pearson / df_residual) if df_residual else np.nan
 
-    root = solve_triangular(estimate.triangle, np.eye(design.width)) if design.width else np.eye(0)
+    root = solve_upper(estimate.triangle, np.eye(design.width))
     if se == "classical":
         root *= np.sqrt(dispersion / total)
     else:
         root = root @ _root_of_meat(estimate, root, se, n_rows)
-    lead = int(design.intercept)
-    units = np.concatenate([np.ones(lead), design.scale])
-    values, root = estimate.coef / units, root / units[:, None]
-    values[:lead] -= design.centre @ values[lead:]
-    root[:lead] -= design.centre @ root[lead:]
-    coef = np.zeros(data.X.shape[1])
-    coef[design.columns] = values[lead:]
-    deviance = 2 * estimate.loss * total
-    title = f"{family.label} regression" + (
-        f" on the columns chosen by {chosen_by}" * bool(chosen_by)
-    )
+    deviance, predictor = 2 * estimate.loss * total, Predictor.of(data, family, spread)
     return Regression(
-        intercept=float(values[0]) if lead else 0.0,
-        coef=coef,
-        lam=0.0,
-        _title=title,
-        _predictor=Predictor.of(data, family, spread),
+        **in_callers_units(design, estimate.coef, root, predictor, columns, chosen_by),
         deviance=deviance,
         null_deviance=2 * null.loss * total,
-        log_likelihood=family.log_likelihood(data, deviance),
+        log_likelihood=float(family.log_likelihood(data, deviance)),
         dispersion=dispersion,
         n_rows=n_rows,
         se=se,
-        _offered=columns,
-        _estimated=design.columns,
-        _root=root,
-        _after_selection=bool(chosen_by),
     )
+
+
+def in_callers_units(
+    design: Design, coef: Floats, root: Floats, predictor: Predictor, offered: Ints, chosen_by: str
+) -> dict[str, Any]:
+    """A Regression's fields for the design's coefficients and the root of their covariance."""
+    lead = int(design.intercept)
+    units = np.concatenate([np.ones(lead), design.scale])
+    values, root = coef / units, root / units[:, None]
+    values[:lead] -= design.centre @ values[lead:]
+    root[:lead] -= design.centre @ root[lead:]
+    coef = np.zeros(predictor.encoding.n_columns)
+    coef[design.columns] = values[lead:]
+    chosen = f" on the columns chosen by {chosen_by}" if chosen_by else ""
+    return {
+        "intercept": float(values[0]) if lead else 0.0,
+        "coef": coef,
+        "lam": 0.0,
+        "_title": f"{predictor.family.label} regression{chosen}",
+        "_predictor": predictor,
+        "_offered": offered,
+        "_estimated": design.columns,
+        "_root": root,
+        "_after_selection": bool(chosen_by),
+    }
 
 
 def _root_of_meat(estimate: Estimate, inverse: Floats, se: str, n_rows: int) -> Floats:

@@ -7,13 +7,13 @@ from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from .._core.native import Team
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, centred_response
 from .._data.matrix import native_matrix, require_finite
-from .._data.numbers import normalised, weighted_mean
+from .._data.numbers import normalised
 from .._support.caller import ConvergenceWarning, warn
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
-from .qr import MAX_COLUMNS, Design, independent_columns
+from .qr import Design, independent_columns
 
 ALIASED = 1e-7  # A column is aliased if those before it leave no more than this share of it.
 
@@ -29,10 +29,8 @@ class Estimate(NamedTuple):
     curvature: Floats
 
 
-def design_of(data: Dataset, columns: Ints) -> tuple[Design, Floats]:
+def design_of(data: Dataset, columns: Ints, by_rows: bool = True) -> tuple[Design, Floats]:
     """The design on those of `columns` that can be told from the intercept, and X's spreads."""
-    if len(columns) > MAX_COLUMNS:
-        raise ValueError(f"X has {len(columns)} columns, and a fit by QR takes {MAX_COLUMNS}")
     mean = variance = np.empty(0)
     constant, intercept = np.empty(0, np.bool_), data.recipe.intercept
     if data.X.shape[1]:
@@ -46,15 +44,13 @@ def design_of(data: Dataset, columns: Ints) -> tuple[Design, Floats]:
         raise ValueError(f"X's column {name!r} must vary on a scale between 1e-152 and 1e152")
     scale = spread if intercept else np.hypot(spread, mean)
     columns = columns[scale[columns] > 0]
-    X = sparse.csr_array(data.X) if sparse.issparse(data.X) else data.X
+    X = sparse.csr_array(data.X) if by_rows and sparse.issparse(data.X) else data.X
     return Design(X, columns, mean[columns] * intercept, scale[columns], intercept), spread
 
 
 def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALIASED) -> Estimate:
     weights = normalised(data.weights)
-    # What a column's own rounding leaves of it is no information either.
-    least = aliased + 4 * np.finfo(float).eps * np.abs(design.centre / design.scale)
-    least = np.concatenate([np.zeros(int(design.intercept)), least])
+    least = design.least(aliased)
     if isinstance(family, Gaussian):
         return _least_squares(design, data, weights, least)
     loss = family.native_loss(data.y, weights, data.offset)
@@ -69,7 +65,7 @@ def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALI
         working = np.divide(residual, curvature, out=np.zeros(len(eta)), where=weights > 0)
         triangle = design.triangle(curvature, working)
         factor, projection = triangle[:-1, :-1], triangle[:-1, -1]
-        step = _solve(factor, projection)
+        step = solve_upper(factor, projection)
         change = design.times(step)
         if loss.is_recession(eta, eta + change):
             raise ValueError(f"y: {family.no_minimum}, so no finite fit exists")
@@ -87,16 +83,15 @@ def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALI
 
 
 def _least_squares(design: Design, data: Dataset, weights: Floats, least: Floats) -> Estimate:
-    y = np.where(weights > 0, data.y if data.offset is None else data.y - data.offset, 0)
-    origin = weighted_mean(y, weights) if design.intercept else 0.0
-    kept, triangle = independent_columns(design.triangle(weights, y - origin), least)
+    y, origin = centred_response(data, weights)
+    kept, triangle = independent_columns(design.triangle(weights, y), least)
     design, factor = design.narrowed(kept), triangle[:-1, :-1]
-    coef = _solve(factor, triangle[:-1, -1])
-    errors = y - origin - design.times(coef)
+    coef = solve_upper(factor, triangle[:-1, -1])
+    errors = y - design.times(coef)
     coef[: design.intercept] += origin
     residual = weights * errors
     return Estimate(design, coef, factor, float(residual @ errors) / 2, residual, weights)
 
 
-def _solve(triangle: Floats, right: Floats) -> Floats:
+def solve_upper(triangle: Floats, right: Floats) -> Floats:
     return solve_triangular(triangle, right) if len(right) else right.copy()

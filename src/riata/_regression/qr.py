@@ -30,7 +30,8 @@ class Design:
 
     def bands(self, spare: int = 0) -> Iterator[tuple[slice, Floats]]:
         """Rows in Fortran order, with room for more columns after them."""
-        height, whole = max(256, 2**17 // (self.width + 1)), len(self.columns) == self.X.shape[1]
+        height = max(256, 2**17 // (self.width + 1))
+        whole = np.array_equal(self.columns, np.arange(self.X.shape[1]))
         for start in range(0, self.X.shape[0], height):
             rows = slice(start, start + height)
             values = self.X[rows] if whole else self.X[rows][:, self.columns]
@@ -42,11 +43,23 @@ class Design:
             own /= self.scale
             yield rows, band
 
+    def least(self, share: float) -> Floats:
+        """By position: the norm below which what is left of a column counts as nothing.
+
+        That is `share` of it, and whatever its own rounding could account for.
+        """
+        least = share + 4 * np.finfo(float).eps * np.abs(self.centre / self.scale)
+        return np.concatenate([np.zeros(int(self.intercept)), least])
+
     def times(self, coef: Floats) -> Floats:
         return np.concatenate([band @ coef for _, band in self.bands()])
 
     def triangle(self, weights: Floats, response: Floats) -> Floats:
         """R of sqrt(weights) [design, response]."""
+        if len(self.columns) > MAX_COLUMNS:
+            raise ValueError(
+                f"X has {len(self.columns)} columns, and a fit by QR takes {MAX_COLUMNS}"
+            )
         size = self.width + 1
         triangle = np.zeros((size, size), order="F")
         for rows, band in self.bands(spare=1):

@@ -37,8 +37,8 @@ class Family(ABC):
         """Each row's deviance, as cross-validation scores it."""
 
     @abstractmethod
-    def log_likelihood(self, data: Dataset, deviance: float) -> float:
-        """Of a fit with this deviance, with all its constants."""
+    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
+        """Of fits with these deviances, with all its constants."""
 
     def fold_strata(self, y: Floats) -> Ints | None:
         """Groups of rows to spread evenly over random folds."""

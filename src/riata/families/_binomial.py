@@ -54,7 +54,7 @@ class Binomial(Family):
         eta = np.clip(eta, -_CLIPPED_LOGIT, _CLIPPED_LOGIT)
         return 2 * (np.log(1 + np.exp(eta)) - y * eta - _entropy(y))
 
-    def log_likelihood(self, data: Dataset, deviance: float) -> float:
+    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
         if data.trials is None:
             return -deviance / 2
         rows = data.weights > 0

@@ -35,8 +35,8 @@ class Gaussian(Family):
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
         return (y - eta) ** 2
 
-    def log_likelihood(self, data: Dataset, deviance: float) -> float:
+    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
         weights = data.weights[data.weights > 0]
         with np.errstate(divide="ignore"):
             spread = np.log(2 * np.pi * deviance / len(weights)) + 1
-        return float(np.log(weights).sum() - len(weights) * spread) / 2
+        return (np.log(weights).sum() - len(weights) * spread) / 2

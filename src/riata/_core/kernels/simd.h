@@ -15,10 +15,12 @@
 
 #if LANES > 1
 typedef double vec __attribute__((vector_size(8 * LANES)));
+typedef float singles __attribute__((vector_size(8 * LANES)));
 #define INLINE static inline __attribute__((always_inline))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #else
 typedef double vec;
+typedef float singles;
 #define INLINE static inline
 #define PREFETCH(address) ((void)0)
 #endif
@@ -42,6 +44,13 @@ INLINE vec load_float(const float *x)
     Lanes v;
     EACH(i, LANES) v.lane[i] = x[i];
     return v.whole;
+}
+
+INLINE singles load_singles(const float *x)
+{
+    singles v;
+    memcpy(&v, x, sizeof v);
+    return v;
 }
 
 INLINE void store(double *x, vec v) { memcpy(x, &v, sizeof v); }

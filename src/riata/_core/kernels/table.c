@@ -11,6 +11,7 @@
 
 #include "codes.h"
 #include "losses.h"
+#include "perspective.h"
 
 #define ELEMENT double
 #include "dense.h"
@@ -36,4 +37,9 @@ const Kernels JOIN(riata_kernels, TABLE) = {
     .coded_dots = coded_dots,
     .gaussian = gaussian,
     .logistic = logistic,
+    .eliminate = eliminate,
+    .inverse_form = inverse_form,
+    .rescale = rescale,
+    .start_relaxation = start_relaxation,
+    .relax = relax,
 };

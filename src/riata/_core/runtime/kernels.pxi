@@ -18,6 +18,16 @@ cdef extern from "kernels.h" nogil:
     enum:
         CODE_PADDING
         CODE_RANGE
+        SUBSET_PADDING
+
+    ctypedef struct Relaxation:
+        isize size, stride
+        float *coupling
+        float *cross
+        float *rows
+        float *pull
+        float *dual
+        double fit, spare, count, doubt
 
     ctypedef struct Kernels:
         const char *name
@@ -33,6 +43,12 @@ cdef extern from "kernels.h" nogil:
                       Totals *) nogil
         void logistic(const double *, const double *, const double *, isize, double *, double *,
                       Totals *) nogil
+        void eliminate(const double *, isize, isize, const double *, double, double *) nogil
+        double inverse_form(const double *, isize, isize, const double *, const double *,
+                            double *) nogil
+        void rescale(const double *, isize, isize, const float *, float *) nogil
+        void start_relaxation(Relaxation *) nogil
+        void relax(Relaxation *, float, float) nogil
 
     const Kernels *riata_supported_kernels(int index)
 

@@ -1,3 +1,7 @@
+cdef extern from "pythread.h" nogil:
+    int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int interruptible)
+
+
 # Work is counted in rough processor cycles throughout the core.
 cdef double POLL_EVERY = 3e7
 cdef double WORTH_SHARING = 4e5
@@ -8,6 +12,13 @@ ctypedef void (*Job)(void *context, int part, int parts) noexcept nogil
 cdef inline isize share(isize count, int part, int parts) noexcept nogil:
     """Where `part` of `count` items starts; boundaries fall on whole cache lines."""
     return count if part == parts else count * part // parts // 16 * 16
+
+
+cdef PyThread_type_lock new_lock() except NULL:
+    cdef PyThread_type_lock lock = PyThread_allocate_lock()
+    if lock == NULL:
+        raise MemoryError
+    return lock
 
 
 cdef inline void wait_for(PyThread_type_lock signal) noexcept nogil:
@@ -42,9 +53,7 @@ cdef class Team(Owner):
         memset(self.signals, 0, 2 * size * sizeof(PyThread_type_lock))
         self.size = size
         for i in range(2, 2 * size):
-            self.signals[i] = PyThread_allocate_lock()
-            if self.signals[i] == NULL:
-                raise MemoryError
+            self.signals[i] = new_lock()
             PyThread_acquire_lock(self.signals[i], WAIT_LOCK)
 
     def __dealloc__(self):

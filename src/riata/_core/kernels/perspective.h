@@ -1,0 +1,145 @@
+/* The inner loops of the exact subset search. Matrices are symmetric, with rows `stride` apart;
+ * a stride is a multiple of SUBSET_PADDING, and a row may be read and written to its end. */
+
+static void eliminate(const double *matrix, ptrdiff_t stride, ptrdiff_t size, const double *pivot,
+                      double inverse, double *out)
+{
+    EACH(i, size) {
+        const double factor = pivot[i] * inverse;
+        for (ptrdiff_t j = 0; j < size; j += LANES)
+            store(out + i * stride + j,
+                  load_double(matrix + i * stride + j) - factor * load_double(pivot + j));
+    }
+}
+
+/* -= the earlier rows of a factor, each times its multiplier, on `width` vectors from `start`. */
+INLINE void reduce_row(const double *factor, ptrdiff_t stride, ptrdiff_t row,
+                       const double *multiplier, ptrdiff_t start, int width, double *out)
+{
+    vec even[4], odd[4];
+    EACH(l, width) {
+        even[l] = load_double(out + start + l * LANES);
+        odd[l] = (vec){0};
+    }
+    ptrdiff_t k = 0;
+    for (; k + 2 <= row; k += 2)
+        EACH(l, width) {
+            even[l] -= multiplier[k] * load_double(factor + k * stride + start + l * LANES);
+            odd[l] -= multiplier[k + 1] * load_double(factor + (k + 1) * stride + start + l * LANES);
+        }
+    if (k < row)
+        EACH(l, width) even[l] -= multiplier[k] * load_double(factor + k * stride + start + l * LANES);
+    EACH(l, width) store(out + start + l * LANES, even[l] + odd[l]);
+}
+
+static double inverse_form(const double *matrix, ptrdiff_t stride, ptrdiff_t size,
+                           const double *less, const double *vector, double *scratch)
+{
+    /* L D L', a row of L' at a time, with the vector as one more column. */
+    double *inverse = scratch, *multiplier = scratch + stride, *factor = scratch + 2 * stride;
+    double form = 0;
+    EACH(i, size) {
+        double *row = factor + i * stride;
+        ptrdiff_t start = i / LANES * LANES;
+        for (ptrdiff_t j = start; j <= size; j += LANES)
+            store(row + j, load_double(matrix + i * stride + j));
+        row[i] -= less[i];
+        row[size] = vector[i];
+        EACH(k, i) multiplier[k] = factor[k * stride + i] * inverse[k];
+        for (; start + 3 * LANES <= size; start += 4 * LANES)
+            reduce_row(factor, stride, i, multiplier, start, 4, row);
+        for (; start + LANES <= size; start += 2 * LANES)
+            reduce_row(factor, stride, i, multiplier, start, 2, row);
+        if (start <= size)
+            reduce_row(factor, stride, i, multiplier, start, 1, row);
+        if (!(row[i] > 1e-10 * matrix[i * stride + i]))
+            return INFINITY;
+        inverse[i] = 1 / row[i];
+        form += row[size] * row[size] * inverse[i];
+    }
+    return form;
+}
+
+static void rescale(const double *restrict matrix, ptrdiff_t stride, ptrdiff_t size,
+                    const float *restrict scale, float *restrict out)
+{
+    const ptrdiff_t padded = (size + SUBSET_PADDING - 1) & -SUBSET_PADDING;
+    EACH(i, size) {
+        for (ptrdiff_t j = 0; j < padded; j += SUBSET_PADDING)
+            EACH(l, SUBSET_PADDING)
+                out[i * stride + j + l] = (float)matrix[i * stride + j + l] * scale[j + l] * scale[i];
+        out[i * stride + i] = 0;
+    }
+}
+
+/* Takes a change in row j out of every row's pull. */
+INLINE void spread(const Relaxation *r, ptrdiff_t j, const float *change)
+{
+    const float *coupling = r->coupling + j * r->stride;
+    for (ptrdiff_t k = 0; k < r->size; k += sizeof(singles) / sizeof(float)) {
+        const singles along = load_singles(coupling + k);
+        EACH(part, 4) {
+            float *pull = r->pull + part * r->stride + k;
+            const singles left = load_singles(pull) - change[part] * along;
+            memcpy(pull, &left, sizeof left);
+        }
+    }
+}
+
+static void start_relaxation(Relaxation *state)
+{
+    const Relaxation r = *state;
+    EACH(j, r.size) {
+        float row[4];
+        EACH(part, 4) row[part] = r.rows[part * r.stride + j];
+        spread(&r, j, row);
+    }
+}
+
+static void relax(Relaxation *state, float price, float slack)
+{
+    const float over = 1.7f, tiny = 1e-9f; /* which keeps a row that dies from going subnormal */
+    const Relaxation r = *state;
+    const ptrdiff_t stride = r.stride;
+    EACH(j, r.size) {
+        float old[4], w[4], change[4];
+        EACH(part, 4) {
+            old[part] = r.rows[part * stride + j];
+            w[part] = (1 - slack) * r.pull[part * stride + j] + (slack * old[part] + tiny);
+        }
+        const float h = r.pull[j], hh = h * h, ww = w[1] * w[1] + w[2] * w[2] + (w[3] * w[3] + 1e-12f);
+        const float t = hh - price - ww, root = sqrtf(t * t + 4 * hh * ww), inverse = 1 / root;
+        /* With zeta = (1 + t / root) / 2, these are zeta + ww / root and 1 - zeta + hh / root. */
+        const float along = over * 0.5f + over * (0.5f * t + ww) * inverse;
+        const float across = over * 0.5f + over * (hh - 0.5f * t) * inverse;
+        EACH(part, 4) {
+            change[part] = (part ? w[part] * across : h * along) - over * old[part];
+            r.rows[part * stride + j] = old[part] + change[part];
+        }
+        r.dual[j] = 2 * price * h / (hh + ww + price + root);
+        spread(&r, j, change);
+    }
+    /* Rows and pulls are zero past `size`, or else meet a zero. */
+    enum { WIDTH = SUBSET_PADDING };
+    float fit[WIDTH] = {0}, spare[WIDTH] = {0}, count[WIDTH] = {0}, doubt[WIDTH] = {0};
+    for (ptrdiff_t j = 0; j < r.size; j += WIDTH)
+        EACH(l, WIDTH) {
+            const float *row = r.rows + j + l, *pull = r.pull + j + l;
+            float rest = 1e-20f;
+            for (int part = 1; part < 4; part++) {
+                rest += row[part * stride] * row[part * stride];
+                spare[l] += row[part * stride] * (row[part * stride] - pull[part * stride]);
+            }
+            const float z = row[0] * row[0] / (row[0] * row[0] + rest);
+            fit[l] += row[0] * (row[0] - pull[0] - r.cross[j + l]);
+            count[l] += z;
+            doubt[l] += z * (1 - z);
+        }
+    state->fit = state->spare = state->count = state->doubt = 0;
+    EACH(l, WIDTH) {
+        state->fit += fit[l];
+        state->spare += spare[l];
+        state->count += count[l];
+        state->doubt += doubt[l];
+    }
+}

@@ -1,0 +1,102 @@
+"""Least squares on any of a few columns, once the rows are gone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._data.dataset import Dataset
+from .._results.predictor import Predictor
+from .._results.regression import Regression
+from .._support.types import Floats, Ints
+from ..families import Gaussian
+from .inference import in_callers_units
+from .newton import solve_upper
+from .qr import Design, independent_columns
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    design: Design  # Without its X.
+    triangle: Floats  # Of [design, response - origin], under weights that sum to 1.
+    origin: float
+    aliased: float
+    n_columns: int
+    n_rows: int
+    total_weight: float
+    unit_log_likelihood: float  # Of a fit whose RSS is 1.
+
+    @classmethod
+    def of(
+        cls, data: Dataset, design: Design, matrix: Floats, origin: float, aliased: float
+    ) -> "Reduced":
+        """From any matrix with the inner products of [design, response - origin]."""
+        sizes = data.X.shape[1], int(np.count_nonzero(data.weights)), float(data.weights.sum())
+        return cls(
+            design,
+            _square_triangle(matrix),
+            origin,
+            aliased,
+            *sizes,
+            Gaussian().log_likelihood(data, 1.0),
+        )
+
+    @property
+    def tss(self) -> float:
+        rest = self.triangle[int(self.design.intercept) :, -1]
+        return float(rest @ rest) * self.total_weight
+
+    @property
+    def centre(self) -> Floats:
+        centre = np.zeros(self.n_columns)
+        centre[self.design.columns] = self.design.centre
+        return centre
+
+    def log_likelihood(self, rss: Any) -> Any:
+        with np.errstate(divide="ignore"):
+            return self.unit_log_likelihood - self.n_rows / 2 * np.log(rss)
+
+    def _solve(self, columns: Ints) -> tuple[Design, Floats, Floats]:
+        lead = int(self.design.intercept)
+        places = np.flatnonzero(np.isin(self.design.columns, columns)) + lead
+        places = np.concatenate([np.arange(lead), places])
+        design, triangle = self.design.narrowed(places), self.triangle[:, np.append(places, -1)]
+        kept, triangle = independent_columns(_square_triangle(triangle), design.least(self.aliased))
+        coef = solve_upper(triangle[:-1, :-1], triangle[:-1, -1])
+        coef[:lead] += self.origin
+        return design.narrowed(kept), coef, triangle
+
+    def centred_fit(self, columns: Ints) -> tuple[float, Floats]:
+        """The intercept for the columns less `centre`, and all p coefficients."""
+        design, values, _ = self._solve(columns)
+        coef = np.zeros(self.n_columns)
+        coef[design.columns] = values[int(design.intercept) :] / design.scale
+        return float(values[0]) if design.intercept else 0.0, coef
+
+    def regression(self, predictor: Predictor, chosen_by: str, columns: Ints) -> Regression:
+        design, coef, triangle = self._solve(columns)
+        rss, spare = float(triangle[-1, -1] ** 2 * self.total_weight), self.n_rows - design.width
+        dispersion = rss / spare if spare > 0 else np.nan
+        root = solve_upper(triangle[:-1, :-1], np.eye(design.width))
+        return Regression(
+            **in_callers_units(
+                design,
+                coef,
+                root * np.sqrt(dispersion / self.total_weight),
+                predictor,
+                columns,
+                chosen_by,
+            ),
+            deviance=rss,
+            null_deviance=self.tss,
+            log_likelihood=float(self.log_likelihood(rss)),
+            dispersion=dispersion,
+            n_rows=self.n_rows,
+            se="classical",
+        )
+
+
+def _square_triangle(matrix: Floats) -> Floats:
+    triangle = np.zeros((matrix.shape[1],) * 2, order="F")
+    triangle[: min(matrix.shape)] = np.linalg.qr(matrix, mode="r")
+    return triangle

@@ -1,0 +1,1 @@
+"""Choosing columns: by exact search, and by greedy steps."""

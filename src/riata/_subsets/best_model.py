@@ -1,0 +1,106 @@
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._core import native
+from .._data.dataset import read_dataset
+from .._data.groups import read_groups
+from .._results.criteria import criterion_name, read_criterion
+from .._results.selection import BestModel
+from .._support.arguments import count
+from .._support.progress import Progress
+from .._support.threads import team_of, thread_count
+from ..families import Family, _resolve
+from .exact import read_deadline, search_exactly
+from .judge import Judge
+from .pool import Pool
+
+
+def best_model(
+    X: Any,
+    y: Any,
+    *,
+    criterion: str | float = "bic",
+    family: str | Family = "gaussian",
+    groups: Any = "terms",
+    n_best: int = 1,
+    max_size: int | None = None,
+    force: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    intercept: bool = True,
+    missing: str = "error",
+    time_limit: float | None = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> BestModel:
+    """Find the subset with the least information criterion, by branch and bound.
+
+    Parameters
+    ----------
+    criterion : {"aic", "aicc", "bic", "ebic"}, or the penalty for each coefficient
+    n_best : int
+        How many models to keep: the best, and its `runners_up`.
+    X, y, family, weights, offset, intercept, missing, n_threads, progress
+        As for `fit_path`.
+    groups, max_size, force, time_limit
+        As for `best_subsets`, but by default each term moves whole.
+
+    Returns
+    -------
+    BestModel
+
+    Examples
+    --------
+    >>> riata.best_model(X, labels, family="binomial").terms
+    ['x0', 'x1', 'x2']
+    """
+    family, criterion, deadline = (
+        _resolve(family),
+        read_criterion(criterion),
+        read_deadline(time_limit),
+    )
+    n_best, n_threads = count("n_best", n_best, 1), thread_count(n_threads)
+    options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
+    data = read_dataset(X, y, family, **options)
+    grouping = read_groups(groups, data.recipe.encoding)
+    forced = grouping.named("force", force, data.recipe.encoding)
+    with Progress(progress, "best_model") as bar, team_of(1, 0, bar) as team:
+        pool = Pool.of(data, family, grouping, forced)
+        judge, engine = Judge(pool, grouping, criterion), pool.engine(team)
+        most = pool.rank if max_size is None else min(count("max_size", max_size, 0), pool.rank)
+        penalties = judge.penalties(most)
+        penalties = penalties[: max(np.count_nonzero(np.isfinite(penalties)), 1)]
+        incumbents = native.Incumbents(
+            engine.candidates,
+            len(penalties) - 1,
+            n_best,
+            engine.noise,
+            engine.likelihood is None,
+            penalties,
+            judge.n_rows if family.has_dispersion else 0,
+        )
+        bounds = search_exactly(pool, engine, incumbents, deadline, n_threads, bar, team)
+        sizes, losses, members = incumbents.best()
+        if len(sizes) == 0:
+            raise ValueError(
+                f"force names more columns than the {len(penalties) - 1} that are allowed"
+            )
+        open_sizes = np.flatnonzero(np.isfinite(bounds))
+        unseen = penalties[open_sizes] + judge.misfit(
+            np.maximum(bounds[open_sizes], 0) * engine.unit
+        )
+        scores = penalties[sizes] + judge.misfit(np.maximum(losses, engine.noise) * engine.unit)
+        proven = len(open_sizes) == 0
+        chosen_by = criterion_name(criterion) + ("" if proven else " (unfinished search)")
+        first, *rest = (
+            BestModel(
+                **judge.fit(held, chosen_by),
+                criterion=float(score),
+                proven=proven,
+                lower_bound=float(unseen.min(initial=score)),
+            )
+            for held, score in zip(members, scores, strict=True)
+        )
+    return replace(first, runners_up=tuple(rest))

@@ -1,0 +1,46 @@
+"""What `best_model` and `stepwise` share: a criterion on a pool, and the fit that it chooses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._data.groups import Groups
+from .._regression.inference import regress
+from .._results.criteria import penalty
+from .._support.types import Bools, Floats
+from .pool import DEPENDENT, Pool
+
+
+@dataclass(frozen=True)
+class Judge:
+    pool: Pool
+    groups: Groups
+    criterion: str | float
+
+    @property
+    def n_rows(self) -> int:
+        return int(np.count_nonzero(self.pool.data.weights))
+
+    def penalties(self, max_size: int) -> Floats:
+        """For each size from 0."""
+        others = int(self.pool.design.intercept) + self.pool.family.has_dispersion
+        p = self.pool.data.X.shape[1]
+        return penalty(self.criterion, np.arange(max_size + 1), others, self.n_rows, p)
+
+    def misfit(self, deviance: Any) -> Any:
+        """-2 log-likelihood."""
+        return -2 * self.pool.family.log_likelihood(self.pool.data, deviance)
+
+    def fit(self, members: Bools, chosen_by: str) -> dict[str, Any]:
+        """The fields of the Regression on these of the pool's groups, with their `terms`."""
+        pool, numbers = self.pool, self.pool.groups[members]
+        terms = [self.groups.labels[g] for g in numbers]
+        columns = np.flatnonzero(np.isin(self.groups.of_column, numbers))
+        try:
+            fit = regress(pool.data, pool.family, columns, chosen_by=chosen_by, aliased=DEPENDENT)
+        except ValueError as error:
+            raise ValueError(
+                f"{error} for the chosen terms, {terms}; penalise or drop some"
+            ) from error
+        return {**vars(fit), "terms": terms}

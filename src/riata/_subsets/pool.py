@@ -1,0 +1,122 @@
+"""The columns that a search chooses from, in the form that the compiled core takes."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import native
+from .._data.dataset import Dataset, centred_response
+from .._data.groups import Groups
+from .._data.numbers import normalised
+from .._regression.newton import design_of
+from .._regression.qr import Design, independent_columns
+from .._support.types import Bools, Floats, Ints
+from ..families import Family, Gaussian
+
+# Stricter than fit_glm's rule, since the best subset may hold columns that are nearly collinear.
+DEPENDENT = 1e-10
+_MAX_ENTRIES = 2**29
+
+
+class Engine(NamedTuple):
+    candidates: native.Candidates
+    walker: native.Walker
+    likelihood: native.Likelihood | None
+    unit: float  # Times a loss, the deviance.
+    noise: float  # A loss this small is zero.
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Columns in the order of their groups. A group of constants is left out."""
+
+    data: Dataset
+    family: Family
+    design: Design
+    spread: Floats
+    matrix: Floats  # For least squares, [design, response] or its triangle; else [columns, 1].
+    origin: float
+    groups: Ints  # Their numbers among the caller's.
+    starts: Ints
+    forced: Bools
+    rank: int  # At most, beside the intercept.
+    least_loss: float  # With all the columns, if that is known.
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        family: Family,
+        groups: Groups,
+        forced: Bools,
+        columns: Ints | None = None,
+    ) -> "Pool":
+        columns = np.arange(data.X.shape[1]) if columns is None else columns
+        design, spread = design_of(
+            data, columns[np.argsort(groups.of_column[columns], kind="stable")]
+        )
+        lead, weights = int(design.intercept), normalised(data.weights)
+        origin, least_loss = 0.0, 0.0
+        rank = min(design.width, int(np.count_nonzero(weights))) - lead
+        if not isinstance(family, Gaussian):
+            matrix = _dense(design, 1.0, 1.0)[:, lead:]
+            matrix[weights == 0] = 0
+        else:
+            response, origin = centred_response(data, weights)
+            if len(weights) > design.width:
+                matrix = design.triangle(weights, response)
+                kept, triangle = independent_columns(matrix, design.least(DEPENDENT))
+                rank, least_loss = min(rank, len(kept) - lead), triangle[-1, -1] ** 2
+            else:
+                matrix = _dense(design, np.sqrt(weights)[:, None], response)
+        numbers, starts = np.unique(groups.of_column[design.columns], return_index=True)
+        starts = np.append(starts, len(design.columns)).astype(np.intc)
+        fields = origin, numbers, starts, forced[numbers], rank, least_loss
+        return cls(data, family, design, spread, matrix, *fields)
+
+    def engine(self, team: native.Team) -> Engine:
+        lead, total = int(self.design.intercept), float(self.data.weights.sum())
+        least, forced = self.design.least(DEPENDENT)[lead:], self.forced.view(np.int8)
+        if not isinstance(self.family, Gaussian):
+            candidates = native.Candidates(self.matrix, least, self.starts, forced)
+            loss = self.family.native_loss(
+                self.data.y, normalised(self.data.weights), self.data.offset
+            )
+            likelihood = native.Likelihood(candidates, loss, total, bool(lead), team)
+            return Engine(candidates, native.LikelihoodWalker(likelihood), likelihood, 1.0, 0.0)
+        matrix, ones = self.matrix[:, lead:].copy(order="F"), self.matrix[:, :lead]
+        matrix -= ones @ (ones.T @ matrix)
+        spread = float(np.linalg.norm(matrix[:, -1])) or 1.0
+        matrix[:, -1] /= spread
+        rounding = np.finfo(float).eps * (32 + abs(self.origin) / spread)
+        candidates = native.Candidates(matrix, least, self.starts, forced)
+        walker = native.Tableau(candidates, team)
+        return Engine(candidates, walker, None, total * spread**2, rounding**2)
+
+    def columns_of(self, members: Bools) -> Ints:
+        """The caller's columns, in order, of a subset of this pool's groups."""
+        return np.sort(self.design.columns[np.repeat(members, np.diff(self.starts))])
+
+    def narrowed(self, columns: Ints) -> tuple[Design, Floats]:
+        """The design on these of the caller's columns, in order, and its triangle."""
+        order = np.argsort(self.design.columns)
+        places = order[np.isin(self.design.columns[order], columns)] + self.design.intercept
+        kept = np.concatenate([np.arange(int(self.design.intercept)), places])
+        design = replace(self.design.narrowed(kept), X=None)
+        return design, self.matrix[:, np.append(kept, -1)]
+
+
+def _dense(design: Design, row_scale: Floats | float, last: Floats | float) -> Floats:
+    shape = design.X.shape[0], design.width + 1
+    if shape[0] * shape[1] > _MAX_ENTRIES:
+        raise ValueError(
+            f"X has {shape[0]} rows and {len(design.columns)} columns, and this search takes "
+            f"{_MAX_ENTRIES} entries; best_subsets(method='forward') on single columns takes any"
+        )
+    matrix = np.empty(shape, order="F")
+    for rows, band in design.bands():
+        matrix[rows, :-1] = band
+    matrix[:, -1] = last
+    matrix *= row_scale
+    return matrix
