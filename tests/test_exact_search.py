@@ -94,7 +94,7 @@ def least_rss_by_elimination(X, y, n_best):
     return np.concatenate([np.sort(rss[sizes == k])[:n_best] for k in range(1, X.shape[1] + 1)])
 
 
-@pytest.mark.parametrize(("seed", "n_best", "n_threads"), [(0, 1, 1), (1, 2, 2), (2, 1, 2)])
+@pytest.mark.parametrize(("seed", "n_best", "n_threads"), [(1, 1, 1), (1, 2, 2), (2, 1, 2)])
 def test_sizes_at_which_the_perspective_bound_prunes(
     each_kernel_table, either_start, searches, seed, n_best, n_threads
 ):

@@ -102,7 +102,7 @@ def _walk(judge: Judge, engine: Engine, held: Bools, direction: str) -> Iterator
         criterion = float(score(walker.loss, walker.size))
         return Step(action, term, df_residual, walker.loss * engine.unit, criterion)
 
-    for group in np.flatnonzero(held):
+    for group in np.flatnonzero(held).tolist():
         walker.toggle(group)
     yield (last := step("start", None))
     while True:
@@ -113,7 +113,7 @@ def _walk(judge: Judge, engine: Engine, held: Bools, direction: str) -> Iterator
         moves = np.flatnonzero(movable)
         if len(moves) == 0:
             return
-        losses, sizes = map(np.array, zip(*map(walker.trial, moves), strict=True))
+        losses, sizes = map(np.array, zip(*map(walker.trial, moves.tolist()), strict=True))
         scores = score(losses, sizes)
         idle = moves[held[moves] & (sizes == walker.size)]  # The other terms span these.
         if len(idle) == 0 and not scores.min() < last.criterion - _LEAST_GAIN:
