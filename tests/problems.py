@@ -1,6 +1,6 @@
 """Seeded data for the tests."""
 
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 from types import SimpleNamespace
 
 import numpy as np
@@ -74,3 +74,10 @@ def diabetes():
     X, y = load_diabetes(return_X_y=True, as_frame=True)
     pairs = [pair for pair in combinations_with_replacement(X, 2) if pair != ("sex", "sex")]
     return X.assign(**{f"{a} {b}": X[a] * X[b] for a, b in pairs}), y
+
+
+def unions(groups, forced=()):
+    free = [g for g in np.unique(groups) if g not in forced]
+    for count in range(len(free) + 1):
+        for chosen in combinations(free, count):
+            yield np.flatnonzero(np.isin(groups, [*chosen, *forced]))

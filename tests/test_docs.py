@@ -4,6 +4,7 @@ import doctest
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from problems import base
 
@@ -22,7 +23,7 @@ def run(examples):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_docstrings(name):
     d = base()
-    names = {"riata": riata, "X": d.X, "y": d.y, "labels": d.yb}
+    names = {"riata": riata, "np": np, "X": d.X, "y": d.y, "labels": d.yb}
     assert PUBLIC[name].__doc__
     for examples in doctest.DocTestFinder().find(PUBLIC[name], name, globs=names):
         run(examples)

@@ -2,12 +2,11 @@
 
 import math
 from fractions import Fraction
-from itertools import combinations
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from problems import base, longley, simulate
+from problems import base, longley, simulate, unions
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -29,13 +28,6 @@ def searches(monkeypatch):
     made, search = [], native.Search
     monkeypatch.setattr(native, "Search", lambda *args: made.append(search(*args)) or made[-1])
     return made
-
-
-def unions(groups, forced=()):
-    free = [g for g in np.unique(groups) if g not in forced]
-    for count in range(len(free) + 1):
-        for chosen in combinations(free, count):
-            yield np.flatnonzero(np.isin(groups, [*chosen, *forced]))
 
 
 def rss_by_qr(X, y, w, columns):

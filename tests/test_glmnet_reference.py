@@ -7,6 +7,9 @@ from reference import Case, cases, r_name
 from scipy import sparse
 
 import riata
+from riata import families
+
+GAUSSIAN_OBJECT = "auto_gaussian_object_enet"
 
 ACCURACIES = pytest.mark.parametrize(("tol", "within"), [(1e-10, 1e-5), (1e-4, 2e-3)])
 RENAMED = {
@@ -14,14 +17,39 @@ RENAMED = {
     "lambda": "lambdas",
     "nlambda": "n_lambdas",
     "dfmax": "max_features",
-    **{name: name for name in ("family", "lambda_min_ratio", "intercept", "standardize")},
+    **{
+        name: name
+        for name in (
+            "lambda_min_ratio",
+            "intercept",
+            "standardize",
+            "standardize_response",
+            "relax",
+        )
+    },
 }
+
+
+def family_of(given):
+    return {
+        "mgaussian": lambda: "gaussian",
+        "binomial": lambda: families.Binomial(given.get("link", "logit")),
+        "negative_binomial": lambda: families.NegativeBinomial(given["theta"]),
+        "multinomial": lambda: families.Multinomial(given.get("type_multinomial") == "grouped"),
+        "cox": lambda: families.Cox(given["cox_ties"]),
+    }.get(given["family"], lambda: given["family"])()
+
+
+def loosened(case, within):
+    """R's own Cox fits are less exact."""
+    return max(within, 5e-4) if case.options["family"] == "cox" else within
 
 
 def arguments(case):
     given = case.options
     options = {RENAMED[name]: value for name, value in given.items() if name in RENAMED}
     options["weights"], options["offset"] = case.column("weights"), case.column("offset")
+    options["family"], options["strata"] = family_of(given), case.column("strata")
     if "penalty_factor" in given:
         excluded = np.isin(case.data["columns"], given.get("exclude", []))
         options["penalty_factor"] = np.where(excluded, np.inf, given["penalty_factor"])
@@ -44,8 +72,8 @@ def check_model(case, model, expected, within):
     allowed = max(within * np.abs(beta * sd).max(), 1e-12)
     if case.expected["coef_unique"]:
         assert_allclose(coef * sd, beta * sd, rtol=0, atol=allowed)
-    link = X @ beta + expected["intercept"]
-    assert_allclose(X @ coef + model.intercept, link, rtol=0, atol=within * np.abs(link).max())
+    link = X @ beta.T + (expected["intercept"] or 0)
+    assert_allclose(X @ coef.T + model.intercept, link, rtol=0, atol=within * np.abs(link).max())
 
 
 def check_path(case, path, within):
@@ -68,25 +96,39 @@ def check_path(case, path, within):
 
 
 @ACCURACIES
-@pytest.mark.parametrize("case", cases("glmnet", "cv_glmnet"), ids=repr)
+@pytest.mark.parametrize(
+    "case", [c for c in cases("glmnet", "cv_glmnet") if c.name != GAUSSIAN_OBJECT], ids=repr
+)
 def test_path(case, tol, within, either_design):
+    within = loosened(case, within)
     X, y, options = arguments(case)
     path = riata.fit_path(X, y, tol=tol, **options)
 
     check_path(case, path, within)
     if between := case.expected.get("interpolated"):
         check_model(case, path.at(between["lambda"], interpolate=True), between, within)
+    if relaxed := case.expected.get("relaxed"):
+        assert_allclose(path.relaxed.dev_ratio, relaxed["dev_ratio"], rtol=0, atol=within / 10)
+        for point in relaxed["coef"]:
+            check_model(case, path.at(path.lambdas[point["index"]], gamma=0), point, within)
     if "test_mse" in case.expected:
         errors = path.predict(case.design("test_rows")) - case.response("test_rows")[:, None]
         assert_allclose((errors**2).mean(axis=0), case.expected["test_mse"], rtol=within)
 
 
 def check_curve(case, cv, expected, within, test_frame=None):
-    part = slice(first_comparable(case), min(len(cv.mean), len(expected["cvm"])))
+    part = slice(first_comparable(case), min(len(cv.mean), np.shape(expected["cvm"])[-1]))
     halved = case.options["family"] == "binomial" and cv.measure in ("mse", "mae")
-    one_step = 1.01 / case.data["n"] if cv.measure in ("class", "auc") else 0
-    for ours, theirs in [(cv.mean, expected["cvm"]), (cv.se, expected["cvsd"])]:
-        assert_allclose(ours[part] * (1 + halved), theirs[part], rtol=within, atol=one_step)
+    one_step = 1.01 / case.data["n"] if cv.measure in ("class", "auc", "concordance") else 0
+    curves = (cv.mean, cv.se) if cv.gamma_means is None else (cv.gamma_means, cv.gamma_ses)
+    for ours, theirs in zip(curves, np.array([expected["cvm"], expected["cvsd"]]), strict=True):
+        assert_allclose(
+            ours[..., part] * (1 + halved), theirs[..., part], rtol=within, atol=one_step
+        )
+    assert (cv.gamma_min, cv.gamma_1se) == (
+        expected.get("gamma_min", 1),
+        expected.get("gamma_1se", 1),
+    )
     assert (cv.index_min, cv.index_1se) == (expected["index_min"], expected["index_1se"])
     for rule in ("min", "1se"):
         assert_allclose(getattr(cv, f"lambda_{rule}"), expected[f"lambda_{rule}"], rtol=1e-8)
@@ -107,7 +149,22 @@ def test_cross_validation(case, tol, within, either_design):
     for measure, expected in case.expected["cv"].items():
         if expected["index_min"] == 99:  # Naming the ratio keeps riata's grid from going on.
             options["lambda_min_ratio"] = case.expected["lambda"][-1] / case.expected["lambda"][0]
-        check_curve(case, riata.cv_path(X, y, measure=measure, **options), expected, within)
+        cv = riata.cv_path(X, y, measure=measure.replace("C", "concordance"), **options)
+        if case.options.get("cox_ties") == "efron":  # glmnet scores these fits by Breslow's rule.
+            assert abs(cv.index_min - expected["index_min"]) <= 1
+        else:
+            check_curve(case, cv, expected, loosened(case, within))
+
+
+def test_the_gaussian_family_object_is_a_rescaled_penalty():
+    case = Case(GAUSSIAN_OBJECT)
+    X, y, ratio = case.design(), case.response(), case.options["alpha"]
+    stretch = ratio + (1 - ratio) * y.std()  # R's object does not divide the ridge term by sd(y).
+    for point in case.expected["coef"][1:]:
+        lam = point["lambda"] * stretch
+        check_model(
+            case, riata.fit_path(X, y, l1_ratio=ratio / stretch, lambdas=lam).at(lam), point, 1e-5
+        )
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ class Family:
         y: Floats,
         weights: Floats,
         offset: Floats | None,
-        start: float = 0,
+        start: float | Floats = 0,
         saturated_loss: float = 0,
     ) -> None: ...
     @property
@@ -61,6 +61,38 @@ class Family:
 
 class SquaredError(Family): ...
 class Logistic(Family): ...
+class Softmax(Family): ...
+
+class LogLinear(Family):
+    def __init__(self, is_gamma: bool, *arguments: Any) -> None: ...
+
+class Callback(Family):
+    def __init__(
+        self,
+        function: Callable[[Floats, Floats], tuple[Floats, Floats, Floats]],
+        sides: Floats,
+        *arguments: Any,
+    ) -> None: ...
+
+class PartialLikelihood(Family):
+    def __init__(
+        self,
+        events: Floats,
+        weights: Floats,
+        offset: Floats | None,
+        before: Ints,
+        last: Ints,
+        opens: Ints,
+        efron: bool,
+    ) -> None: ...
+    @property
+    def saturated(self) -> float: ...
+    def curved(self, vectors: Floats) -> Floats: ...
+    def log_hazards(self, eta: Floats) -> Floats: ...
+
+def concordant_pairs(
+    order: Ints, ranks: Ints, weights: Floats, actions: Ints
+) -> tuple[float, float]: ...
 
 class ElasticNet:
     def __init__(
@@ -73,12 +105,18 @@ class ElasticNet:
         l1_ratio: float,
         ridge_scale: float,
         tol: float,
+        spans: Ints | None = None,
+        following: Ints | None = None,
+        by_norm: bool = False,
     ) -> None: ...
 
 class Storage: ...
 
 class GramStorage(Storage):
-    def __init__(self, moments: Floats, team: Team) -> None: ...
+    def __init__(self, moments: Floats, order: Ints | None, team: Team) -> None: ...
+
+class StackedStorage(Storage):
+    def __init__(self, single: Storage, family: Family, inverse: Floats) -> None: ...
 
 class DenseStorage(Storage):
     def __init__(
@@ -116,8 +154,9 @@ class PathSolver:
     @property
     def n_solved(self) -> int: ...
     def __init__(self, storage: Storage, penalty: ElasticNet) -> None: ...
-    def solutions(self) -> tuple[Ints, Floats, Floats]: ...
-    def start_from(self, columns: Ints, coefs: Floats, intercept: float, lam: float) -> None: ...
+    def solutions(self) -> tuple[Ints, Floats, Floats, Floats]: ...
+    def start_from(self, coefs: Floats, intercepts: Floats, lam: float) -> None: ...
+    def refit(self, marks: Floats, lam: float) -> None: ...
     def run(
         self, lambdas: Floats, stop_rule: tuple[int, float, float] | None, max_features: int
     ) -> str: ...
@@ -135,6 +174,7 @@ class Incumbents:
         verify: bool,
         penalty: Floats | None = None,
         log_weight: float = 0,
+        judge: Any = None,
     ) -> None: ...
     def best(self) -> tuple[Ints, Floats, Bools]: ...
 

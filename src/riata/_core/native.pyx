@@ -13,11 +13,12 @@ from cpython.pythread cimport (NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock,
                                PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
                                PyThread_type_lock)
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
-from libc.math cimport INFINITY, copysign, exp, expf, fabs, isfinite, log, sqrt
+from libc.math cimport INFINITY, copysign, exp, expf, expl, fabs, hypot, isfinite, log, logl, sqrt
 from libc.stdint cimport int8_t, int16_t, uint64_t
 from libc.stdlib cimport free, malloc, qsort
 from libc.string cimport memcmp, memcpy, memmove, memset
 from scipy.linalg cimport cython_blas as blas
+from scipy.linalg cimport cython_lapack as lapack
 
 ctypedef Py_ssize_t isize
 
@@ -34,16 +35,21 @@ include "matrix/sparse.pxi"
 include "matrix/sketch.pxi"
 
 include "problem/family.pxi"
+include "problem/cox.pxi"
+include "problem/term.pxi"
 include "problem/penalty.pxi"
 include "problem/working_set.pxi"
 
 include "storage/storage.pxi"
 include "storage/dense.pxi"
 include "storage/sparse.pxi"
+include "storage/stacked.pxi"
 
 include "quadratic/cholesky.pxi"
 include "quadratic/quadratic.pxi"
+include "quadratic/blocks.pxi"
 include "quadratic/factored.pxi"
+include "quadratic/grouped.pxi"
 include "quadratic/swept.pxi"
 
 include "path/acceleration.pxi"

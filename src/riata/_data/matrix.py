@@ -103,6 +103,8 @@ def linear_predictor(
     team: native.Team,
 ) -> Floats:
     """coefs @ (X - centre)[rows, columns].T, in float64, without copying X."""
+    shape = *coefs.shape[:-1], len(rows)
     if coefs.size == 0 or len(rows) == 0:
-        return np.zeros((len(coefs), len(rows)))
-    return matrix.times(rows, columns, centre, np.ascontiguousarray(coefs), team)
+        return np.zeros(shape)
+    flat = np.ascontiguousarray(coefs.reshape(-1, len(columns)))
+    return matrix.times(rows, columns, centre, flat, team).reshape(shape)

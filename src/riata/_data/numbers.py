@@ -59,6 +59,16 @@ def row_vector(name: str, values: Any, n_rows: int) -> Floats:
     return finite_floats(name, one_per_row(name, as_reals(name, values), n_rows))
 
 
+def row_matrix(name: str, values: Any, n_rows: int, width: int) -> Floats:
+    """A vector if the width is 1."""
+    if width == 1:
+        return row_vector(name, values, n_rows)
+    array = as_reals(name, values)
+    if array.shape != (n_rows, width):
+        raise ValueError(f"{name} must have the shape {(n_rows, width)}, not {array.shape}")
+    return finite_floats(name, array)
+
+
 def row_weights(weights: Any, n_rows: int) -> Floats:
     if weights is None:
         return np.ones(n_rows)
@@ -77,7 +87,7 @@ def normalised(weights: Floats) -> Floats:
     return relative / relative.sum()
 
 
-def weighted_mean(values: Floats, weights: Floats) -> float:
+def weighted_mean(values: Floats, weights: Floats) -> Any:
     """Under weights that sum to 1; exact if the values are all equal."""
     anchor = values[weights.argmax()]
-    return float(anchor + weights @ (values - anchor))
+    return anchor + weights @ (values - anchor)

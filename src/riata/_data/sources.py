@@ -14,7 +14,7 @@ from .frames.formula import Formula, all_columns, parse_formula
 from .frames.frame import Frame, as_frame
 from .matrix import as_matrix
 from .missing import complete_rows, missing_in, take_rows
-from .numbers import row_vector
+from .numbers import row_matrix
 
 _NONE_DROPPED = np.empty(0, np.intp)
 
@@ -27,6 +27,9 @@ class Recipe:
     intercept: bool
     offset: str | bool = False  # The column that the argument named, or whether it was given.
     response: tuple[Expression, ...] = ()
+    centred: bool = True  # Whether a shift of a column changes nothing.
+    n_outputs: int = 1
+    strata: str | None = None  # The column that the argument named.
 
     def design(self, X: Any, offset: Any, unseen: str) -> tuple[Matrix, Floats | None]:
         """The design and the whole offset of new rows."""
@@ -40,7 +43,9 @@ class Recipe:
             return matrix, own
         if own is not None and self.offset is False:
             raise ValueError("offset is already in the formula, which reads it from the frame")
-        given = row_vector("offset", _named("offset", offset, frame), matrix.shape[0])
+        given = row_matrix(
+            "offset", named_column("offset", offset, frame), matrix.shape[0], self.n_outputs
+        )
         return matrix, given if own is None else given + own
 
 
@@ -65,7 +70,7 @@ def read_source(
         vectors["offset"] if isinstance(vectors["offset"], str) else vectors["offset"] is not None
     )
     labels = {role: v if isinstance(v, str) else role for role, v in vectors.items()}
-    vectors = {role: _named(role, given, frame) for role, given in vectors.items()}
+    vectors = {role: named_column(role, given, frame) for role, given in vectors.items()}
     _require_aligned(X if text is None else y, vectors)
     if like is not None:
         return _reread(X if text is None else y, frame, vectors, like)
@@ -94,7 +99,7 @@ def read_source(
     return _from_terms(frame, formula, vectors, labels, offset, missing)
 
 
-def _named(role: str, given: Any, frame: Frame | None) -> Any:
+def named_column(role: str, given: Any, frame: Frame | None) -> Any:
     if not isinstance(given, str):
         return given
     if frame is None or given not in frame:

@@ -31,6 +31,7 @@ def cv_path(
     l1_ratio: float | Sequence[float] = 1.0,
     weights: Any = None,
     offset: Any = None,
+    strata: Any = None,
     intercept: bool = True,
     missing: str = "error",
     n_threads: int | None = None,
@@ -44,14 +45,15 @@ def cv_path(
 
     Parameters
     ----------
-    X, y, family, weights, offset, intercept, missing, n_threads, progress, **options
-        As for `fit_path`.
+    X, y, family, weights, offset, strata, intercept, missing, n_threads, progress, **options
+        As for `fit_path`. With `relax`, gamma is tuned too; with `adaptive`, each fold learns its
+        own weights.
     folds : int, labels of shape (n,), a column's name, a scikit-learn splitter, or its splits
-        A count makes random folds, stratified by class.
+        A count makes random folds, stratified by class or event.
     repeats : int
         How many times to draw random folds.
     seed : int
-    measure : {"mse", "mae", "deviance", "class", "auc"}, optional
+    measure : {"mse", "mae", "deviance", "class", "auc", "concordance"}, optional
         By default, "mse" for the Gaussian family and "deviance" for the others.
     se_by : {"fold", "row"}
         Whose scatter gives the standard error.
@@ -73,8 +75,10 @@ def cv_path(
     refuse_keywords("cv_path", options)
     family, n_threads = _resolve(family), thread_count(n_threads)
     scorer = measure_for(family, measure)
-    if choice("se_by", se_by, ("fold", "row")) == "row" and scorer.row_loss is None:
-        raise ValueError(f"se_by='row' needs a loss for each row, which {measure!r} has not")
+    if choice("se_by", se_by, ("fold", "row")) == "row" and (
+        scorer.row_loss is None or family.ignores_shift
+    ):
+        raise ValueError(f"se_by='row' needs a loss for each row, which {scorer.name!r} has not")
     keep_predictions = flag("keep_predictions", keep_predictions)
     several = np.iterable(l1_ratio) and not isinstance(l1_ratio, str)
     given: Any = l1_ratio if several else [l1_ratio]
@@ -87,11 +91,12 @@ def cv_path(
         family,
         weights=weights,
         offset=offset,
+        strata=strata,
         intercept=intercept,
         missing=missing,
         folds=folds if is_per_row(folds) else None,
     )
-    settings = read_settings(data.recipe, **options)
+    settings = read_settings(data.recipe, family, **options)
     made = make_folds(folds, repeats, seed, data, family)
     bar = Progress(progress, "cv_path", len(l1_ratios) * (1 + len(made.splits)))
     with bar, team_of(n_threads, data.n_entries, bar) as team:

@@ -20,10 +20,15 @@ def fit_path(
     lambda_min_ratio: float | None = None,
     weights: Any = None,
     offset: Any = None,
+    strata: Any = None,
     penalty_factor: Any = None,
     lower: Any = None,
     upper: Any = None,
+    groups: Any = "columns",
+    adaptive: bool = False,
+    relax: bool = False,
     standardize: bool = True,
+    standardize_response: bool = False,
     intercept: bool = True,
     max_features: int | None = None,
     tol: float = 1e-4,
@@ -47,7 +52,8 @@ def fit_path(
         Never modified, and copied only if the core cannot read it in place.
     y : array of shape (n,), a column's name, or the formula's frame
         For the binomial family, two labels of any type, or (n, 2) counts of successes and failures.
-    family : {"gaussian", "binomial"} or an object of `riata.families`
+    family : str or an object of `riata.families`
+        "gaussian", "binomial", "poisson", "multinomial", "cox" or "gamma".
     l1_ratio : float
         1 for the lasso and 0 for ridge: glmnet's `alpha`.
     lambdas : sequence of float, optional
@@ -57,10 +63,20 @@ def fit_path(
         coefficient at zero down to this share of it (1e-4, or 0.01 if n < p). It ends early once
         the fit stops improving.
     weights, offset : arrays of shape (n,) or names of columns, optional
+    strata : labels of shape (n,) or a column's name, optional
+        For the cox family: groups of rows with a baseline hazard of their own.
     penalty_factor : array of shape (p,) or a mapping from names of columns or terms, optional
         Rescaled to sum to p. 0 leaves a column unpenalised, and infinity excludes it.
     lower, upper : float, or as `penalty_factor`, optional
         Bounds on the coefficients, in the caller's units. They must include 0.
+    groups : "columns", "terms", a label for each column, or a mapping from names to labels
+        A group is penalised by its norm times the root of its size, so it enters whole.
+    adaptive : bool
+        Penalise each column in inverse proportion to its coefficient in a first, ridge fit.
+    relax : bool
+        Also refit each point's columns without penalty, for `at(lam, gamma=)`.
+    standardize_response : bool
+        With several Gaussian responses, scale each to unit variance for the fit.
     standardize : bool
         Whether the penalty measures coefficients per standard deviation of their column.
     intercept : bool
@@ -93,17 +109,29 @@ def fit_path(
     refuse_keywords("fit_path", unknown)
     family, l1_ratio, n_threads = _resolve(family), read_l1_ratio(l1_ratio), thread_count(n_threads)
     data = read_dataset(
-        X, y, family, weights=weights, offset=offset, intercept=intercept, missing=missing
+        X,
+        y,
+        family,
+        weights=weights,
+        offset=offset,
+        strata=strata,
+        intercept=intercept,
+        missing=missing,
     )
     settings = read_settings(
         data.recipe,
+        family,
         lambdas=lambdas,
         n_lambdas=n_lambdas,
         lambda_min_ratio=lambda_min_ratio,
         penalty_factor=penalty_factor,
         lower=lower,
         upper=upper,
+        groups=groups,
+        adaptive=adaptive,
+        relax=relax,
         standardize=standardize,
+        standardize_response=standardize_response,
         max_features=max_features,
         tol=tol,
     )

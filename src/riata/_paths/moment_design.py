@@ -16,13 +16,18 @@ from .settings import Settings
 @dataclass(frozen=True, eq=False)
 class MomentView:
     scaling: Scaling
+    n_rows: int
     origin: float
     ridge_scale: float
     products: Floats  # Of the standardised columns and the response.
     held_out: Floats | None  # The test rows' sums.
+    response_scale = deviance_unit = 1.0
 
-    def storage(self, team: native.Team) -> native.Storage:
-        return native.GramStorage(self.products, team)
+    def storage(self, order: Ints | None, team: native.Team) -> native.Storage:
+        products = self.products
+        if order is not None:
+            products = products[np.ix_(*[np.append(order, -1)] * 2)]
+        return native.GramStorage(products, order, team)
 
 
 class MomentDesign:
@@ -36,17 +41,18 @@ class MomentDesign:
             partition = []
         self._places = {split: place for place, split in enumerate(partition)}
         self._sums = MomentSums(data, [split.test for split in partition], team)
-        self.whole = self._view(self._sums.moments(self._sums.total, data.weights, team), None)
+        self.whole = self._view(
+            self._sums.moments(self._sums.total, data.weights, team), data.weights, None
+        )
 
     def view(self, split: Split, team: native.Team) -> MomentView:
         sums, place = self._sums, self._places.get(split)
         held_out = sums.of_rows(split.test, team) if place is None else sums.parts[place]
         training = sums.total - held_out if split.train is None else None
-        return self._view(
-            sums.moments(training, split.training_weights(sums.weights), team), held_out
-        )
+        weights = split.training_weights(sums.weights)
+        return self._view(sums.moments(training, weights, team), weights, held_out)
 
-    def _view(self, moments: Moments, held_out: Floats | None) -> MomentView:
+    def _view(self, moments: Moments, weights: Floats, held_out: Floats | None) -> MomentView:
         mean, products, constant = moments
         with np.errstate(all="ignore"):
             scaling = scale_columns(
@@ -61,7 +67,9 @@ class MomentDesign:
         inverse = np.concatenate([scaling.inverse, [1.0]])
         products *= inverse
         products *= inverse[:, None]
-        return MomentView(scaling, origin, scale, products, held_out)
+        return MomentView(
+            scaling, int(np.count_nonzero(weights)), origin, scale, products, held_out
+        )
 
     def held_out_error(
         self, view: MomentView, columns: Ints, coefs: Floats, intercepts: Floats

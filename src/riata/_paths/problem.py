@@ -1,24 +1,20 @@
-"""The fit to all the rows: its storage, its grid, and the Path that reports it."""
-
-from collections.abc import Callable
-from functools import partial
+"""The fit to all the rows: its storage and its grid."""
 
 import numpy as np
 
 from .._core.native import Team
 from .._data.dataset import Dataset
 from .._results.path import Path
-from .._results.predictor import Predictor
 from .._scoring.folds import Split
 from .._support.caller import warn
 from .._support.progress import Progress
-from .._support.threads import team_of
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
-from .moment_design import MomentDesign, MomentView
+from .moment_design import MomentDesign
+from .reporter import Reporter
 from .row_design import RowDesign
 from .settings import Settings
-from .solver import Solutions, Solver, warn_if_unsolved
+from .solver import Solver
 
 _LEAST_L1_RATIO = 1e-3  # Ridge has no lambda_max; its grid starts where this ratio's would.
 
@@ -41,11 +37,11 @@ class Problem:
         n_fits = settings.n_lambdas if settings.lambdas is None else len(settings.lambdas)
         n_fits *= 1 if partition is None else 10
         self.design: MomentDesign | RowDesign
-        if isinstance(family, Gaussian) and self._moments_pay(n_fits):
+        if isinstance(family, Gaussian) and data.y.ndim == 1 and self._moments_pay(n_fits):
             self.design = MomentDesign(data, settings, partition or [], team)
         else:
             self.design = RowDesign(data, family, settings, n_fits, team)
-        if not settings.intercept:
+        if not settings.centred:
             self._warn_of_constants()
 
     def _moments_pay(self, n_fits: int) -> bool:
@@ -104,82 +100,5 @@ class Problem:
 
     def path(self, solver: Solver, length: int | None = None) -> Path:
         """Report the first `length` fits, or all of them."""
-        solutions, view = solver.solutions(), self.design.whole
-        order = self.reported_order(solutions.lambdas[:length])
-        source = view if isinstance(view, MomentView) else self.data
-        resolver = _Resolver(source, solver, solutions, self.n_threads)
-        predictor = Predictor.of(self.data, self.family, view.scaling.spread)
-        deviance = 2 * solver.native.null_loss * float(self.data.weights.sum())
-        report = partial(_report, predictor, deviance)
-        return report(solver, solutions, order, partial(resolver, report))
-
-
-def _report(
-    predictor: Predictor,
-    null_deviance: float,
-    solver: Solver,
-    solutions: Solutions,
-    order: Ints,
-    solve: Callable[[float], Path] | None,
-) -> Path:
-    lambdas, columns, coefs, intercepts, dev_ratio, kkt = solutions
-    warn_if_unsolved(lambdas, kkt, solver.settings.tol)
-    if solver.native.not_unique and solver.native.lasso_max > 0:
-        warn("X's columns are linearly dependent, so the fit at lambda = 0 is not unique")
-    intercepts = intercepts - coefs @ solver.view.scaling.centre[columns]
-    return Path(
-        lambdas[order],
-        intercepts[order],
-        dev_ratio[order],
-        kkt[order],
-        null_deviance,
-        solver.l1_ratio,
-        solver.ended if order.max() == len(lambdas) - 1 else "grid",
-        columns,
-        coefs[order],
-        predictor,
-        solve,
-    )
-
-
-class _Resolver:
-    """Solves at a new lambda, from the moments or from the caller's own X."""
-
-    def __init__(
-        self, source: MomentView | Dataset, solver: Solver, known: Solutions, n_threads: int
-    ) -> None:
-        self.source, self.known, self.n_threads = source, known, n_threads
-        self.family, self.settings, self.l1_ratio = solver.family, solver.settings, solver.l1_ratio
-        self.scaling, self.gradient = solver.view.scaling, solver.native.null_gradient
-
-    def __call__(self, report: Callable[..., Path], lam: float) -> Path:
-        source = self.source
-        with team_of(
-            self.n_threads, source.n_entries if isinstance(source, Dataset) else 0
-        ) as team:
-            view = (
-                RowDesign(source, self.family, self.settings, 1, team).whole
-                if isinstance(source, Dataset)
-                else source
-            )
-            solver = Solver(view, self.family, self.settings, self.l1_ratio, team)
-            self._require_same_data(solver)
-            above = np.count_nonzero(self.known.lambdas > lam)
-            if above:
-                solver.start_from(self.known.point(int(above) - 1))
-            solver.run(np.array([lam]))
-        return report(solver, solver.solutions(), np.array([0]), None)
-
-    def _require_same_data(self, solver: Solver) -> None:
-        """Starting a solver finds each column's mean, scale and gradient: enough to tell by."""
-        then, now = self.scaling, solver.view.scaling
-        moved = np.abs(solver.native.null_gradient - self.gradient).max()
-        if not (
-            np.allclose(now.inverse, then.inverse, rtol=1e-10, atol=0)
-            and (np.abs(now.centre - then.centre) * then.inverse <= 1e-10).all()
-            and moved <= 1e-9 * np.abs(self.gradient).max() + 1e-13 * solver.view.ridge_scale
-        ):
-            raise ValueError(
-                "X has changed since the path was fitted, so it cannot be solved at a new "
-                "lambda: fit it again, or pass interpolate=True"
-            )
+        order = self.reported_order(solver.lambdas[:length])
+        return Reporter(self.data, solver, self.n_threads).path(solver, order)

@@ -1,15 +1,16 @@
 """Fits that read the rows of X."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from .._core import native
 from .._data.dataset import Dataset, centred_response
 from .._data.matrix import native_matrix, require_finite, sparse_shift, subtract_from_sparse
-from .._data.numbers import normalised
+from .._data.numbers import normalised, weighted_mean
 from .._scoring.folds import Split
-from .._support.types import Floats
+from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
 from .scaling import Scaling, response_scale, scale_columns
 from .settings import Settings
@@ -18,20 +19,33 @@ from .settings import Settings
 @dataclass(frozen=True, eq=False)
 class RowView:
     scaling: Scaling
-    origin: float  # Taken from the response beforehand.
+    n_rows: int
+    loss: native.Family
+    # The core sees the response as (y - origin) / response_scale.
+    origin: Any
+    response_scale: Any
+    deviance_unit: float
     ridge_scale: float
     matrix: native.Matrix
     centre: Floats  # Of `matrix`, whose columns may have been shifted.
     sketch: native.Sketch | None
-    loss: native.Family
-    intercept: bool
+    settings: Settings
 
-    def storage(self, team: native.Team) -> native.Storage:
-        shared = self.sketch, self.loss, self.centre, self.scaling.inverse, self.intercept, team
+    def storage(self, order: Ints | None, team: native.Team) -> native.Storage:
+        loss, inverse, n_outputs = self.loss, self.scaling.inverse, self.settings.n_outputs
+        if n_outputs > 1:  # The storage for one output needs only to know the rows.
+            blank = np.zeros(self.matrix.n_rows)
+            loss = native.SquaredError(blank, blank, None)
+        shared = self.sketch, loss, self.centre, inverse, self.settings.intercept, team
+        single: native.Storage
         if isinstance(self.matrix, native.DenseMatrix):
-            return native.DenseStorage(self.matrix, *shared)
-        assert isinstance(self.matrix, native.SparseMatrix)
-        return native.SparseStorage(self.matrix, *shared)
+            single = native.DenseStorage(self.matrix, *shared)
+        else:
+            assert isinstance(self.matrix, native.SparseMatrix)
+            single = native.SparseStorage(self.matrix, *shared)
+        if n_outputs == 1:
+            return single
+        return native.StackedStorage(single, self.loss, np.repeat(inverse, n_outputs))
 
 
 class RowDesign:
@@ -68,17 +82,33 @@ class RowDesign:
             if shift.any():
                 shifted = native_matrix(subtract_from_sparse(data.X, shift))
                 offset, variance, _ = shifted.summarise(weights, team)
-                mean, matrix = shift + offset, shifted if self.settings.intercept else matrix
+                mean, matrix = shift + offset, shifted if self.settings.centred else matrix
             scaling = scale_columns(data, mean, variance, constant, self.settings)
-            origin, ridge_scale, loss = self._loss(weights)
-        intercept, sketch = self.settings.intercept, self._sketch if matrix is self.matrix else None
-        centre = scaling.centre - shift * intercept
-        return RowView(scaling, origin, ridge_scale, matrix, centre, sketch, loss, intercept)
+            response = self._response(weights)
+        sketch = self._sketch if matrix is self.matrix else None
+        centre, n_rows = (
+            scaling.centre - shift * self.settings.centred,
+            int(np.count_nonzero(weights)),
+        )
+        return RowView(scaling, n_rows, *response, matrix, centre, sketch, self.settings)
 
-    def _loss(self, weights: Floats) -> tuple[float, float, native.Family]:
-        y, offset = self.data.y, self.data.offset
+    def _response(self, weights: Floats) -> tuple[native.Family, Any, Any, float, float]:
         if not isinstance(self.family, Gaussian):
-            return 0.0, 1.0, self.family.native_loss(y, weights, offset)
+            return (
+                self.family.native_loss(self.data.y, weights, self.data.offset),
+                0.0,
+                1.0,
+                1.0,
+                1.0,
+            )
         y, origin = centred_response(self.data, weights)
-        scale = response_scale(float((weights * y) @ y), not y.any())
-        return origin, scale, self.family.native_loss(y, weights, None)
+        squares = np.atleast_1d(weights @ y**2)
+        spreads = list(map(response_scale, squares, np.atleast_1d(~y.any(axis=0))))
+        if y.ndim == 1:
+            return self.family.native_loss(y, weights, None), origin, 1.0, 1.0, spreads[0]
+        scale = np.ones(len(spreads))
+        if self.settings.standardize_response:
+            scale = np.sqrt(weights @ (y - weighted_mean(y, weights)) ** 2)
+            scale[scale == 0] = 1
+        unit = float(squares.sum() / ((squares / scale**2).sum() or 1))
+        return self.family.native_loss(y / scale, weights, None), origin, scale, unit, 1.0

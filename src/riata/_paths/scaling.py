@@ -14,7 +14,8 @@ _LEAST_SQUARE, _GREATEST_SQUARE = 1e-304, 1e304
 
 
 class Scaling(NamedTuple):
-    """The core sees the columns (x - centre) * inverse, which have norm 1 or are dropped.
+    """The core sees the columns (x - centre) * inverse, which have norm 1 (at most 1 in a
+    group) or are dropped.
 
     Times `unit`, a coefficient of such a column is the one that the penalty measures.
     """
@@ -29,7 +30,7 @@ class Scaling(NamedTuple):
 def scale_columns(
     data: Dataset, mean: Floats, variance: Floats, constant: Bools, settings: Settings
 ) -> Scaling:
-    square = np.where(constant, 1.0, variance if settings.intercept else variance + mean * mean)
+    square = np.where(constant, 1.0, variance if settings.centred else variance + mean * mean)
     if not (square.min() > _LEAST_SQUARE and square.max() < _GREATEST_SQUARE):
         require_finite(data.X)
         column = np.argmin((square > _LEAST_SQUARE) & (square < _GREATEST_SQUARE))
@@ -38,12 +39,17 @@ def scale_columns(
     spread = np.sqrt(np.where(constant, 0.0, variance))
     if not settings.standardize:
         unit = inverse
-    elif settings.intercept:
+    elif settings.centred:
         unit = np.ones(len(mean))
     else:
         unit = np.where(constant, 1.0, spread * inverse)
-    centre = mean if settings.intercept else np.zeros(len(mean))
+    centre = mean if settings.centred else np.zeros(len(mean))
     live = np.where(constant, 0.0, inverse * settings.included)
+    if settings.groups is not None:  # A group shares its least unit, so no norm exceeds 1.
+        least = np.full(len(mean), np.inf)
+        np.minimum.at(least, settings.groups[live != 0], unit[live != 0])
+        shared = np.where(live != 0, least[settings.groups], unit)
+        live, unit = live * (shared / unit), shared
     return Scaling(centre, live, unit, constant, spread)
 
 

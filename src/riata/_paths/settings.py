@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._data.encoding import Encoding
+from .._data.groups import read_groups
 from .._data.numbers import as_reals
 from .._data.sources import Recipe
 from .._support.arguments import count, flag, number
-from .._support.types import Floats
+from .._support.types import Floats, Ints
+from ..families import Family, Gaussian
 
 DEFAULT_GRID_SIZE = 100
 _MAX_GRID_SIZE = 1_000_000
@@ -24,10 +26,21 @@ class Settings:
     included: Floats  # 0 for an excluded column, or else 1.
     lower: Floats
     upper: Floats
+    groups: Ints | None  # By column; None if each is alone.
+    by_norm: bool  # Whether a group's coefficients, for all outputs, are penalised by their norm.
+    n_outputs: int
+    adaptive: bool
+    relax: bool
     standardize: bool
+    standardize_response: bool
     intercept: bool
+    centred: bool
     max_features: int | None
     tol: float
+
+    @property
+    def method(self) -> str:
+        return "adaptive " * self.adaptive + "group " * (self.groups is not None)
 
     @property
     def grid_is_default(self) -> bool:
@@ -40,6 +53,7 @@ class Settings:
 
 def read_settings(
     recipe: Recipe,
+    family: Family,
     *,
     lambdas: Any = None,
     n_lambdas: int = DEFAULT_GRID_SIZE,
@@ -47,7 +61,11 @@ def read_settings(
     penalty_factor: Any = None,
     lower: Any = None,
     upper: Any = None,
+    groups: Any = "columns",
+    adaptive: bool = False,
+    relax: bool = False,
     standardize: bool = True,
+    standardize_response: bool = False,
     max_features: int | None = None,
     tol: float = 1e-4,
 ) -> Settings:
@@ -60,15 +78,38 @@ def read_settings(
         lambdas = _read_lambdas(lambdas)
     if lambda_min_ratio is not None:
         lambda_min_ratio = number("lambda_min_ratio", lambda_min_ratio, 0, 1)
+    factor, included = _read_factors(encoding, penalty_factor)
+    grouping = _read_grouping(encoding, groups, factor)
+    by_norm = grouping is not None or (recipe.n_outputs > 1 and family.groups_outputs)
+    if grouping is not None and recipe.n_outputs > 1 and not family.groups_outputs:
+        raise ValueError(
+            "groups needs family=Multinomial(grouped=True), which keeps classes together"
+        )
+    if by_norm and (lower is not None or upper is not None):
+        raise ValueError(
+            "lower and upper cannot bound coefficients that are penalised by their norm"
+        )
+    if flag("standardize_response", standardize_response) and not (
+        isinstance(family, Gaussian) and recipe.n_outputs > 1
+    ):
+        raise ValueError("standardize_response needs the gaussian family with several responses")
     return Settings(
         lambdas,
         int(n_lambdas),
         lambda_min_ratio,
-        *_read_factors(encoding, penalty_factor),
+        factor,
+        included,
         _read_bound(encoding, "lower", lower, -1),
         _read_bound(encoding, "upper", upper, 1),
+        grouping,
+        by_norm,
+        recipe.n_outputs,
+        flag("adaptive", adaptive),
+        flag("relax", relax),
         flag("standardize", standardize),
+        standardize_response,
         recipe.intercept,
+        recipe.centred,
         None if max_features is None else count("max_features", max_features, 0),
         number("tol", tol, 0, 1),
     )
@@ -111,6 +152,19 @@ def _read_factors(encoding: Encoding, penalty_factor: Any) -> tuple[Floats, Floa
         factor /= factor.max()
         factor /= factor.mean()
     return factor, included.astype(np.float64)
+
+
+def _read_grouping(encoding: Encoding, groups: Any, factor: Floats) -> Ints | None:
+    if isinstance(groups, str) and groups == "columns":
+        return None
+    of_column, labels, _ = read_groups(groups, encoding)
+    shared = np.empty(len(labels))
+    shared[of_column] = factor
+    if (uneven := shared[of_column] != factor).any():
+        raise ValueError(
+            f"penalty_factor differs within the group {labels[of_column[uneven.argmax()]]!r}"
+        )
+    return of_column if len(labels) < len(factor) else None
 
 
 def _read_bound(encoding: Encoding, name: str, given: Any, side: int) -> Floats:

@@ -7,33 +7,33 @@ import numpy as np
 from .._core import native
 from .._support.caller import ConvergenceWarning, warn
 from .._support.types import Floats, Ints
-from ..families import Family
+from ..families import Family, Multinomial
 from .moment_design import MomentView
+from .penalty import adaptive_factor, block_order, native_penalty
 from .row_design import RowView
 from .settings import Settings
 
 
 class Solutions(NamedTuple):
-    """Fits at decreasing lambdas, in the caller's units."""
+    """Fits at decreasing lambdas, in the caller's units, with an axis for the K outputs."""
 
     lambdas: Floats
     columns: Ints  # Those that any fit uses.
-    coefs: Floats
-    centred_intercepts: Floats  # For the columns less the view's centre.
+    coefs: Floats  # (L, K, columns)
+    centred_intercepts: Floats  # (L, K), for the columns less the view's centre.
     dev_ratio: Floats
     kkt: Floats
 
     def point(self, index: int) -> "Point":
-        return Point(
-            self.lambdas[index], self.columns, self.coefs[index], self.centred_intercepts[index]
-        )
+        coef, intercept = self.coefs[index].copy(), self.centred_intercepts[index]
+        return Point(self.lambdas[index], self.columns, coef, intercept)
 
 
 class Point(NamedTuple):
     lam: float
     columns: Ints
     coef: Floats
-    centred_intercept: float
+    centred_intercept: Floats
 
 
 class Solver:
@@ -46,38 +46,56 @@ class Solver:
         team: native.Team,
     ) -> None:
         self.view, self.family, self.settings, self.l1_ratio = view, family, settings, l1_ratio
-        self.lambdas, self.ended = np.empty(0), "grid"
-        self._planned = 1
+        self.lambdas, self.ended, self._planned, self._team = np.empty(0), "grid", 1, team
+        self._factor = settings.factor
+        if settings.adaptive:
+            self._factor = adaptive_factor(view.scaling, settings, self._first_stage())
+        self.native = self._new_native(l1_ratio)
+
+    def _new_native(self, l1_ratio: float) -> native.PathSolver:
+        view, settings = self.view, self.settings
         # A tiny fit is mostly overhead, so another digit or so costs it nothing.
         is_tiny = isinstance(view, RowView) and view.matrix.n_rows * view.matrix.n_columns < 4000
-        penalty = native.ElasticNet(
-            view.scaling.inverse,
-            view.scaling.unit,
-            settings.factor,
-            settings.lower,
-            settings.upper,
-            l1_ratio,
-            view.ridge_scale,
-            settings.tol / 30 if is_tiny else settings.tol,
+        tol = settings.tol / 30 if is_tiny else settings.tol
+        penalty = native_penalty(
+            view.scaling, settings, self._factor, l1_ratio, view.ridge_scale, tol
         )
+        storage = view.storage(block_order(view.scaling, settings), self._team)
         try:
-            self.native = native.PathSolver(view.storage(team), penalty)
+            return native.PathSolver(storage, penalty)
         except native.NoMinimumError:
             raise self._no_minimum("by the columns whose penalty_factor is 0") from None
 
+    def _first_stage(self) -> Floats:
+        """Ridge with the weight p / n, which exists for p > n and vanishes as n grows."""
+        ridge, p = self._new_native(0), len(self._factor)
+        lam = np.count_nonzero(self.view.scaling.inverse) / self.view.n_rows * self.view.ridge_scale
+        ridge.run(np.array([lam]), None, p)
+        columns, coefs, *_ = ridge.solutions()
+        return self._spread_out(columns, coefs[0]).T
+
+    def _spread_out(self, columns: Ints, coef: Floats) -> Floats:
+        """(p, K): in the order of the core's variables."""
+        dense = np.zeros((len(self._factor), len(coef)))
+        dense[columns] = coef.T
+        return dense
+
     def start_from(self, point: Point) -> None:
-        intercept = point.centred_intercept - self.view.origin
-        self.native.start_from(point.columns, point.coef, intercept, point.lam)
+        scale = self.view.response_scale
+        coefs = self._spread_out(point.columns, point.coef) / scale
+        self.native.start_from(
+            coefs.ravel(), (point.centred_intercept - self.view.origin) / scale, point.lam
+        )
 
     def run(
         self, lambdas: Floats, *, stop_early: bool = False, max_features: int | None = None
     ) -> None:
         """Go on down these decreasing lambdas."""
-        p, self._planned = len(self.settings.factor), len(self.lambdas) + len(lambdas)
+        p, self._planned = len(self._factor), len(self.lambdas) + len(lambdas)
         try:
             self.ended = self.native.run(
                 lambdas,
-                self.family.stop_rule if stop_early else None,
+                self.family.stop_rule(self.settings.n_outputs) if stop_early else None,
                 p if max_features is None else min(p, max_features),
             )
         except native.NoMinimumError:
@@ -88,10 +106,42 @@ class Solver:
         return self.native.n_solved / self._planned
 
     def solutions(self) -> Solutions:
-        columns, coefs, (intercepts, dev_ratio, kkt) = self.native.solutions()
+        return self._read(self.native, self.lambdas, penalised=True)
+
+    def refits(self, solutions: Solutions) -> Solutions | None:
+        """If the path is relaxed, the fit without penalty on each solution's columns."""
+        if not self.settings.relax:
+            return None
+        used = solutions.coefs.any(axis=1)
+        changes = np.diff(used, axis=0, prepend=~used[:1]).any(axis=1)
+        changes[0], refitter = True, self._new_native(1)
+        # One refit serves a run of lambdas, so it is solved for the last and strictest of them.
+        lambdas = solutions.lambdas[np.append(changes[1:], True)]
+        for support, lam in zip(used[changes], lambdas, strict=True):
+            marks = np.broadcast_to(support, solutions.coefs.shape[1:])
+            refitter.refit(self._spread_out(solutions.columns, marks).ravel(), lam)
+        found, places = self._read(refitter, lambdas, penalised=False), changes.cumsum() - 1
+        coefs = np.zeros_like(solutions.coefs)
+        coefs[..., np.searchsorted(solutions.columns, found.columns)] = found.coefs[places]
         return Solutions(
-            self.lambdas, columns, coefs, intercepts + self.view.origin, dev_ratio, kkt
+            solutions.lambdas, solutions.columns, coefs, *(a[places] for a in found[3:])
         )
+
+    def _read(self, solver: native.PathSolver, lambdas: Floats, penalised: bool) -> Solutions:
+        columns, coefs, intercepts, (dev_ratio, kkt) = solver.solutions()
+        view, settings = self.view, self.settings
+        if settings.n_outputs > 1:
+            coefs, intercepts = (
+                coefs * np.reshape(view.response_scale, (-1, 1)),
+                intercepts * view.response_scale,
+            )
+        if isinstance(self.family, Multinomial):  # Nothing else fixes the classes' common level.
+            is_free = np.outer(lambdas * penalised, self._factor[columns]) == 0
+            is_free &= np.isinf(settings.lower[columns]) & np.isinf(settings.upper[columns])
+            coefs -= (coefs.mean(axis=1) * is_free)[:, None]
+        if self.family.ignores_shift:
+            intercepts = coefs @ view.scaling.centre[columns]
+        return Solutions(lambdas, columns, coefs, intercepts + view.origin, dev_ratio, kkt)
 
     def _no_minimum(self, cause: str) -> ValueError:
         return ValueError(f"y: {self.family.no_minimum} {cause}, so no finite fit exists")

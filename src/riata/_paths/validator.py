@@ -7,21 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.native import Team
-from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
-from .._results.cross_validation import CrossValidation
+from .._results.cross_validation import GAMMAS, CrossValidation
 from .._scoring.folds import Folds, Split
 from .._scoring.measures import Measure
 from .._scoring.scores import FoldScore, choose, pool_predictions, pool_scores
 from .._support.threads import map_in_threads
 from .._support.types import Floats
-from .moment_design import MomentDesign, MomentView
+from .fold_scorer import FoldScorer
+from .moment_design import MomentDesign
 from .problem import Problem
-from .row_design import RowView
 from .solver import Point, Solutions, Solver, warn_if_unsolved
 
 _EXTENSION, _LONGEST_GRID = 15, 400  # Lambdas.
-_PREDICTIONS_AT_ONCE = 2**19
 
 
 class _FoldFit(NamedTuple):
@@ -47,29 +45,47 @@ class Validator:
         while True:
             mean, se = pool_scores(scores, splits, normalised(problem.data.weights), self.se_by)
             best, sparsest = choose(self.measure.sign * mean, se)
-            if best < len(mean) - 1 or not self._extend(solver):
+            done = len(mean) // len(self._gammas)
+            if best // len(self._gammas) < done - 1 or not self._extend(solver):
                 break
-            more = solver.lambdas[len(mean) :]
-            fits = self._fit_folds(l1_ratio, more, [fit.last for fit in fits], team)
+            fits = self._fit_folds(
+                l1_ratio, solver.lambdas[done:], [fit.last for fit in fits], team
+            )
             scores = [_joined(old, new.score) for old, new in zip(scores, fits, strict=True)]
+        width, relax = len(self._gammas), problem.settings.relax
+        (best, turn_min), (sparsest, turn_1se) = divmod(best, width), divmod(sparsest, width)
         length = max(planned, best + 2)
         order = problem.reported_order(solver.lambdas[:length])
         predictions = None
         if self.keep_predictions:
-            predictions = pool_predictions(scores, splits, len(problem.data.y))[:, order]
-        path = problem.path(solver, length)
+            predictions = pool_predictions(scores, splits, len(problem.data.y))
+            predictions = predictions[:, order * width + turn_min]
+        mean, se, path = (
+            mean.reshape(-1, width)[order],
+            se.reshape(-1, width)[order],
+            problem.path(solver, length),
+        )
         return CrossValidation(
             path,
             self.measure.name,
-            mean[order],
-            se[order],
+            mean[:, turn_min],
+            se[:, turn_min],
             int(np.argmax(order == best)),
             int(np.argmax(order == sparsest)),
+            self._gammas[turn_min],
+            self._gammas[turn_1se],
+            mean.T[::-1] if relax else None,
+            se.T[::-1] if relax else None,
             self.folds.reported,
             predictions,
             len(splits),
             path._predictor,
         )
+
+    @property
+    def _gammas(self) -> tuple[float, ...]:
+        """Each lambda is scored at these, in turn, so that a tie goes to the more shrunken."""
+        return GAMMAS[::-1] if self.problem.settings.relax else (1.0,)
 
     def _extend(self, solver: Solver) -> bool:
         """Carry a default grid on at its own spacing, and say whether the path grew."""
@@ -116,52 +132,28 @@ class Validator:
             raise ValueError(f"with fold {split.label!r} held out, {error}") from error
         team.poll()
         solutions = solver.solutions()
-        score = self._score_from_moments(view, solutions) or self._score(
-            view, solutions, split, team
-        )
-        last = solutions.point(-1)
-        return _FoldFit(score, solutions.kkt, last._replace(coef=last.coef.copy()))
+        kkt, last, refits = solutions.kkt, solutions.point(-1), solver.refits(solutions)
+        if refits is not None:
+            kkt, solutions = np.maximum(kkt, refits.kkt), self._blends(solutions, refits)
+        return _FoldFit(self._scorer.score(view, solutions, split, team), kkt, last)
 
-    def _score_from_moments(
-        self, view: RowView | MomentView, solutions: Solutions
-    ) -> FoldScore | None:
-        design = self.problem.design
-        if not (isinstance(design, MomentDesign) and isinstance(view, MomentView)):
-            return None
-        if self.measure.name == "mae" or self.se_by == "row" or self.keep_predictions:
-            return None
-        error = design.held_out_error(
-            view, solutions.columns, solutions.coefs, solutions.centred_intercepts
-        )
-        return None if error is None else FoldScore(error, np.zeros(len(error)))
+    def _blends(self, penalised: Solutions, refits: Solutions) -> Solutions:
+        # A trace of the penalised fit tells apart the lambdas that share one refit.
+        gammas = np.maximum(self._gammas, 1e-5)
 
-    def _score(
-        self, view: RowView | MomentView, solutions: Solutions, split: Split, team: Team
-    ) -> FoldScore:
-        data, family, rows = self.problem.data, self.problem.family, split.test
-        matrix, n_fits = native_matrix(data.X), len(solutions.lambdas)
-        weights = data.weights[rows]
-        scored = slice(None) if weights.all() else weights > 0
-        y, weights = data.y[rows][scored], weights[scored]
-        mean, spread = np.zeros(n_fits), np.zeros(n_fits)
-        predictions = np.empty((n_fits, len(rows))) if self.keep_predictions else None
-        step = max(1, max(_PREDICTIONS_AT_ONCE, data.n_entries // 64) // max(len(rows), 1))
-        for start in range(0, n_fits, step):
-            fits = slice(start, start + step)
-            eta = linear_predictor(
-                matrix, rows, solutions.columns, view.scaling.centre, solutions.coefs[fits], team
+        def blend(first: Floats, second: Floats) -> Floats:
+            return np.stack([g * first + (1 - g) * second for g in gammas], 1).reshape(
+                len(first) * len(gammas), *first.shape[1:]
             )
-            eta += solutions.centred_intercepts[fits, None]
-            if data.offset is not None:
-                eta += data.offset[rows]
-            if predictions is not None:
-                predictions[fits] = family.mean(eta)
-            if len(y):
-                mean[fits], spread[fits] = self.measure.score(
-                    family, y, eta[:, scored], normalised(weights), self.se_by == "row"
-                )
-            team.poll()
-        return FoldScore(mean, spread, predictions)
+
+        return penalised._replace(
+            coefs=blend(penalised.coefs, refits.coefs),
+            centred_intercepts=blend(penalised.centred_intercepts, refits.centred_intercepts),
+        )
+
+    @property
+    def _scorer(self) -> FoldScorer:
+        return FoldScorer(self.problem, self.measure, self.se_by == "row", self.keep_predictions)
 
 
 def _joined(first: FoldScore, second: FoldScore) -> FoldScore:

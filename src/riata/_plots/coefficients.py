@@ -42,10 +42,14 @@ def plot_coefficients(
     """
     top, standardize = count("top", top, 1), flag("standardize", standardize)
     titles, listed = titled("models", models, Model, lambda model: model._title)
-    tables = [
-        dict(zip(m.selected, (m.coef * m._predictor.spread**standardize)[m.coef != 0], strict=True))
-        for m in listed
-    ]
+    tables, bar_titles = [], []
+    for title, model in zip(titles, listed, strict=True):
+        scaled = (model.coef * model._predictor.spread**standardize)[..., model._used]
+        tables += [dict(zip(model.selected, row, strict=True)) for row in np.atleast_2d(scaled)]
+        prefix = f"{title}: " * (len(listed) > 1)
+        bar_titles += (
+            [title] if scaled.ndim == 1 else [prefix + k for k in model._predictor.output_names]
+        )
     names = list(dict.fromkeys(name for table in tables for name in table))
     values = np.array([[table.get(name, 0.0) for name in names] for table in tables])
     shown = np.argsort(-np.abs(values).max(axis=0), kind="stable")[:top]
@@ -67,5 +71,5 @@ def plot_coefficients(
     hidden = f" (the largest {len(shown)} of {len(names)})" * (len(shown) < len(names))
     ax.set_xlabel("Coefficient" + " per standard deviation" * standardize + hidden)
     if len(tables) > 1:
-        legend(ax, bars, titles)
+        legend(ax, bars, bar_titles)
     return ax

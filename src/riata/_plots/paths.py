@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from .._results.cross_validation import CrossValidation
+from .._results.cross_validation import GAMMAS, CrossValidation
 from .._results.path import Path
 from .._support.arguments import choice, count
 from .._support.extras import require
@@ -21,12 +21,19 @@ _AXIS_LABELS = {
 _LABEL_SIZE = 8  # Points.
 
 
-def plot_path(path: Path, ax: Any, against: str, labels: int, standardize: bool) -> Any:
+def plot_path(
+    path: Path, ax: Any, against: str, labels: int, standardize: bool, output: Any
+) -> Any:
     choice("against", against, _AXIS_LABELS)
     labels = count("labels", labels, 0)
     units = path._predictor.spread if standardize else np.ones(len(path._predictor.spread))
     order, x = _abscissae(path, against, units)
-    values = path._values[order] * units[path._columns]
+    values, quantity = path._values[order] * units[path._columns], "Coefficient"
+    if output is not None:
+        outputs = path._predictor.output_names if values.ndim == 3 else []
+        values = values[:, outputs.index(choice("output", str(output), outputs))]
+    elif values.ndim == 3:
+        values, quantity = np.linalg.norm(values, axis=1), "Norm of the coefficients"
     ax = axes_or_new(ax)
     room = int(ax.get_position().height * ax.figure.get_figheight() * 72 / (1.5 * _LABEL_SIZE))
     named = np.argsort(-np.abs(values[-1]), kind="stable")[: min(labels, room)]
@@ -39,7 +46,7 @@ def plot_path(path: Path, ax: Any, against: str, labels: int, standardize: bool)
     ax.margins(x=0.01)
     ax.autoscale_view()
     ax.set_xlabel(_AXIS_LABELS[against])
-    ax.set_ylabel("Coefficient per standard deviation" if standardize else "Coefficient")
+    ax.set_ylabel(quantity + " per standard deviation" * standardize)
     count_along_top(ax, x, path.df[order])
     names = path._predictor.encoding.names(path._columns[named])
     if against == "lambda":  # The path ends on the left, so the scale moves out of the way.
@@ -55,8 +62,10 @@ def _abscissae(path: Path, against: str, units: Floats) -> tuple[Ints, Floats]:
     order = np.argsort(-path.lambdas, kind="stable")
     if against == "deviance":
         return order, path.dev_ratio[order]
-    norms = np.abs(path._values[order]) @ units[path._columns]
-    return order, norms if against == "norm" else norms / (np.abs(path.at(0).coef) @ units or 1)
+    norms = (np.abs(path._values[order]) @ units[path._columns]).reshape(len(order), -1).sum(axis=1)
+    return order, norms if against == "norm" else norms / (
+        np.sum(np.abs(path.at(0).coef) @ units) or 1
+    )
 
 
 def _label_ends(ax: Any, lines: list[Any], names: list[str], on_left: bool, gap: float) -> None:
@@ -93,7 +102,14 @@ def _label_ends(ax: Any, lines: list[Any], names: list[str], on_left: bool, gap:
 def plot_curve(cv: CrossValidation, ax: Any) -> Any:
     order, x = log_lambdas(cv.lambdas)
     ax = axes_or_new(ax)
-    ax.errorbar(x, cv.mean[order], cv.se[order], fmt="o", markersize=3, color="C3", ecolor="0.75")
+    if cv.gamma_means is None or cv.gamma_ses is None:
+        ax.errorbar(
+            x, cv.mean[order], cv.se[order], fmt="o", markersize=3, color="C3", ecolor="0.75"
+        )
+    else:
+        for gamma, mean, se in zip(GAMMAS, cv.gamma_means, cv.gamma_ses, strict=True):
+            ax.plot(x, mean[order], label=f"γ = {gamma:g}")
+            ax.fill_between(x, (mean - se)[order], (mean + se)[order], alpha=0.1)
     for rule, lam, style in [("min", cv.lambda_min, "--"), ("1se", cv.lambda_1se, ":")]:
         if lam > 0:
             label = f"{rule}: λ = {lam:.3g}"

@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.dataset import read_dataset
+from .._data.dataset import read_dataset, require_one_output
 from .._results.regression import Regression
 from .._support.threads import serial_blas
 from ..families import Family, _resolve
@@ -16,6 +16,7 @@ def fit_glm(
     family: str | Family = "gaussian",
     weights: Any = None,
     offset: Any = None,
+    strata: Any = None,
     intercept: bool = True,
     se: str = "classical",
     missing: str = "error",
@@ -27,7 +28,7 @@ def fit_glm(
 
     Parameters
     ----------
-    X, y, family, weights, offset, intercept, missing
+    X, y, family, weights, offset, strata, intercept, missing
         As for `fit_path`.
     se : {"classical", "robust", "HC0", "HC1", "HC2", "HC3"}
         The standard errors that the table and the tests use. "robust" is "HC3".
@@ -44,6 +45,7 @@ def fit_glm(
     """
     family = _resolve(family)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
-    data = read_dataset(X, y, family, may_be_empty=True, **options)
+    data = read_dataset(X, y, family, may_be_empty=True, strata=strata, **options)
+    require_one_output(data, "fit_glm")
     with serial_blas():
         return regress(data, family, np.arange(data.X.shape[1]), se)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._data.dataset import Dataset
+from .._results.baseline import Baseline
 from .._results.predictor import Predictor
 from .._results.regression import Regression
 from .._support.arguments import choice
@@ -27,6 +28,10 @@ def regress(
 ) -> Regression:
     """Fit these columns without penalty. `chosen_by` names the method that selected them."""
     se = "HC3" if choice("se", se, STANDARD_ERRORS) == "robust" else se
+    if se != "classical" and family.ignores_shift:
+        raise ValueError(
+            "se must be 'classical' for the cox family, whose rows are not independent"
+        )
     design, spread = design_of(data, columns)
     estimate = maximise(design, data, family, aliased)
     null = maximise(design.narrowed(np.arange(int(design.intercept))), data, family)
@@ -46,8 +51,10 @@ def regress(
     else:
         root = root @ _root_of_meat(estimate, root, se, n_rows)
     deviance, predictor = 2 * estimate.loss * total, Predictor.of(data, family, spread)
+    fields = in_callers_units(design, estimate.coef, root, predictor, columns, chosen_by)
     return Regression(
-        **in_callers_units(design, estimate.coef, root, predictor, columns, chosen_by),
+        **fields,
+        _baseline=Baseline.of(data, family, fields["coef"]),
         deviance=deviance,
         null_deviance=2 * null.loss * total,
         log_likelihood=float(family.log_likelihood(data, deviance)),

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import solve_triangular
 
-from .._core.native import Team
+from .._core import native
 from .._data.dataset import Dataset, centred_response
 from .._data.matrix import native_matrix, require_finite
 from .._data.numbers import normalised
@@ -36,16 +36,18 @@ def design_of(data: Dataset, columns: Ints, by_rows: bool = True) -> tuple[Desig
     if data.X.shape[1]:
         require_finite(data.X)
         with np.errstate(all="ignore"):
-            summary = native_matrix(data.X).summarise(normalised(data.weights), Team())
+            summary = native_matrix(data.X).summarise(normalised(data.weights), native.Team())
         mean, variance, constant = summary
     spread = np.sqrt(np.where(constant, 0, np.maximum(variance, 0)))
     if len(odd := np.flatnonzero(~constant & ~((spread > 1e-152) & (spread < 1e152)))):
         name = data.recipe.encoding.names(odd[:1])[0]
         raise ValueError(f"X's column {name!r} must vary on a scale between 1e-152 and 1e152")
-    scale = spread if intercept else np.hypot(spread, mean)
+    scale = spread if data.recipe.centred else np.hypot(spread, mean)
     columns = columns[scale[columns] > 0]
     X = sparse.csr_array(data.X) if by_rows and sparse.issparse(data.X) else data.X
-    return Design(X, columns, mean[columns] * intercept, scale[columns], intercept), spread
+    return Design(
+        X, columns, mean[columns] * data.recipe.centred, scale[columns], intercept
+    ), spread
 
 
 def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALIASED) -> Estimate:
@@ -54,16 +56,26 @@ def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALI
     if isinstance(family, Gaussian):
         return _least_squares(design, data, weights, least)
     loss = family.native_loss(data.y, weights, data.offset)
-    kept, _ = independent_columns(design.triangle(weights, np.zeros(len(weights))), least)
+    blank = np.zeros(len(weights))
+    if isinstance(loss, native.PartialLikelihood):  # This also finds what the strata explain.
+        loss.derivatives(blank)
+        kept, _ = independent_columns(_coupled_triangle(design, loss, blank), least)
+    else:
+        kept, _ = independent_columns(design.triangle(weights, blank), least)
     design = design.narrowed(kept)
     coef = np.zeros(design.width)
     coef[: design.intercept] = loss.start
     eta = design.times(coef) + (0 if data.offset is None else data.offset)
     value, residual, curvature = loss.derivatives(eta)
+    if not np.isfinite(value):
+        raise ValueError("the loss is not finite where the fit starts: the link needs an intercept")
     for _ in range(200):
         curvature = np.maximum(curvature, 1e-200 * weights)
         working = np.divide(residual, curvature, out=np.zeros(len(eta)), where=weights > 0)
-        triangle = design.triangle(curvature, working)
+        if isinstance(loss, native.PartialLikelihood):
+            triangle = _coupled_triangle(design, loss, residual)
+        else:
+            triangle = design.triangle(curvature, working)
         factor, projection = triangle[:-1, :-1], triangle[:-1, -1]
         step = solve_upper(factor, projection)
         change = design.times(step)
@@ -73,13 +85,33 @@ def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALI
             break
         for _ in range(50):
             trial = loss.derivatives(eta + change)
-            if trial[0] <= value + 1e-13 * abs(value):
+            if (
+                trial[0] <= value + 1e-13 * abs(value)
+                or np.abs(change).max() < 1e-7 * np.abs(eta).max()
+            ):
                 break
             step, change = step / 2, change / 2
         coef, eta, (value, residual, curvature) = coef + step, eta + change, trial
     else:
         warn("the fit did not converge in 200 steps", ConvergenceWarning)
+    if (
+        information := family.information(np.where(weights > 0, eta, eta[weights.argmax()]))
+    ) is not None:
+        curvature = weights * information
+        factor = design.triangle(curvature, blank)[:-1, :-1]
     return Estimate(design, coef + step, factor, max(value, 0), residual, curvature)
+
+
+def _coupled_triangle(design: Design, loss: native.PartialLikelihood, residual: Floats) -> Floats:
+    """As `Design.triangle`, for a Hessian that is not diagonal in the rows."""
+    triangle = np.zeros((design.width + 1,) * 2, order="F")
+    columns = np.concatenate([band for _, band in design.bands()])
+    if design.width:
+        sizes, directions = np.linalg.eigh(loss.curved(columns.T) @ columns)
+        roots = np.sqrt(np.where(sizes > 1e-15 * max(sizes[-1], 1), sizes, 0))
+        pulls = np.divide(residual @ columns @ directions, roots, out=0 * roots, where=roots > 0)
+        triangle[:-1] = np.linalg.qr(np.column_stack([roots[:, None] * directions.T, pulls]), "r")
+    return triangle
 
 
 def _least_squares(design: Design, data: Dataset, weights: Floats, least: Floats) -> Estimate:

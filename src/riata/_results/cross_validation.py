@@ -13,6 +13,8 @@ from .path import Path
 from .predictor import Fitted, Predictor
 from .table import Result, Table
 
+GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)  # The relaxations that cross-validation tries.
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Fitted, Result):
@@ -27,9 +29,13 @@ class CrossValidation(Fitted, Result):
         The held-out score at each penalty, and its standard error.
     index_min, index_1se : int
         Where `lambda_min` and `lambda_1se` are on the path.
+    gamma_min, gamma_1se : float
+        With `relax`, the relaxation at each choice. `mean` and `se` are then for `gamma_min`.
+    gamma_means, gamma_ses : arrays of shape (5, L), or None
+        With `relax`, for gamma = 0, 0.25, 0.5, 0.75 and 1.
     folds
         Each row's fold: (n,), or (repeats, n). Splits that are no partition are kept as a list.
-    predictions : array of shape (n, L), or None
+    predictions : array of shape (n, L) or (n, L, K), or None
         With `keep_predictions`, each row's out-of-fold mean response, averaged over repeats.
     candidates : tuple of CrossValidation
         With a list of `l1_ratio`s, the result for each.
@@ -49,6 +55,10 @@ class CrossValidation(Fitted, Result):
     se: Floats
     index_min: int
     index_1se: int
+    gamma_min: float
+    gamma_1se: float
+    gamma_means: Floats | None
+    gamma_ses: Floats | None
     folds: Any
     predictions: Floats | None
     _n_splits: int
@@ -73,18 +83,28 @@ class CrossValidation(Fitted, Result):
         """The largest penalty whose score is within one standard error of the best."""
         return float(self.lambdas[self.index_1se])
 
-    def at(self, lam: str | float = "1se", *, interpolate: bool = False) -> Model:
-        """The model, fitted to all the rows, at "min", at "1se" or at any penalty."""
+    def at(
+        self, lam: str | float = "1se", *, gamma: float | None = None, interpolate: bool = False
+    ) -> Model:
+        """The model, fitted to all the rows, at "min", at "1se" or at any penalty.
+
+        `gamma` is as for `Path.at`; at "min" and "1se" it defaults to the one chosen with them.
+        """
+        chosen = 1.0
         if isinstance(lam, str):
-            choice("lam", lam, ("min", "1se"))
-            lam = self.lambda_min if lam == "min" else self.lambda_1se
-        return self.path.at(lam, interpolate=interpolate)
+            is_min = choice("lam", lam, ("min", "1se")) == "min"
+            lam, chosen = (
+                (self.lambda_min, self.gamma_min) if is_min else (self.lambda_1se, self.gamma_1se)
+            )
+        return self.path.at(lam, gamma=chosen if gamma is None else gamma, interpolate=interpolate)
 
     def predict(
         self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
     ) -> NDArray[Any]:
         """As `Model.predict`, at "1se"."""
-        return self.at("1se").predict(X, kind, offset, unseen)
+        return self.path._at(self.lambda_1se, self.gamma_1se, False).predict(
+            X, kind, offset, unseen
+        )
 
     def plot(self, ax: Any = None) -> Any:
         """Plot the scores, their errors and both choices on a matplotlib Axes, and return it."""
@@ -102,6 +122,14 @@ class CrossValidation(Fitted, Result):
             "SE": self.se[rows],
             "Df": self.path.df[rows],
         }
+        if self.gamma_means is not None and self.gamma_ses is not None:
+            gammas = [self.gamma_min, self.gamma_1se]
+            cells = np.searchsorted(GAMMAS, gammas), rows
+            columns |= {
+                self.measure: self.gamma_means[cells],
+                "SE": self.gamma_ses[cells],
+                "Gamma": gammas,
+            }
         notes = [
             f"l1_ratio = {other.l1_ratio:g}: best {self.measure} {other.mean[other.index_min]:.5g}"
             for other in self.candidates

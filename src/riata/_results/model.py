@@ -1,19 +1,18 @@
 """One fitted model."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.dataset import read_dataset
+from .._data.numbers import as_reals, finite_floats
 from .._support.extras import require
 from .._support.types import Floats, Ints
+from .baseline import Baseline
 from .predictor import Fitted, Predictor
 from .table import Result, Table
-
-if TYPE_CHECKING:
-    from .regression import Regression
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,8 +21,8 @@ class Model(Fitted, Result):
 
     Attributes
     ----------
-    intercept : float
-    coef : array of shape (p,)
+    intercept : float, or array of shape (K,) with K classes or responses
+    coef : array of shape (p,), or (K, p)
     lam : float
         The penalty that it was fitted with.
 
@@ -36,16 +35,21 @@ class Model(Fitted, Result):
     (100,)
     """
 
-    intercept: float
+    intercept: Any
     coef: Floats
     lam: float
     _title: str
     _predictor: Predictor
+    _baseline: Baseline | None = field(default=None, kw_only=True)
+
+    @property
+    def _used(self) -> Ints:
+        return np.flatnonzero(np.atleast_2d(self.coef).any(axis=0)).astype(np.intc)
 
     @property
     def selected(self) -> list[str]:
         """The names of the non-zero coefficients."""
-        return self._predictor.encoding.names(np.flatnonzero(self.coef))
+        return self._predictor.encoding.names(self._used)
 
     def predict(
         self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
@@ -61,10 +65,39 @@ class Model(Fitted, Result):
         unseen : {"error", "baseline"}
             What to do with a level of a factor that the fit never saw.
         """
-        columns = np.flatnonzero(self.coef).astype(np.intc)
+        columns = self._used
         return self._predictor.predict(
-            X, columns, self.coef[None, columns], np.array([self.intercept]), kind, offset, unseen
-        )[0]
+            X,
+            columns,
+            self.coef[None, ..., columns],
+            np.array([self.intercept]),
+            kind,
+            offset,
+            unseen,
+        )[:, 0]
+
+    def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Floats:
+        """For a Cox model, the chance that each row survives past each time: (n, times)."""
+        baseline, eta = self._known_baseline(), self.predict(X, "link", offset)
+        times = finite_floats("times", as_reals("times", times).reshape(-1))
+        log_hazard = baseline.log_hazard_at(times, baseline.read_strata(strata, X, len(eta)))
+        return np.exp(-np.exp(np.minimum(log_hazard + eta[:, None], 700)))
+
+    def baseline_hazard(self, stratum: Any = None) -> tuple[Floats, Floats]:
+        """For a Cox model, the event times and the cumulative hazard of a row of zeros at them."""
+        baseline = self._known_baseline()
+        own = baseline.stratum == baseline.read_strata(
+            None if stratum is None else [stratum], None, 1
+        )
+        return baseline.times[own], self.family.mean(baseline.log_hazard[own])
+
+    def _known_baseline(self) -> Baseline:
+        if self._baseline is None:
+            raise ValueError(
+                "this model has no baseline hazard: that needs the cox family, and a path that "
+                "still has its X unchanged when at() is called"
+            )
+        return self._baseline
 
     def refit(
         self,
@@ -73,14 +106,29 @@ class Model(Fitted, Result):
         *,
         weights: Any = None,
         offset: Any = None,
+        strata: Any = None,
         se: str = "classical",
-    ) -> "Regression":
-        """Fit the selected columns without penalty. After a formula, the frame alone will do."""
+    ) -> "Model":
+        """Fit the selected columns without penalty. After a formula, the frame alone will do.
+
+        With one output the result is a `Regression`.
+        """
+        from .._paths.refit import refit_outputs
         from .._regression.inference import regress
 
         recipe = self._predictor.recipe
-        data = read_dataset(X, y, self.family, weights=weights, offset=offset, like=recipe)
-        return regress(data, self.family, np.flatnonzero(self.coef), se, chosen_by="an earlier fit")
+        data = read_dataset(
+            X,
+            y,
+            self.family,
+            weights=weights,
+            offset=offset,
+            strata=recipe.strata if strata is None else strata,
+            like=recipe,
+        )
+        if self.coef.ndim == 2:
+            return refit_outputs(data, self.family, self.coef.any(axis=0))
+        return regress(data, self.family, self._used, se, chosen_by="an earlier fit")
 
     def summary(self) -> Table:
         """The whole table, of which printing shows the ends."""
@@ -88,7 +136,7 @@ class Model(Fitted, Result):
 
     def to_frame(self) -> Any:
         """A pandas frame with a row for the intercept and for each column."""
-        quantities = self._quantities(np.arange(len(self.coef)))
+        quantities = self._quantities(np.arange(self.coef.shape[-1]))
         return require("pandas").DataFrame(quantities).set_index("name")
 
     def plot(self, ax: Any = None, *, top: int = 100, standardize: bool = False) -> Any:
@@ -99,16 +147,22 @@ class Model(Fitted, Result):
 
     def _quantities(self, columns: Ints) -> dict[str, Any]:
         lead = int(self._predictor.recipe.intercept)
-        return {
-            "name": ["Intercept"][:lead] + self._predictor.encoding.names(columns),
-            "coef": np.concatenate([[self.intercept][:lead], self.coef[columns]]),
-        }
+        names = ["Intercept"][:lead] + self._predictor.encoding.names(columns)
+        values = np.column_stack(
+            [np.atleast_1d(self.intercept), np.atleast_2d(self.coef)[:, columns]]
+        )[:, 1 - lead :]
+        headings = (
+            ["coef"]
+            if self.coef.ndim == 1
+            else [f"coef[{k}]" for k in self._predictor.output_names]
+        )
+        return {"name": names, **dict(zip(headings, values, strict=True))}
 
     def _table(self, max_rows: int | None = 20) -> Table:
-        columns = np.flatnonzero(self.coef)
+        renamed = {"name": "", "coef": "Coefficient"}
         return Table(
-            f"{self._title}: {len(columns)} of {len(self.coef)} columns",
-            dict(zip(["", "Coefficient"], self._quantities(columns).values(), strict=True)),
+            f"{self._title}: {len(self._used)} of {self.coef.shape[-1]} columns",
+            {renamed.get(name, name): v for name, v in self._quantities(self._used).items()},
             self._predictor.notes(),
             max_rows,
         )

@@ -1,14 +1,14 @@
 """The fits along a sequence of penalties."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._support.arguments import flag, number
 from .._support.types import Floats, Ints
+from .baseline import Baseline
 from .model import Model
 from .predictor import Fitted, Predictor
 from .table import Result, Table
@@ -18,6 +18,14 @@ _ENDINGS = {
     "flat": "The path ended because the fit stopped improving.",
     "max_features": "The path ended because the next fit has more than max_features columns.",
 }
+
+
+class Source(Protocol):
+    """What a path needs its data for."""
+
+    def solve(self, lam: float) -> "Path": ...
+
+    def baseline(self, coef: Floats) -> Baseline | None: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +42,8 @@ class Path(Fitted, Result):
     l1_ratio : float
     ended : {"grid", "saturated", "flat", "max_features"}
         Why the path stops where it does.
+    relaxed : Path or None
+        With `relax`, the fits without penalty on each point's columns.
 
     Examples
     --------
@@ -51,35 +61,47 @@ class Path(Fitted, Result):
     null_deviance: float
     l1_ratio: float
     ended: str
+    relaxed: "Path | None"
+    _variant: str
     _columns: Ints  # Those that any fit uses.
-    _values: Floats  # Their coefficients, (L, len(_columns)).
+    _values: Floats  # Their coefficients, (L, [K,] len(_columns)).
     _predictor: Predictor
-    _solve: Callable[[float], "Path"] | None  # It may hold the training rows.
+    _source: Source | None  # It may hold the training rows.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_solve": None}
+        return {**vars(self), "_source": None}
 
     @property
     def coefs(self) -> Floats:
-        """The coefficients, (L, p), made dense on each access."""
+        """The coefficients, (L, p) or (L, K, p), made dense on each access."""
         return self._dense(self._values)
 
     @property
     def df(self) -> Ints:
-        """The number of non-zero coefficients in each fit."""
-        return np.count_nonzero(self._values, axis=1)
+        """The number of columns that each fit uses."""
+        return np.count_nonzero(
+            self._values if self._values.ndim == 2 else self._values.any(axis=1), axis=1
+        )
 
-    def at(self, lam: float, *, interpolate: bool = False) -> Model:
+    def at(self, lam: float, *, gamma: float = 1.0, interpolate: bool = False) -> Model:
         """The model at any penalty, solved as exactly as those on the path.
 
+        On a relaxed path, it is `gamma` of that plus 1 - `gamma` of its refit without penalty.
         With `interpolate`, a penalty between two on the path gets the linear interpolation of
         their coefficients instead, which needs no data.
         """
+        model = self._at(lam, gamma, interpolate)
+        baseline = None if self._source is None else self._source.baseline(model.coef)
+        return model if baseline is None else replace(model, _baseline=baseline)
+
+    def _at(self, lam: float, gamma: float, interpolate: bool) -> Model:
         lam = number("lam", lam, 0, np.finfo(float).max, closed=True)
         flag("interpolate", interpolate)
+        if number("gamma", gamma, 0, 1, closed=True) < 1 and self.relaxed is None:
+            raise ValueError("gamma needs a path that was fitted with relax=True")
         on_grid = np.flatnonzero(self.lambdas == lam)
         if len(on_grid):
-            return self._model(lam, self.intercepts[on_grid[0]], self._values[on_grid[0]])
+            return self._model(lam, gamma, [on_grid[0]], np.ones(1))
         low, high = self.lambdas.min(), self.lambdas.max()
         fitted = f"the path was fitted from lambda = {high:g} to {low:g}"
         if interpolate:
@@ -88,22 +110,21 @@ class Path(Fitted, Result):
             below = np.where(self.lambdas < lam, self.lambdas, -np.inf).argmax()
             above = np.where(self.lambdas > lam, self.lambdas, np.inf).argmin()
             share = (lam - self.lambdas[below]) / (self.lambdas[above] - self.lambdas[below])
-            pair, shares = [below, above], np.array([1 - share, share])
-            return self._model(lam, shares @ self.intercepts[pair], shares @ self._values[pair])
-        if self._solve is None:
+            return self._model(lam, gamma, [below, above], np.array([1 - share, share]))
+        if self._source is None:
             raise ValueError(
-                f"lam = {lam:g} is not on the path, and a pickled path keeps no data to solve "
-                f"with: {fitted}, and interpolate=True works within that range"
+                f"lam = {lam:g} is not on the path, and a pickled or refitted path keeps no data "
+                f"to solve with: {fitted}, and interpolate=True works within that range"
             )
-        return self._solve(lam).at(lam)
+        return self._source.solve(lam)._at(lam, gamma, False)
 
     def predict(
         self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
     ) -> NDArray[Any]:
-        """As `Model.predict`, with a column for each penalty."""
+        """As `Model.predict`, with a column for each penalty: (n, L) or (n, L, K)."""
         return self._predictor.predict(
             X, self._columns, self._values, self.intercepts, kind, offset, unseen
-        ).T
+        )
 
     def summary(self) -> Table:
         """The table of the whole path."""
@@ -116,6 +137,7 @@ class Path(Fitted, Result):
         against: str = "lambda",
         labels: int = 10,
         standardize: bool = False,
+        output: Any = None,
     ) -> Any:
         """Plot each coefficient along the path, on a matplotlib Axes, which is returned.
 
@@ -127,25 +149,35 @@ class Path(Fitted, Result):
             How many of the largest coefficients to name.
         standardize : bool
             Show each coefficient per standard deviation of its column.
+        output : a class or a response's name, optional
+            With several outputs, whose coefficients to show; by default, their norm.
         """
         from .._plots.paths import plot_path
 
-        return plot_path(self, ax, against, labels, flag("standardize", standardize))
+        return plot_path(self, ax, against, labels, flag("standardize", standardize), output)
 
     def _dense(self, values: Floats) -> Floats:
         dense = np.zeros((*values.shape[:-1], self._predictor.encoding.n_columns))
         dense[..., self._columns] = values
         return dense
 
-    def _model(self, lam: float, intercept: float, values: Floats) -> Model:
+    def _model(self, lam: float, gamma: float, points: list[Any], shares: Floats) -> Model:
+        intercepts, values = self.intercepts[points], self._values[points]
         title = f"{self._method()} at lambda = {lam:.5g}"
-        return Model(float(intercept), self._dense(values), lam, title, self._predictor)
+        if self.relaxed is not None and gamma < 1:
+            intercepts = gamma * intercepts + (1 - gamma) * self.relaxed.intercepts[points]
+            values = gamma * values + (1 - gamma) * self.relaxed._values[points]
+            title += f", relaxed to gamma = {gamma:g}"
+        intercept, coef = shares @ intercepts, self._dense(np.tensordot(shares, values, 1))
+        return Model(
+            intercept if coef.ndim == 2 else float(intercept), coef, lam, title, self._predictor
+        )
 
     def _method(self) -> str:
         penalty = {1.0: "lasso", 0.0: "ridge"}.get(
             self.l1_ratio, f"elastic net (l1_ratio = {self.l1_ratio:g})"
         )
-        return f"{self.family.label} {penalty}"
+        return f"{self.family.label} {self._variant}{penalty}"
 
     def _table(self, max_rows: int | None = 12) -> Table:
         columns = {

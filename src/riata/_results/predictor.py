@@ -11,6 +11,7 @@ from .._data.dataset import Dataset
 from .._data.encoding import Encoding
 from .._data.matrix import linear_predictor, native_matrix, require_finite
 from .._data.sources import Recipe
+from .._scoring.measures import likeliest_class
 from .._support.arguments import choice
 from .._support.types import Floats, Ints, Labels
 from ..families import Family
@@ -34,6 +35,14 @@ class Predictor:
     def encoding(self) -> Encoding:
         return self.recipe.encoding
 
+    @property
+    def output_names(self) -> list[str]:
+        if self.classes is not None:
+            return [str(label) for label in self.classes.tolist()]
+        names = [part.label for part in self.recipe.response]
+        count = self.recipe.n_outputs
+        return names if len(names) == count else [f"y{k}" for k in range(count)]
+
     def notes(self) -> list[str]:
         count = len(self.dropped)
         return [f"Rows dropped for missing values: {count}"] if count else []
@@ -48,24 +57,24 @@ class Predictor:
         offset: Any,
         unseen: str,
     ) -> NDArray[Any]:
-        """A row of predictions for each row of `coefs`, which covers only `columns`."""
+        """(rows, fits) or (rows, fits, K), from `coefs` that cover only `columns`."""
         choice("kind", kind, ("response", "link") + ("class",) * (self.classes is not None))
         matrix, offset = self.recipe.design(
             X, offset, choice("unseen", unseen, ("error", "baseline"))
         )
         require_finite(matrix)
         n_rows, n_columns = matrix.shape
-        eta = np.zeros((len(coefs), n_rows))
+        eta = np.zeros((*intercepts.shape, n_rows))
         if n_rows and n_columns:
             rows, centre = np.arange(n_rows, dtype=np.intc), np.zeros(n_columns)
             eta = linear_predictor(native_matrix(matrix), rows, columns, centre, coefs, Team())
-        eta += intercepts[:, None]
+        eta += intercepts[..., None]
         if offset is not None:
-            eta += offset
+            eta += offset.T
         if kind == "class":
             assert self.classes is not None
-            return self.classes[(eta > 0).astype(np.intp)]
-        return eta if kind == "link" else self.family.mean(eta)
+            return self.classes[likeliest_class(self.family, eta)].T
+        return np.moveaxis(eta if kind == "link" else self.family.mean(eta), -1, 0)
 
 
 class Fitted:

@@ -11,7 +11,7 @@ from .._data.dataset import Dataset
 from .._data.labels import as_labels
 from .._support.arguments import count
 from .._support.types import Floats, Ints
-from ..families import Family
+from ..families import Family, Gaussian
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def make_folds(folds: Any, repeats: int, seed: Any, data: Dataset, family: Famil
             f"folds: need at least two folds with rows of positive weight, but there is {n_usable}"
         )
     for split in made.splits:
-        if split.train is not None or data.classes is not None:
+        if split.train is not None or not isinstance(family, Gaussian):
             weights = split.training_weights(data.weights)
             if not weights.any():
                 raise ValueError(f"folds: fold {split.label!r} has no rows to train on")

@@ -1,4 +1,4 @@
-"""Measures of held-out error. Linear predictors come as (fits, rows)."""
+"""Measures of held-out error. Linear predictors come as (fits, rows) or (fits, K, rows)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._support.arguments import choice
-from .._support.types import Floats
-from ..families import Family
+from .._support.types import Floats, Ints
+from ..families import Binomial, Cox, Family
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Measure:
 
     name: str
     row_loss: Callable[[Family, Floats, Floats], Floats] | None = None
-    joint_score: Callable[[Floats, Floats, Floats], Floats] | None = None
+    joint_score: Callable[[Family, Floats, Floats, Floats], Floats] | None = None
 
     @property
     def sign(self) -> int:
@@ -29,14 +29,16 @@ class Measure:
         """Each fit's score under weights that sum to 1, and its variance over rows if asked."""
         spread = np.zeros(len(eta))
         if self.joint_score is not None:
-            return self.joint_score(y, eta, weights), spread
+            return self.joint_score(family, y, eta, weights), spread
         assert self.row_loss is not None
-        losses = self.row_loss(family, y, eta)
+        losses = self.row_loss(family, y.T, eta)
+        losses = losses.sum(axis=1) if losses.ndim == 3 else losses
         mean = losses @ weights
-        return mean, (losses - mean[:, None]) ** 2 @ weights if with_spread else spread
+        with np.errstate(invalid="ignore"):  # A fit may predict outside its family's range.
+            return mean, (losses - mean[:, None]) ** 2 @ weights if with_spread else spread
 
 
-def _area_under_roc(y: Floats, eta: Floats, weights: Floats) -> Floats:
+def _area_under_roc(family: Family, y: Floats, eta: Floats, weights: Floats) -> Floats:
     """The chance that a success outranks a failure, ties counting half; NaN with one class."""
     successes, failures = weights * y, weights * (1 - y)
     pairs = successes.sum() * failures.sum()
@@ -49,14 +51,32 @@ def _area_under_roc(y: Floats, eta: Floats, weights: Floats) -> Floats:
     return areas
 
 
+def _concordance(family: Family, y: Floats, eta: Floats, weights: Floats) -> Floats:
+    assert isinstance(family, Cox)
+    return family.concordance(y, eta, weights)
+
+
+def likeliest_class(family: Family, eta: Floats) -> Ints:
+    if eta.ndim == 3:
+        return eta.argmax(axis=1)
+    assert isinstance(family, Binomial)
+    return (eta > family.to_link(0.5)).astype(np.intp)
+
+
+def _misclassified(family: Family, y: Floats, eta: Floats) -> Floats:
+    shares = y if y.ndim == 2 else np.array([1 - y, y])
+    return 1 - np.take_along_axis(shares, likeliest_class(family, eta), axis=0)
+
+
 _MEASURES = {
     measure.name: measure
     for measure in [
         Measure("mse", lambda family, y, eta: (y - family.mean(eta)) ** 2),
         Measure("mae", lambda family, y, eta: np.abs(y - family.mean(eta))),
         Measure("deviance", lambda family, y, eta: family.held_out_deviance(y, eta)),
-        Measure("class", lambda family, y, eta: np.where(eta > 0, 1 - y, y)),
+        Measure("class", _misclassified),
         Measure("auc", joint_score=_area_under_roc),
+        Measure("concordance", joint_score=_concordance),
     ]
 }
 

@@ -25,8 +25,12 @@ def pool_scores(
     shares = np.array([weights[split.test].sum() for split in splits])
     usable = np.flatnonzero((shares > 0) & ~np.isnan(means[:, 0]))
     if len(usable) < 2:
-        raise ValueError("measure: fewer than two folds hold both classes; use fewer folds")
-    means, shares = means[usable], shares[usable] / shares[usable].sum()
+        raise ValueError(
+            "measure: fewer than two folds hold a pair of rows to rank; use fewer folds"
+        )
+    # A fit that predicts outside its family's range is the worst there can be.
+    means = np.nan_to_num(means[usable], nan=1e300, posinf=1e300)
+    shares = shares[usable] / shares[usable].sum()
     mean = shares @ means
     times_tested = np.bincount(np.concatenate([splits[i].test for i in usable]), None, len(weights))
     times_tested = times_tested[weights > 0]
@@ -49,9 +53,9 @@ def choose(losses: Floats, se: Floats) -> tuple[int, int]:
 
 def pool_predictions(scores: list[FoldScore], splits: list[Split], n_rows: int) -> Floats:
     """Each row's mean out-of-fold prediction; NaN for a row that is never held out."""
-    total, times_tested = np.zeros((n_rows, len(scores[0].mean))), np.zeros((n_rows, 1))
+    assert scores[0].predictions is not None
+    total, times_tested = np.zeros((*scores[0].predictions.shape[:-1], n_rows)), np.zeros(n_rows)
     for score, split in zip(scores, splits, strict=True):
-        assert score.predictions is not None
-        total[split.test] += score.predictions.T
+        total[..., split.test] += score.predictions
         times_tested[split.test] += 1
-    return total / np.where(times_tested > 0, times_tested, np.nan)
+    return np.moveaxis(total / np.where(times_tested > 0, times_tested, np.nan), -1, 0)

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from .._core import native
-from .._data.dataset import read_dataset
+from .._data.dataset import read_dataset, require_one_output
 from .._data.groups import read_groups
 from .._results.criteria import criterion_name, read_criterion
 from .._results.selection import BestModel
@@ -29,6 +29,7 @@ def best_model(
     force: Any = None,
     weights: Any = None,
     offset: Any = None,
+    strata: Any = None,
     intercept: bool = True,
     missing: str = "error",
     time_limit: float | None = None,
@@ -42,7 +43,7 @@ def best_model(
     criterion : {"aic", "aicc", "bic", "ebic"}, or the penalty for each coefficient
     n_best : int
         How many models to keep: the best, and its `runners_up`.
-    X, y, family, weights, offset, intercept, missing, n_threads, progress
+    X, y, family, weights, offset, strata, intercept, missing, n_threads, progress
         As for `fit_path`.
     groups, max_size, force, time_limit
         As for `best_subsets`, but by default each term moves whole.
@@ -63,7 +64,8 @@ def best_model(
     )
     n_best, n_threads = count("n_best", n_best, 1), thread_count(n_threads)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
-    data = read_dataset(X, y, family, **options)
+    data = read_dataset(X, y, family, strata=strata, **options)
+    require_one_output(data, "best_model")
     grouping = read_groups(groups, data.recipe.encoding)
     forced = grouping.named("force", force, data.recipe.encoding)
     with Progress(progress, "best_model") as bar, team_of(1, 0, bar) as team:
@@ -80,6 +82,7 @@ def best_model(
             engine.likelihood is None,
             penalties,
             judge.n_rows if family.has_dispersion else 0,
+            None if family.misfit_is_logarithmic else judge,
         )
         bounds = search_exactly(pool, engine, incumbents, deadline, n_threads, bar, team)
         sizes, losses, members = incumbents.best()

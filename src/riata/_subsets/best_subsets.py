@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import native
-from .._data.dataset import Dataset, read_dataset
+from .._data.dataset import Dataset, read_dataset, require_one_output
 from .._data.groups import Groups, read_groups
 from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
@@ -80,6 +80,7 @@ def best_subsets(
     deadline = read_deadline(time_limit)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
     data = read_dataset(X, y, Gaussian(), folds=folds if is_per_row(folds) else None, **options)
+    require_one_output(data, "best_subsets")
     grouping, encoding = read_groups(groups, data.recipe.encoding), data.recipe.encoding
     splits = [] if folds is None else make_folds(folds, 1, seed, data, Gaussian()).splits
     with Progress(progress, "best_subsets", 1 + len(splits)) as bar, team_of(1, 0, bar) as team:

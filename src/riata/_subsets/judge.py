@@ -32,6 +32,15 @@ class Judge:
         """-2 log-likelihood."""
         return -2 * self.pool.family.log_likelihood(self.pool.data, deviance)
 
+    def deviance_at(self, misfits: Floats) -> Floats:
+        """The inverse of `misfit`, from above, by bisection of the logarithm."""
+        low, high = np.full(len(misfits), -100.0), np.full(len(misfits), 100.0)
+        for _ in range(50):
+            middle = (low + high) / 2
+            is_high = self.misfit(np.exp(middle)) > misfits
+            low, high = np.where(is_high, low, middle), np.where(is_high, middle, high)
+        return np.exp(high)
+
     def fit(self, members: Bools, chosen_by: str) -> dict[str, Any]:
         """The fields of the Regression on these of the pool's groups, with their `terms`."""
         pool, numbers = self.pool, self.pool.groups[members]

@@ -58,7 +58,7 @@ class Pool:
         )
         lead, weights = int(design.intercept), normalised(data.weights)
         origin, least_loss = 0.0, 0.0
-        rank = min(design.width, int(np.count_nonzero(weights))) - lead
+        rank = min(design.width - lead, int(np.count_nonzero(weights)) - data.recipe.centred)
         if not isinstance(family, Gaussian):
             matrix = _dense(design, 1.0, 1.0)[:, lead:]
             matrix[weights == 0] = 0

@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.dataset import read_dataset
+from .._data.dataset import read_dataset, require_one_output
 from .._data.groups import read_groups
 from .._results.criteria import criterion_name, read_criterion
 from .._results.selection import Step, Steps, Stepwise
@@ -30,6 +30,7 @@ def stepwise(
     force: Any = None,
     weights: Any = None,
     offset: Any = None,
+    strata: Any = None,
     intercept: bool = True,
     missing: str = "error",
     progress: bool | None = None,
@@ -40,7 +41,7 @@ def stepwise(
 
     Parameters
     ----------
-    criterion, family, groups, force, weights, offset, intercept, missing, progress
+    criterion, family, groups, force, weights, offset, strata, intercept, missing, progress
         As for `best_model`. X, or the formula, gives all the terms that may enter.
     direction : {"both", "forward", "backward"}
     start : names or positions of terms or columns, or text such as "a + b", optional
@@ -58,7 +59,8 @@ def stepwise(
     family, criterion = _resolve(family), read_criterion(criterion)
     choice("direction", direction, ("both", "forward", "backward"))
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
-    data = read_dataset(X, y, family, **options)
+    data = read_dataset(X, y, family, strata=strata, **options)
+    require_one_output(data, "stepwise")
     encoding = data.recipe.encoding
     grouping = read_groups(groups, encoding)
     forced = grouping.named("force", force, encoding)

@@ -1,28 +1,48 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+import numpy as np
+
 from .._core import native
 from .._data.dataset import Dataset, Response
 from .._support.types import Floats, Ints
 
 
 class Family(ABC):
-    """A response distribution with its link: what a fit needs to know about the response."""
+    """A response distribution with its link: what a fit needs to know about the response.
+
+    To add one, subclass `ExponentialFamily`. With K outputs, y is (n, K) and eta is (..., K, n).
+    """
 
     name: ClassVar[str]
-    measures: ClassVar[tuple[str, ...]]  # The first is the default.
-    # (lag, a, r): an automatic path ends once dev_ratio gains under a + r dev_ratio in lag steps.
-    stop_rule: ClassVar[tuple[int, float, float]]
+    measures: ClassVar[tuple[str, ...]] = ("deviance", "mse", "mae")  # The first is the default.
     no_minimum: ClassVar[str] = "the loss falls for ever"
     has_dispersion: ClassVar[bool] = False  # Whether a fit estimates one.
+    # Whether -2 log-likelihood is then n log(deviance) and a constant.
+    misfit_is_logarithmic: ClassVar[bool] = True
+    ignores_shift: ClassVar[bool] = False  # Then there is no intercept.
 
     @property
     def label(self) -> str:
         return self.name.capitalize()
 
+    @property
+    def groups_outputs(self) -> bool:
+        """Whether a column's coefficients for several outputs are penalised by their norm."""
+        return True
+
+    def stop_rule(self, n_outputs: int) -> tuple[int, float, float]:
+        """(lag, a, r): a path ends once dev_ratio gains under a + r dev_ratio in lag steps."""
+        return 1, 1e-5, 0.0
+
     @abstractmethod
     def read_response(self, y: Any, weights: Floats) -> Response:
         """Check the caller's response, which must have a row for each weight."""
+
+    def stratify(self, response: Response, strata: Any) -> Response:
+        if strata is not None:
+            raise ValueError(f"strata is for the cox family, not {self.name}")
+        return response
 
     @abstractmethod
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
@@ -32,13 +52,17 @@ class Family(ABC):
     def mean(self, eta: Floats) -> Floats:
         """The inverse of the link."""
 
-    @abstractmethod
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
         """Each row's deviance, as cross-validation scores it."""
+        raise NotImplementedError
 
-    @abstractmethod
+    def information(self, eta: Floats) -> Floats | None:
+        """Each row's expected curvature, if that is not the observed one."""
+        return None
+
     def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
         """Of fits with these deviances, with all its constants."""
+        raise NotImplementedError
 
     def fold_strata(self, y: Floats) -> Ints | None:
         """Groups of rows to spread evenly over random folds."""
@@ -47,3 +71,27 @@ class Family(ABC):
     def check_training_rows(self, data: Dataset, weights: Floats, fold: object) -> None:
         """Raise if the rows that these weights keep cannot be fitted."""
         return
+
+
+def require_every_class(data: Dataset, holds: Any, weights: Floats, fold: object) -> None:
+    """`holds` says, for each class, which rows have it."""
+    assert data.classes is not None
+    for label, rows in zip(data.classes.tolist(), holds, strict=True):
+        if not weights @ rows:
+            members = int(np.count_nonzero(data.weights[rows]))
+            raise ValueError(
+                f"folds: class {label!r} of y has {members} row{'s' * (members > 1)}, and "
+                f"none is left to train on when fold {fold!r} is held out"
+            )
+
+
+def require_no_negative(y: Floats, what: str = "count") -> None:
+    if y.min() < 0:
+        raise ValueError(f"y has a negative {what} in row {np.argwhere(y < 0)[0, 0]}")
+
+
+def stacked(
+    y: Floats, weights: Floats, offset: Floats | None
+) -> tuple[Floats, Floats, Floats | None]:
+    """Several outputs as the core takes them: each one's rows in turn."""
+    return y.T.ravel(), np.tile(weights, y.shape[1]), None if offset is None else offset.T.ravel()

@@ -2,30 +2,37 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, log_ndtr, ndtr, ndtri
 
 from .._core import native
 from .._data.dataset import Dataset, Response
 from .._data.labels import as_labels
-from .._data.numbers import as_array, as_reals, finite_floats, weighted_mean
+from .._data.numbers import as_array, as_reals, finite_floats
+from .._support.arguments import choice
 from .._support.types import Floats, Ints
-from ._base import Family
+from ._base import require_every_class, require_no_negative
+from ._exponential import ExponentialFamily
 
-_CLIPPED_LOGIT = np.log((1 - 1e-5) / 1e-5)  # One confident miss must not decide a score.
+_CLIP = 1e-5  # One confident miss must not decide a score.
 
 
 @dataclass(frozen=True)
-class Binomial(Family):
-    """Logistic regression, on two labels of any type or on counts of (successes, failures).
+class Binomial(ExponentialFamily):
+    """Two labels of any type, or counts of (successes, failures).
+
+    `link` is "logit", "probit" or "cloglog".
 
     >>> riata.families.Binomial().name
     'binomial'
     """
 
+    link: str = "logit"
     name = "binomial"
     measures = ("deviance", "class", "auc", "mse", "mae")
-    stop_rule = (1, 1e-5, 0.0)
     no_minimum = "the classes are separable"
+
+    def __post_init__(self) -> None:
+        choice("link", self.link, ("logit", "probit", "cloglog"))
 
     def read_response(self, y: Any, weights: Floats) -> Response:
         if as_array("y", y).shape == (len(weights), 2):
@@ -42,17 +49,57 @@ class Binomial(Family):
         return Response((codes == present[1]).astype(np.float64), weights, levels[present])
 
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
-        start = float(np.log((weights @ y) / (weights @ (1 - y))))
-        if offset is not None:
-            start -= weighted_mean(offset, weights)
+        if self.link != "logit":
+            return super().native_loss(y, weights, offset)
+        start = self.first_intercept(y, weights, offset)
         return native.Logistic(y, weights, offset, start, float(weights @ _entropy(y)))
 
+    def to_link(self, mu: Any) -> Any:
+        mu = np.clip(mu, 1e-300, 1 - 1e-16)
+        if self.link == "logit":
+            return np.log(mu / (1 - mu))
+        return ndtri(mu) if self.link == "probit" else np.log(-np.log1p(-mu))
+
     def mean(self, eta: Floats) -> Floats:
-        return 1 / (1 + np.exp(-np.maximum(eta, -700)))
+        if self.link == "logit":
+            return 1 / (1 + np.exp(-np.maximum(eta, -700)))
+        return ndtr(eta) if self.link == "probit" else -np.expm1(-np.exp(np.minimum(eta, 700)))
+
+    def mean_slope(self, eta: Floats) -> Floats:
+        if self.link == "logit":
+            return self.mean(eta) * self.mean(-eta)
+        if self.link == "probit":
+            return np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi)
+        return np.exp(eta - np.exp(np.minimum(eta, 700)))
+
+    def variance(self, mu: Floats) -> Floats:
+        return np.maximum(mu * (1 - mu), 1e-16 * mu + 1e-300)
+
+    def deviance(self, y: Floats, mu: Floats) -> Floats:
+        return -2 * (y * np.log(mu) + (1 - y) * np.log(1 - mu) + _entropy(y))
+
+    def derivatives(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """From each outcome's log-probability, so that neither tail loses its digits."""
+        if self.link == "logit":
+            return super().derivatives(y, eta)
+        if self.link == "probit":
+            (hit, rise, bend), (miss, fall, flex) = _log_normal_tail(eta), _log_normal_tail(-eta)
+        else:
+            fall = flex = np.exp(np.clip(eta, -700, 700))
+            chance = -np.expm1(-fall)
+            hit, miss, rise = np.log(chance), -fall, fall * np.exp(-fall) / chance
+            bend = rise * np.maximum(fall / chance - 1, fall / 2)
+        loss = -y * hit - (1 - y) * miss - _entropy(y)
+        return loss, y * rise - (1 - y) * fall, y * bend + (1 - y) * flex
+
+    def free_sides(self, y: Floats) -> Floats:
+        return (y == 1) - (y == 0).astype(np.float64)
 
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
-        eta = np.clip(eta, -_CLIPPED_LOGIT, _CLIPPED_LOGIT)
-        return 2 * (np.log(1 + np.exp(eta)) - y * eta - _entropy(y))
+        chance = np.clip(self.mean(eta), _CLIP, 1 - _CLIP)
+        if np.isin(y, (0, 1)).all():  # One logarithm will do.
+            return -2 * np.log(np.abs(1 - y - chance))
+        return self.deviance(y, chance)
 
     def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
         if data.trials is None:
@@ -66,19 +113,18 @@ class Binomial(Family):
         return (y > 0).astype(np.int8) + (y == 1)
 
     def check_training_rows(self, data: Dataset, weights: Floats, fold: object) -> None:
-        assert data.classes is not None
-        for label, holds in zip(data.classes.tolist(), (data.y < 1, data.y > 0), strict=True):
-            if not weights @ holds:
-                members = int(np.count_nonzero(data.weights[holds]))
-                raise ValueError(
-                    f"folds: class {label!r} of y has {members} row{'s' * (members > 1)}, and "
-                    f"none is left to train on when fold {fold!r} is held out"
-                )
+        require_every_class(data, (data.y < 1, data.y > 0), weights, fold)
+
+
+def _log_normal_tail(eta: Floats) -> tuple[Floats, Floats, Floats]:
+    """log Phi, its slope, and minus its second derivative."""
+    log_chance = log_ndtr(eta)
+    slope = np.exp(-(eta**2) / 2 - log_chance) / np.sqrt(2 * np.pi)
+    return log_chance, slope, np.clip(slope * (slope + eta), 0, 1)
 
 
 def _read_counts(counts: Floats, weights: Floats) -> Response:
-    if counts.min() < 0:
-        raise ValueError(f"y has a negative count in row {np.argwhere(counts < 0)[0, 0]}")
+    require_no_negative(counts)
     for outcome, present in zip(("successes", "failures"), weights @ (counts > 0), strict=True):
         if not present:
             raise ValueError(f"y has only one class: there are no {outcome}")

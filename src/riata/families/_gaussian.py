@@ -5,14 +5,14 @@ import numpy as np
 
 from .._core import native
 from .._data.dataset import Dataset, Response
-from .._data.numbers import row_vector
+from .._data.numbers import as_array, row_matrix, row_vector
 from .._support.types import Floats
-from ._base import Family
+from ._base import Family, stacked
 
 
 @dataclass(frozen=True)
 class Gaussian(Family):
-    """Least squares.
+    """Least squares. Several columns of y are several responses, which share their columns.
 
     >>> riata.families.Gaussian().name
     'gaussian'
@@ -20,13 +20,20 @@ class Gaussian(Family):
 
     name = "gaussian"
     measures = ("mse", "mae", "deviance")
-    stop_rule = (1, 0.0, 1e-5)
     has_dispersion = True
 
+    def stop_rule(self, n_outputs: int) -> tuple[int, float, float]:
+        return (1, 0.0, 1e-5) if n_outputs == 1 else (1, 1e-5, -1e-5)
+
     def read_response(self, y: Any, weights: Floats) -> Response:
+        shape = as_array("y", y).shape
+        if len(shape) == 2 and shape[1] > 1:
+            return Response(row_matrix("y", y, len(weights), shape[1]), weights)
         return Response(row_vector("y", y, len(weights)), weights)
 
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+        if y.ndim == 2:
+            return native.SquaredError(*stacked(y, weights, offset), np.zeros(y.shape[1]))
         return native.SquaredError(y, weights, offset)
 
     def mean(self, eta: Floats) -> Floats:

@@ -74,6 +74,9 @@ typedef struct {
                      double *residual, Totals *totals);
     void (*logistic)(const double *eta, const double *y, const double *w, ptrdiff_t n,
                      double *residual, double *curvature, Totals *totals);
+    void (*log_linear)(int is_gamma, const double *eta, const double *y, const double *w,
+                       ptrdiff_t n, double *residual, double *curvature, Totals *totals);
+    void (*exponentiate)(double *x, ptrdiff_t n);
     /* out = matrix - inverse pivot pivot'; out may be matrix */
     void (*eliminate)(const double *matrix, ptrdiff_t stride, ptrdiff_t size, const double *pivot,
                       double inverse, double *out);

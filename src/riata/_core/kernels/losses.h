@@ -2,8 +2,8 @@
  * not vectorise, so they are written here as branch-free series. A row of weight zero adds
  * exactly nothing, whatever it holds. */
 
-/* exp(x) for x <= 0, to about an ulp; arguments below -700 count as -700. */
-INLINE double exp_of_negative(double x)
+/* exp(x) to about an ulp; arguments beyond 700 either way count as that. */
+INLINE double bounded_exp(double x)
 {
     static const double inverse_factorial[] = {
         1. / 6227020800, 1. / 479001600, 1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320,
@@ -11,6 +11,7 @@ INLINE double exp_of_negative(double x)
     const double log2_e = 0x1.71547652b82fep0, ln2_high = 0x1.62e42fee00000p-1,
                  ln2_low = 0x1.a39ef35793c76p-33;
     x = x < -700 ? -700 : x;
+    x = x > 700 ? 700 : x;
     double rounded = x * log2_e + ROUNDER, power = rounded - ROUNDER;
     double rest = (x - power * ln2_high) - power * ln2_low, series = 0;
     EACH(term, 14) series = series * rest + inverse_factorial[term];
@@ -73,7 +74,7 @@ static void logistic(const double *restrict eta, const double *restrict y,
             double link = eta[i], share = y[i];
             link = w[i] > 0 ? link : 0;
             /* In terms of the less likely class, so that neither tail loses its digits. */
-            double odds = exp_of_negative(-fabs(link)), likely = 1 / (1 + odds);
+            double odds = bounded_exp(-fabs(link)), likely = 1 / (1 + odds);
             double unlikely = odds * likely, against = link > 0 ? 1 - share : share;
             residual[i] = w[i] * (link > 0 ? unlikely - against : against - unlikely);
             curvature[i] = w[i] * likely * unlikely;
@@ -83,4 +84,32 @@ static void logistic(const double *restrict eta, const double *restrict y,
         totals->residual += total(residual + start, run);
         totals->curvature += total(curvature + start, run);
     }
+}
+
+static void log_linear(int is_gamma, const double *restrict eta, const double *restrict y,
+                       const double *restrict w, ptrdiff_t n, double *restrict residual,
+                       double *restrict curvature, Totals *totals)
+{
+    const double sign = is_gamma ? -1 : 1, gamma = is_gamma;
+    double loss[LOSS_RUN];
+    EACH_RUN(start, run, n) {
+        EACH(k, run) {
+            ptrdiff_t i = start + k;
+            double link = sign * eta[i], value = y[i];
+            link = w[i] > 0 ? link : 0;
+            double curved = w[i] * (gamma > 0 ? value : 1) * bounded_exp(link);
+            double linear = w[i] * (gamma > 0 ? 1 : value);
+            residual[i] = sign * (linear - curved);
+            curvature[i] = curved;
+            loss[k] = curved - linear * link;
+        }
+        totals->loss += total(loss, run);
+        totals->residual += total(residual + start, run);
+        totals->curvature += total(curvature + start, run);
+    }
+}
+
+static void exponentiate(double *x, ptrdiff_t n)
+{
+    EACH(i, n) x[i] = bounded_exp(x[i]);
 }

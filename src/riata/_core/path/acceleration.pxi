@@ -106,10 +106,8 @@ cdef class Mixer(Fits):
     """The iterates at this lambda. `extra` holds their signed violations."""
 
     cdef void record(self) noexcept nogil:
-        cdef isize s
         self.remember(MEMORY)
-        for s in range(self.work.size):
-            self.extra[0][s] = force(&self.work.term[s], self.work.coef[s], self.work.gradient[s])
+        all_forces(self.work.term, self.work.coef, self.work.gradient, self.work.size, self.extra[0])
 
     cdef bint mix(self, double *coef, double *gradient) noexcept nogil:
         """Find the combination whose violations are least in the 2-norm."""

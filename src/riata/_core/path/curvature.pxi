@@ -10,7 +10,8 @@ cdef class Curvature(Owner):
     """
 
     cdef Storage storage
-    cdef RowStorage rows
+    cdef RowStorage rows, single
+    cdef bint grouped
     cdef FactoredQuadratic factored
     cdef SweptQuadratic swept
     cdef double *weights
@@ -20,17 +21,20 @@ cdef class Curvature(Owner):
     cdef double caution  # How much closer than the tolerance sweeps must aim.
     cdef double wasted_by_age, wasted_by_sweeps
 
-    def __init__(self, Storage storage, bint is_ridge):
-        self.storage, self.factored = storage, FactoredQuadratic(storage)
+    def __init__(self, Storage storage, ElasticNet penalty):
+        self.storage, self.grouped = storage, penalty.by_norm and penalty.l1_ratio > 0
+        self.factored = (GroupedQuadratic if self.grouped else FactoredQuadratic)(storage)
         self.built = not isinstance(storage, RowStorage)
         if not self.built:
             self.rows, self.weights = storage, self.doubles(storage.n_rows)
-            self.sweeps = 6 if is_ridge or isinstance(storage, SparseStorage) else 30
+            self.single = (<StackedStorage>storage).single if isinstance(storage, StackedStorage) else storage
+            is_easy = penalty.l1_ratio == 0 or isinstance(self.single, SparseStorage)
+            self.sweeps = 6 if is_easy else 30
             self.caution = 1
 
     cdef double factored_cost(self) noexcept nogil:
         cdef double size = self.storage.work.size
-        return 2 * size * size + factoring_cost(size) / 20
+        return (6 if self.grouped else 2) * size * size + factoring_cost(size) / 20
 
     cdef double rebuild_cost(self, bint sweeping) noexcept nogil:
         if sweeping:
@@ -64,8 +68,10 @@ cdef class Curvature(Owner):
     cdef int use_sweeps(self, bint sweeping) except -1 nogil:
         if sweeping and self.swept is None:
             with gil:
-                self.swept = (SparseSweeps if isinstance(self.rows, SparseStorage)
-                              else DenseSweeps)(self.rows)
+                self.swept = (SparseSweeps if isinstance(self.single, SparseStorage)
+                              else DenseSweeps)(self.rows, self.single)
+                if self.grouped:
+                    self.swept.blocks = BlockUpdates(self.storage.work.capacity)
         self.built &= sweeping == self.sweeping
         self.sweeping = sweeping
         return 0
@@ -93,6 +99,7 @@ cdef class Curvature(Owner):
             return self.storage.quadratic
         for i in range(self.rows.n_rows):
             self.weights[i] = self.rows.curvature[i] * inverse
+        self.rows.freeze()
         if self.sweeping:
             self.swept.refresh(self.weights)
         else:
@@ -106,6 +113,8 @@ cdef class Curvature(Owner):
         cdef double scale = self.storage.total_curvature, accuracy
         if not self.sweeping:
             accuracy = 1e-3 if self.storage.quadratic else 0.1
+            if self.grouped and self.storage.work.size > ALWAYS_FACTOR:  # Digits are not free.
+                accuracy = max(0.5, excess * (0 if self.storage.quadratic else 1e-3))
             return self.factored.minimise(anchor, gradient, scale, accuracy, INFINITY, out)
         accuracy = max(0.9, excess * (1e-5 if self.storage.quadratic else 1e-2)) / self.caution
         self.swept.minimise(anchor, gradient, scale, accuracy,
@@ -126,6 +135,7 @@ cdef class Curvature(Owner):
             if self.storage.work.size > NEVER_FACTOR:
                 return False
             self.use_sweeps(False)
+            self.rows.freeze()
             self.factored.refresh(self.rows.family.weights)
             self.built = False
         return self.factored.has_dependent_slots()

@@ -13,26 +13,32 @@ cdef class Newton(Owner):
     cdef Trend trend
     cdef Mixer mixer
     cdef double gradient_scale
+    cdef double cancellation  # The rounding error of a loss that is a small difference.
     cdef double *anchor
     cdef double *anchor_gradient
     cdef double *trial
     cdef double *trial_gradient
     cdef double *earlier_eta
 
-    def __init__(self, Storage storage, bint is_ridge):
+    def __init__(self, Storage storage, ElasticNet penalty):
         self.storage, self.work = storage, storage.work
-        self.curvature = Curvature(storage, is_ridge)
+        self.curvature = Curvature(storage, penalty)
         self.anchor = self.doubles(self.work.capacity)
         self.anchor_gradient = self.doubles(self.work.capacity)
         self.trial = self.doubles(self.work.capacity)
         self.trial_gradient = self.doubles(self.work.capacity)
         if isinstance(storage, RowStorage):
             self.rows, self.earlier_eta = storage, self.doubles(storage.n_rows)
+            self.cancellation = 16 * DBL_EPSILON * fabs(self.rows.family.saturated_loss)
             self.trend = Trend(self.work, storage.n_rows)
             self.mixer = Mixer(self.work, self.work.capacity)
 
     cdef int evaluate(self) except -1 nogil:
         self.storage.evaluate(self.work.coef, self.work.gradient)
+        if not isfinite(self.storage.loss):
+            with gil:
+                raise ValueError("the loss is not finite where the fit starts: check the offset, "
+                                 "and whether the link needs an intercept")
         if self.gradient_scale == 0:
             self.gradient_scale = sqrt(2 * fabs(self.storage.loss) * self.storage.total_curvature)
         self.set_floor()
@@ -73,7 +79,7 @@ cdef class Newton(Owner):
                                     self.anchor_gradient if guessed else self.work.gradient,
                                     excess, self.trial)
             self.storage.evaluate(self.trial, self.trial_gradient)
-            before, noise = excess, 1e-13 * fabs(objective)
+            before, noise = excess, 1e-13 * fabs(objective) + self.cancellation
             excess = self.work.excess(self.trial, self.trial_gradient)
             if nonlinear and not (self.objective(self.trial) <= objective + noise
                                   or (excess < least / 2 and isfinite(self.storage.loss))):

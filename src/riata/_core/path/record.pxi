@@ -1,6 +1,6 @@
 cdef struct Point:
     isize stop  # The end of its entries.
-    double intercept, dev_ratio, kkt
+    double dev_ratio, kkt
 
 
 @cython.final
@@ -22,37 +22,43 @@ cdef class Record(Owner):
             self.entry_capacity = 4 * (start + work.size) + 1024
             self.entries = <Entry *>self.enlarge(self.entries, start * sizeof(Entry),
                                                  self.entry_capacity * sizeof(Entry))
-        for s in range(work.lead, work.size):
+        for s in range(work.size):
             if work.coef[s] != 0:
-                self.entries[self.n_entries] = Entry(
-                    work.column[s], penalty.unscaled(work.column[s], work.coef[s]))
+                self.entries[self.n_entries] = Entry(work.column[s], work.coef[s] if s < work.lead
+                                                     else penalty.unscaled(work.column[s], work.coef[s]))
                 self.n_entries += 1
-        self.points[self.size] = Point(self.n_entries, work.coef[0] if work.lead else 0,
-                                       dev_ratio, kkt)
+        self.points[self.size] = Point(self.n_entries, dev_ratio, kkt)
         self.size += 1
         return 0
 
-    cdef tuple export(self, isize n_columns):
-        """The columns ever used, their coefficients, and rows of intercept, dev_ratio and kkt."""
-        cdef isize i, at = 0, count = 0
+    cdef tuple export(self, isize p, int n_outputs):
+        """The columns ever used; their coefficients (L, K, columns), and the intercepts (L, K);
+        and rows of dev_ratio and kkt."""
+        cdef isize i, j, k, at = 0, count = 0
         cdef Owner memory = Owner()
-        cdef int *place = memory.ints(n_columns)
-        memset(place, 0, n_columns * sizeof(int))
+        cdef int *place = memory.ints(p + 1)
+        memset(place, 0, p * sizeof(int))
+        place[p] = 1
         for i in range(self.n_entries):
-            count += place[self.entries[i].index] == 0
-            place[self.entries[i].index] = 1
+            j = self.entries[i].index // n_outputs
+            count += place[j] == 0
+            place[j] = 1
         cdef int[::1] columns = np.empty(count, np.intc)
-        cdef double[:, ::1] coefs = np.zeros((self.size, count))
-        cdef double[:, ::1] table = np.empty((3, self.size))
+        cdef double[:, :, ::1] coefs = np.zeros((self.size, n_outputs, count))
+        cdef double[:, ::1] intercepts = np.zeros((self.size, n_outputs))
+        cdef double[:, ::1] table = np.empty((2, self.size))
         count = 0
-        for i in range(n_columns):
+        for i in range(p):
             if place[i]:
                 columns[count], place[i] = i, count
                 count += 1
         for i in range(self.size):
             while at < self.points[i].stop:
-                coefs[i, place[self.entries[at].index]] = self.entries[at].value
+                j, k = self.entries[at].index // n_outputs, self.entries[at].index % n_outputs
+                if j == p:
+                    intercepts[i, k] = self.entries[at].value
+                else:
+                    coefs[i, k, place[j]] = self.entries[at].value
                 at += 1
-            table[0, i], table[1, i] = self.points[i].intercept, self.points[i].dev_ratio
-            table[2, i] = self.points[i].kkt
-        return columns.base, coefs.base, table.base
+            table[0, i], table[1, i] = self.points[i].dev_ratio, self.points[i].kkt
+        return columns.base, coefs.base, intercepts.base, table.base

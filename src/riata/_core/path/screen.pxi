@@ -21,6 +21,8 @@ cdef class Screen(Owner):
        the residual's direction has moved since that column was last looked at.
     2. The storage's estimate, with its margin.
     3. The exact product.
+
+    A block of columns goes by its first, and its pull and threshold are taken over its breadth.
     """
 
     cdef RowStorage storage
@@ -32,6 +34,7 @@ cdef class Screen(Owner):
     cdef double *direction
     cdef double norm
     cdef int *columns
+    cdef int *members
     cdef double *values
     cdef double *margins
     cdef Candidate *candidates
@@ -45,26 +48,27 @@ cdef class Screen(Owner):
         self.storage, self.penalty, self.n_columns = storage, penalty, p
         self.bound, self.threshold = self.doubles(p), self.doubles(p)
         self.columns, self.values, self.margins = self.ints(p), self.doubles(p), self.doubles(p)
+        self.members = self.ints(p)
         self.candidates = <Candidate *>self.take(p * sizeof(Candidate))
         self.direction, self.inverse_root = self.filled(n, 0), self.doubles(n)
         for j in range(n):
             self.inverse_root[j] = 1 / sqrt(weights[j]) if weights[j] > 0 else 0
         for j in range(p):
             self.bound[j], self.threshold[j] = -INFINITY, 0
-            if penalty.is_live(j):
+            if penalty.is_live(j) and penalty.span(j):
                 self.put_outside(j)
-                self.threshold[j] = penalty.threshold(j)
+                self.threshold[j] = penalty.threshold(j) / penalty.breadth(j)
 
     cdef inline bint is_outside(self, isize j) noexcept nogil:
         return self.bound[j] > -INFINITY
 
     cdef inline void put_outside(self, isize j) noexcept nogil:
         self.bound[j] = INFINITY
-        self.n_outside += 1
+        self.n_outside += self.penalty.span(j)
 
     cdef inline void put_inside(self, isize j) noexcept nogil:
         self.bound[j] = -INFINITY
-        self.n_outside -= 1
+        self.n_outside -= self.penalty.span(j)
 
     cdef double turn(self) noexcept nogil:
         """Move `direction` to the current residual's, and return how far that is."""
@@ -81,6 +85,36 @@ cdef class Screen(Owner):
             self.direction[i] = value
         return sqrt(distance) + 1e-12
 
+    cdef isize list_members(self, isize count) noexcept nogil:
+        """Of the listed blocks."""
+        cdef isize i, j, total = 0
+        for i in range(count):
+            j = self.columns[i]
+            while j >= 0:
+                self.members[total], total = j, total + 1
+                j = self.penalty.following[j] if self.penalty.spans else -1
+        return total
+
+    cdef int measure(self, isize count, bint exactly) except -1 nogil:
+        """Set the listed blocks' pulls and margins."""
+        cdef isize i, j, span, at = 0
+        cdef bint single = self.penalty.spans == NULL
+        cdef isize total = count if single else self.list_members(count)
+        cdef const int *members = self.columns if single else self.members
+        if exactly:
+            fill(self.margins, total, 0)
+            self.storage.column_dots(self.storage.residual, members, total, self.values)
+        else:
+            self.storage.estimate_dots(self.storage.residual, members, total, self.values,
+                                       self.margins)
+        for i in range(0 if single else count):
+            j = self.columns[i]
+            span = self.penalty.spans[j]
+            self.values[i] = self.penalty.block_pull(j, self.values + at) / self.penalty.breadth(j)
+            self.margins[i] = norm_of(self.margins + at, span) / self.penalty.breadth(j)
+            at += span
+        return 0
+
     cdef int measure_all(self, double *gradient) except -1 nogil:
         """Write the exact gradient of every column that is outside."""
         cdef isize j, count = 0
@@ -88,10 +122,12 @@ cdef class Screen(Owner):
         for j in range(self.n_columns):
             self.columns[count] = j
             count += self.is_outside(j)
-        self.storage.column_dots(self.storage.residual, self.columns, count, self.values)
+        count = self.list_members(count)
+        self.storage.column_dots(self.storage.residual, self.members, count, self.values)
         for j in range(count):
-            gradient[self.columns[j]] = self.values[j]
-            self.bound[self.columns[j]] = fabs(self.values[j]) / self.norm
+            gradient[self.members[j]] = self.values[j]
+            if self.penalty.spans == NULL:
+                self.bound[self.members[j]] = fabs(self.values[j]) / self.norm
         return 0
 
     cdef int scan(self, double lam, double entry, isize most) except -1 nogil:
@@ -106,8 +142,7 @@ cdef class Screen(Owner):
             self.columns[count] = j
             count += self.bound[j] > level * self.threshold[j]
         self.n_candidates = self.n_violators = 0
-        self.storage.estimate_dots(self.storage.residual, self.columns, count, self.values,
-                                   self.margins)
+        self.measure(count, False)
         for i in range(count):
             j, size = self.columns[i], fabs(self.values[i]) + self.margins[i]
             self.bound[j] = size * scale
@@ -119,7 +154,7 @@ cdef class Screen(Owner):
             else:
                 self.consider(j, self.values[i], lam, entry)
         if doubtful:
-            self.storage.column_dots(self.storage.residual, self.columns, doubtful, self.values)
+            self.measure(doubtful, True)
         for i in range(doubtful):
             self.bound[self.columns[i]] = fabs(self.values[i]) * scale
             self.consider(self.columns[i], self.values[i], lam, entry)
@@ -128,7 +163,7 @@ cdef class Screen(Owner):
 
     cdef inline void consider(self, isize j, double gradient, double lam,
                               double entry) noexcept nogil:
-        cdef double pull = self.penalty.pull(j, gradient)
+        cdef double pull = gradient if self.penalty.spans else self.penalty.pull(j, gradient)
         if pull > entry * self.threshold[j] + self.storage.work.floor:
             self.candidates[self.n_candidates] = Candidate(pull - lam * self.threshold[j], j)
             self.n_candidates += 1
@@ -142,7 +177,9 @@ cdef class Screen(Owner):
         for i in range(self.n_candidates):
             j, surplus = self.candidates[i].column, self.candidates[i].surplus
             if surplus > 0:
-                self.n_violators += surplus > max(self.penalty.term(j, lam).allowed, floor)
+                surplus *= self.penalty.breadth(j)
+                self.n_violators += surplus > max(self.penalty.term(j, lam).allowed,
+                                                  floor * self.penalty.breadth(j))
                 if i >= most:
                     self.worst = max(self.worst, kkt_share(self.penalty, j, lam, surplus, floor))
         self.n_candidates = min(self.n_candidates, most)

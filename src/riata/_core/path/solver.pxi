@@ -27,6 +27,7 @@ cdef class PathSolver(Owner):
     cdef Screen screen
     cdef Record record
     cdef int *slots
+    cdef int n_outputs
     cdef double lam  # That the current fit solves.
     cdef double kkt
     cdef double foresight  # How many steps ahead a column is admitted.
@@ -36,7 +37,8 @@ cdef class PathSolver(Owner):
 
     def __init__(self, Storage storage, ElasticNet penalty):
         self.storage, self.work, self.penalty = storage, storage.work, penalty
-        self.newton, self.record = Newton(storage, penalty.l1_ratio == 0), Record()
+        self.newton, self.record = Newton(storage, penalty), Record()
+        self.n_outputs = (<RowStorage>storage).family.n_outputs if storage.n_rows else 1
         self.slots, self.foresight = self.ints(self.work.capacity), MOST_FORESIGHT
         if isinstance(storage, RowStorage):
             self.rows, self.screen = storage, Screen(storage, penalty)
@@ -57,30 +59,54 @@ cdef class PathSolver(Owner):
         return self.record.size
 
     def solutions(self):
-        return self.record.export(self.penalty.n_columns)
+        return self.record.export(self.penalty.n_columns // self.n_outputs, self.n_outputs)
 
-    def start_from(self, const int[::1] columns, const double[::1] coefs, double intercept,
-                   double lam):
-        """Move to a known solution, given as `solutions` gives it."""
-        cdef isize i, s, first = self.work.size
-        cdef double[::1] start = np.zeros(self.penalty.n_columns)
-        for i in range(len(columns)):
-            start[columns[i]] = coefs[i]
-            if coefs[i] != 0 and self.rows is not None and self.screen.is_outside(columns[i]):
-                self.enrol(columns[i])
+    cdef int enrol_marked(self, const double *marks, double lam) except -1 nogil:
+        """Admit every block in which a column has a mark that is not zero."""
+        cdef isize j, member, first = self.work.size
+        for j in range(self.penalty.n_columns if self.rows is not None else 0):
+            member = j if self.screen.is_outside(j) else -1
+            while member >= 0 and marks[member] == 0:
+                member = self.penalty.following[member] if self.penalty.spans else -1
+            if member >= 0:
+                self.enrol(j)
+        return self.admit(first, lam)
+
+    def start_from(self, const double[::1] coefs, const double[::1] intercepts, double lam):
+        """Move to a known solution, given in the caller's units for every variable."""
+        cdef isize j, s
         with nogil:
-            self.storage.admit(first)
+            self.enrol_marked(&coefs[0], lam)
             self.work.price(self.penalty, lam, 0)
-            if self.work.lead:
-                self.work.coef[0] = intercept
+            copy(&intercepts[0], self.work.coef, self.work.lead)
             for s in range(self.work.lead, self.work.size):
-                i = self.work.column[s]
-                if start[i] != 0:
-                    start[i] /= self.penalty.inverse[i]
-                self.work.coef[s] = clip(start[i], self.work.term[s].lower, self.work.term[s].upper)
+                j = self.work.column[s]
+                self.work.coef[s] = clip(coefs[j] / self.penalty.inverse[j] if coefs[j] else 0,
+                                         self.work.term[s].lower, self.work.term[s].upper)
             self.lam = lam
             self.newton.curvature.discard()
             self.newton.evaluate()
+
+    def refit(self, const double[::1] marks, double lam):
+        """Add the fit without penalty on the marked variables, as exact as the one at `lam` is."""
+        cdef isize s
+        cdef bint dropped = False
+        cdef Term *term
+        with nogil:
+            self.enrol_marked(&marks[0], lam)
+            self.work.price(self.penalty, lam, 0)
+            for s in range(self.work.size):
+                term = &self.work.term[s]
+                term.l1, term.l2, term.span, term.allowed = 0, 0, 1, term.allowed / 10
+                if s >= self.work.lead and marks[self.work.column[s]] == 0:
+                    dropped |= self.work.coef[s] != 0
+                    term.lower = term.upper = self.work.coef[s] = 0
+            if dropped:
+                self.newton.evaluate()
+            self.newton.solve(1, False)
+            self.kkt = 0
+            self.measure_kkt(lam)
+            self.record.add(self.work, self.penalty, self.dev_ratio(), self.kkt)
 
     def run(self, const double[::1] lambdas, stop_rule, isize max_features):
         """Solve at each lambda, adding to the solutions so far, and say why the path ended."""
@@ -93,7 +119,7 @@ cdef class PathSolver(Owner):
             for i in range(count):
                 self.walk_towards(lambdas[i], max_features)
                 self.solve(lambdas[i], lambdas[min(i + 1, count - 1)])
-                if self.work.count_nonzero() > max_features:
+                if self.work.count_nonzero(self.n_outputs) > max_features:
                     ending = MAX_FEATURES
                     break
                 self.record.add(self.work, self.penalty, self.dev_ratio(), self.kkt)
@@ -131,16 +157,22 @@ cdef class PathSolver(Owner):
         return self.newton.solve(INFINITY, False)
 
     cdef int find_lasso_max(self, double *gradient) except -1 nogil:
-        cdef isize j
+        cdef isize j, member
+        cdef double size
         if self.rows is None:
-            copy(self.work.gradient, gradient, self.work.size)
+            for j in range(self.work.size):
+                gradient[self.work.column[j]] = self.work.gradient[j]
         else:
             self.screen.measure_all(gradient)
         for j in range(self.penalty.n_columns):
-            if (self.penalty.inverse[j] != 0 and self.penalty.is_penalised(j)
-                    and fabs(gradient[j]) > 16 * self.work.floor):
-                self.lasso_max = max(self.lasso_max, fabs(gradient[j]) / self.penalty.weight(j))
-                self.penalty.steepest = max(self.penalty.steepest, fabs(gradient[j]))
+            size, member = fabs(gradient[j]), j
+            if self.penalty.by_norm:
+                member = self.penalty.following[j] if self.penalty.spans[j] else -1
+                while member >= 0:
+                    size, member = hypot(size, gradient[member]), self.penalty.following[member]
+            if self.penalty.inverse[j] != 0 and self.penalty.is_penalised(j) and size > 16 * self.work.floor:
+                self.lasso_max = max(self.lasso_max, size / self.penalty.weight(j))
+                self.penalty.steepest = max(self.penalty.steepest, size)
         self.penalty.lasso_max = self.lasso_max
         self.lam = self.lasso_max / self.penalty.l1_ratio if self.penalty.l1_ratio else 0
         return 0
@@ -148,7 +180,7 @@ cdef class PathSolver(Owner):
     cdef int walk_towards(self, double lam, isize max_features) except -1 nogil:
         """Cross a wide gap in steps: a far start brings in many columns that must leave again."""
         for _ in range(20):
-            if not 0 < lam < 0.5 * self.lam or self.work.count_nonzero() > max_features:
+            if not 0 < lam < 0.5 * self.lam or self.work.count_nonzero(self.n_outputs) > max_features:
                 break
             self.solve(0.65 * self.lam, max(0.65 * 0.65 * self.lam, lam))
         return 0
@@ -189,14 +221,17 @@ cdef class PathSolver(Owner):
         their thresholds, so look less far while that admits idle columns and misses none."""
         if missed:
             self.foresight = min(1.3 * self.foresight, MOST_FORESIGHT)
-        elif self.work.size > 1.4 * self.work.count_nonzero() + 16:
+        elif self.work.size > (1.4 * self.work.count_nonzero(self.n_outputs) + 16) * self.n_outputs:
             self.foresight = max(0.8 * self.foresight, 0.01)
 
     cdef int measure_kkt(self, double lam) noexcept nogil:
         cdef isize s
         cdef double violation
+        all_forces(self.work.term, self.work.coef, self.work.gradient, self.work.size,
+                   self.work.forces)
         for s in range(self.work.size):
-            violation = fabs(force(&self.work.term[s], self.work.coef[s], self.work.gradient[s]))
+            violation = (fabs(self.work.forces[s]) if self.work.term[s].span == 1
+                         else norm_of(self.work.forces + s, self.work.term[s].span))
             if violation != 0:
                 violation = kkt_share(self.penalty, self.work.column[s], lam, violation,
                                       self.work.floor)
@@ -211,11 +246,15 @@ cdef class PathSolver(Owner):
         """Among correlated columns thousands violate at once, and the first few silence them."""
         if self.penalty.l1_ratio == 0:
             return self.penalty.n_columns
+        if self.penalty.spans != NULL:
+            return max(16, self.work.size // (4 * self.n_outputs))
         return max(32, self.work.size // 2)
 
     cdef inline void enrol(self, isize j) noexcept nogil:
         self.screen.put_inside(j)
-        self.work.append(j)
+        while j >= 0:
+            self.work.append(j)
+            j = self.penalty.following[j] if self.penalty.spans else -1
 
     cdef void enrol_all(self) noexcept nogil:
         cdef isize j
@@ -248,19 +287,26 @@ cdef class PathSolver(Owner):
 
     cdef int evict(self, double level) except -1 nogil:
         """Put back the idle columns, once they are enough to pay for closing up."""
-        cdef isize s, j, count = 0, size = self.work.size
+        cdef isize s, i, j, span, count = 0, size = self.work.size
+        cdef bint idle = False
         if size < 64 or not self.may_change():
             return 0
         for s in range(size):
             j = self.work.column[s]
+            span = self.penalty.span(j)
+            if span:
+                idle = self.penalty.is_penalised(j) and (
+                    self.penalty.block_pull(j, self.work.gradient + s)
+                    < level * self.penalty.threshold(j))
+                for i in range(span):
+                    idle = idle and self.newton.trend.was_zero(s + i)
             self.slots[count] = s
-            count += not (self.penalty.is_penalised(j) and self.newton.trend.was_zero(s)
-                          and self.penalty.pull(j, self.work.gradient[s])
-                          < level * self.penalty.threshold(j))
+            count += not idle
         if count > 0.85 * size:
             return 0
         for s in range(self.work.lead, size):
-            self.screen.put_outside(self.work.column[s])
+            if self.penalty.span(self.work.column[s]):
+                self.screen.put_outside(self.work.column[s])
         self.work.retain(self.slots, count)
         for s in range(self.work.lead, count):
             self.screen.put_inside(self.work.column[s])
@@ -269,6 +315,8 @@ cdef class PathSolver(Owner):
         return self.newton.curvature.retain(self.slots, count)
 
     cdef int check_uniqueness(self) except -1 nogil:
+        if self.n_outputs > 1 and not self.storage.quadratic:
+            return 0  # A shift of all the classes changes nothing; it is settled by centring.
         if self.rows is not None and self.work.size + self.screen.n_outside > self.rows.n_rows:
             self.not_unique = True
             return 0

@@ -1,50 +1,13 @@
-cdef struct Term:
-    # One coefficient's share of the problem: l1 |b| + l2 b^2 / 2, within [lower, upper].
-    double l1, l2, lower, upper
-    double allowed  # The violation at which it counts as solved.
-
-
-cdef inline double clip(double value, double lower, double upper) noexcept nogil:
-    return min(max(value, lower), upper)
-
-
-cdef inline double minimiser(const Term *term, double gradient_at_zero,
-                             double inverse_curvature) noexcept nogil:
-    """The best value of one coefficient with the others held. Gradients point downhill."""
-    return clip((gradient_at_zero - clip(gradient_at_zero, -term.l1, term.l1)) * inverse_curvature,
-                term.lower, term.upper)
-
-
-cdef inline double force(const Term *term, double coef, double gradient) noexcept nogil:
-    """The steepest feasible descent: 0 at the optimum, and its size is the KKT violation."""
-    cdef double smooth = gradient - term.l2 * coef
-    cdef double net = smooth - (copysign(term.l1, coef) if coef != 0
-                                else clip(smooth, -term.l1, term.l1))
-    if coef >= term.upper:
-        net = min(net, 0.0)
-    if coef <= term.lower:
-        net = max(net, 0.0)
-    return net
-
-
-cdef inline bint is_free(const Term *term, double coef) noexcept nogil:
-    """Whether the penalty is smooth around this coefficient, which has left zero."""
-    return coef != 0 and term.lower < coef < term.upper
-
-
-cdef inline double edge(const Term *term, double coef, double direction) noexcept nogil:
-    """Where a free coefficient that moves in this direction meets a kink or a bound."""
-    if term.l1 > 0 and (coef > 0) != (direction > 0):
-        return 0
-    return term.upper if direction > 0 else term.lower
-
-
 @cython.final
 cdef class ElasticNet(Owner):
     """The penalty and the bounds of each column, for columns scaled to norm 1.
 
     `inverse` scales the caller's columns (0 drops one), and `unit` converts a coefficient of a
-    scaled column to the one that is penalised. Column p is the intercept.
+    scaled column to the one that is penalised. Columns from p on are intercepts.
+
+    Columns may form blocks, which enter the working set whole: `spans` gives the size at a block's
+    first column and 0 at the rest, and `following` links them. With `by_norm`, the penalty on a
+    block is on its norm.
     """
 
     cdef isize n_columns
@@ -54,13 +17,19 @@ cdef class ElasticNet(Owner):
     cdef const double *factor
     cdef const double *lower
     cdef const double *upper
+    cdef const int *spans
+    cdef const int *following
+    cdef bint by_norm
     cdef double l1_ratio, l2_ratio, tol
     # At the fit with no penalised column: the lasso's lambda_max, and the largest gradient.
     cdef double lasso_max, steepest
 
     def __init__(self, inverse, unit, factor, lower, upper, double l1_ratio, double ridge_scale,
-                 double tol):
-        self.arrays = inverse, unit, factor, lower, upper
+                 double tol, const int[::1] spans=None, const int[::1] following=None,
+                 bint by_norm=False):
+        self.arrays = inverse, unit, factor, lower, upper, spans, following
+        if spans is not None:
+            self.spans, self.following, self.by_norm = &spans[0], &following[0], by_norm
         self.n_columns = len(inverse)
         self.inverse, self.unit, self.factor = readable(inverse), readable(unit), readable(factor)
         self.lower, self.upper = readable(lower), readable(upper)
@@ -91,16 +60,33 @@ cdef class ElasticNet(Owner):
         """The size of a gradient at zero, unless a bound holds against it."""
         return max(gradient if self.upper[j] > 0 else 0.0, -gradient if self.lower[j] < 0 else 0.0)
 
+    cdef inline isize span(self, isize j) noexcept nogil:
+        return self.spans[j] if self.spans != NULL and j < self.n_columns else 1
+
+    cdef inline double breadth(self, isize j) noexcept nogil:
+        """By how much a block's pull can exceed that of one column."""
+        return sqrt(self.span(j)) if self.by_norm else 1
+
+    cdef inline double block_pull(self, isize j, const double *gradient) noexcept nogil:
+        """As `pull`, for the block that starts at column j, whose gradients are side by side."""
+        cdef isize i
+        cdef double most = 0
+        if self.by_norm and self.spans[j] > 1:
+            return norm_of(gradient, self.spans[j])
+        for i in range(self.span(j)):
+            most = max(most, self.pull(j, gradient[i]))
+        return most
+
     cdef inline double promised(self, isize j, double lam) noexcept nogil:
         """The violation of column j that `tol` is a share of."""
         return min(lam, self.lasso_max) * (self.unit[j] if j < self.n_columns else 1)
 
     cdef inline Term term(self, isize j, double lam) noexcept nogil:
         """Column j's term. An infinite lambda holds the penalised columns at zero."""
-        cdef Term term = Term(0, 0, -INFINITY, INFINITY, 0)
+        cdef Term term = Term(0, 0, -INFINITY, INFINITY, 0, 1)
         if j < self.n_columns:
             if not self.is_live(j) or (lam == INFINITY and self.factor[j] > 0):
-                return Term(0, 0, 0, 0, INFINITY)
+                return Term(0, 0, 0, 0, INFINITY, 1)
             term.lower = self.lower[j] / self.inverse[j]
             term.upper = self.upper[j] / self.inverse[j]
         if lam == INFINITY or self.lasso_max == 0:
@@ -117,6 +103,8 @@ cdef class ElasticNet(Owner):
         if self.is_penalised(j):
             term.l1 = lam * self.threshold(j)
             term.l2 = lam * self.l2_ratio * self.weight(j) * self.unit[j]
+            if self.by_norm and term.l1 > 0:
+                term.span = self.spans[j]
         return term
 
     cdef inline double unscaled(self, isize j, double coef) noexcept nogil:

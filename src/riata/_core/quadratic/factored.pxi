@@ -1,4 +1,3 @@
-@cython.final
 cdef class FactoredQuadratic(Quadratic):
     """Holds the Hessian. Coordinate descent finds the support, and direct solves finish on it."""
 
@@ -43,7 +42,7 @@ cdef class FactoredQuadratic(Quadratic):
             self.own.reserve(size, self.size, self.work.capacity)
             for s in range(self.size, size):
                 fill(self.own.data + s * self.own.stride, s + 1, 0)
-            self.rows.products(self.weights, self.size, self.own.data, self.own.stride)
+            self.rows.hessian(self.weights, self.size, self.own.data, self.own.stride)
             mirror(self.own.data, self.own.stride, self.size, size)
             self.hessian = panel_of_doubles(self.own.data, size, size, self.own.stride, self.zeros)
         for s in range(self.size, size):
@@ -63,7 +62,12 @@ cdef class FactoredQuadratic(Quadratic):
                 self.own.data[a * self.own.stride + b] = source[kept[b]]
         compact(self.diagonal, kept, count)
         self.size = count
+        if self.blocks is not None:
+            self.blocks.forget(0, count)
         return 0
+
+    cdef double entry(self, isize a, isize b) noexcept nogil:
+        return self.column(a)[b]
 
     cdef void shift(self, isize slot, double step) noexcept nogil:
         simd.axpy(-step, self.column(slot), self.gradient, self.size)
@@ -81,16 +85,11 @@ cdef class FactoredQuadratic(Quadratic):
         """Sweep over the slots outside the factor, and count those that moved."""
         cdef isize s
         cdef int moved = 0
-        cdef double old
         for s in range(self.size):
             if self.factor.position[s] < 0 and (
                     fabs(force(&self.term[s], self.coef[s], self.gradient[s]))
                     > self.term[s].allowed):
-                old = self.coef[s]
-                self.coef[s] = minimiser(&self.term[s], self.gradient[s] + self.diagonal[s] * old,
-                                         1 / (self.diagonal[s] + self.term[s].l2))
-                self.shift(s, self.coef[s] - old)
-                moved += self.coef[s] != old
+                moved += self.update(s, self.gradient[s]) != 0
         self.team.tick(self.size * (4 + moved / 2))
         return moved
 

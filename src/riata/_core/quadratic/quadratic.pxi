@@ -13,6 +13,7 @@ cdef class Quadratic(Owner):
     cdef double *coef
     cdef double *gradient
     cdef double *diagonal
+    cdef BlockUpdates blocks  # If the penalty has groups.
     cdef double rounding  # Of the gradient.
     cdef double spent  # The work of the last `minimise`.
 
@@ -34,6 +35,14 @@ cdef class Quadratic(Owner):
         self.size = 0
         return 0
 
+    cdef double slope(self, isize slot) noexcept nogil:
+        """The model's negative gradient."""
+        return self.gradient[slot]
+
+    cdef double entry(self, isize a, isize b) noexcept nogil:
+        """Of the Hessian."""
+        return 0
+
     cdef void shift(self, isize slot, double step) noexcept nogil:
         """Update the gradient for a change in one coefficient."""
         pass
@@ -51,6 +60,8 @@ cdef class Quadratic(Owner):
         cdef Term term
         cdef double inverse = 1 / scale
         if self.size < self.work.size:
+            if self.blocks is not None:
+                self.blocks.forget(self.size, self.work.size)
             self.extend()
             self.size = self.work.size
         self.coef, self.spent, self.rounding = out, 0, self.work.floor * inverse
@@ -72,3 +83,25 @@ cdef class Quadratic(Owner):
         for s in range(first, self.size):
             if self.coef[s] != anchor[s]:
                 self.shift(s, self.coef[s] - anchor[s])
+
+    cdef inline double update(self, isize s, double slope) noexcept nogil:
+        """Minimise over one coefficient, and return the step."""
+        cdef double old = self.coef[s]
+        self.coef[s] = minimiser(&self.term[s], slope + self.diagonal[s] * old,
+                                 1 / (self.diagonal[s] + self.term[s].l2))
+        if self.coef[s] != old:
+            self.shift(s, self.coef[s] - old)
+        return self.coef[s] - old
+
+    cdef double sweep_groups(self, isize first, const int *order=NULL) except -1 nogil:
+        """Update each group once, and return the worst violation met, over what is allowed."""
+        cdef isize i, s
+        cdef double step, worst = 0
+        for i in range(first, self.size):
+            s = order[i] if order else i
+            if self.term[s].span > 1:
+                worst = max(worst, self.blocks.update(self, s))
+            elif self.term[s].span:
+                step = fabs(self.update(s, self.slope(s)))
+                worst = max(worst, step * (self.diagonal[s] + self.term[s].l2) / self.term[s].allowed)
+        return worst

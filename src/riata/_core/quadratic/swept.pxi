@@ -13,7 +13,10 @@ cdef class SweptQuadratic(Quadratic):
     Each column is centred under the frozen weights, which parts it from the intercept.
     """
 
-    cdef isize n_rows
+    cdef isize n_rows, n_outputs, height  # Each output has `height` of the rows.
+    cdef bint centres
+    cdef int *output  # By slot.
+    cdef double *mass  # By output: its share of the weight.
     cdef double *root  # Of each row's weight.
     cdef double *tilt  # By slot: the standardised column's weighted mean.
     cdef double *earlier_coef
@@ -22,7 +25,8 @@ cdef class SweptQuadratic(Quadratic):
     cdef float *earlier_image
     cdef float *image_step
     cdef double unit, inverse_unit  # Of `image`, which keeps it in range.
-    cdef double level, earlier_level  # What implicit centring adds to `image`.
+    cdef double *level  # By output: what implicit centring adds to `image`.
+    cdef double *earlier_level
     cdef double sweep_cost
     cdef bint shuffled
     cdef int *order
@@ -30,7 +34,11 @@ cdef class SweptQuadratic(Quadratic):
 
     def __init__(self, RowStorage storage):
         Quadratic.__init__(self, storage)
-        self.n_rows = storage.n_rows
+        self.n_rows, self.n_outputs = storage.n_rows, storage.family.n_outputs
+        self.height = self.n_rows // self.n_outputs
+        self.centres = self.work.lead or storage.family.couples_rows  # Cox's loss ignores a shift.
+        self.output, self.mass = self.ints(self.work.capacity), self.doubles(3 * self.n_outputs)
+        self.level, self.earlier_level = self.mass + self.n_outputs, self.mass + 2 * self.n_outputs
         self.root, self.tilt = self.doubles(self.n_rows), self.doubles(self.work.capacity)
         self.earlier_coef = self.doubles(self.work.capacity)
         self.order = self.ints(self.work.capacity)
@@ -48,6 +56,10 @@ cdef class SweptQuadratic(Quadratic):
         if self.size == 0:
             for i in range(self.n_rows):
                 self.root[i] = sqrt(self.weights[i])
+            for i in range(self.n_outputs):
+                self.mass[i] = max(sum_of(self.weights + i * self.height, self.height), TINY)
+        for i in range(self.size, self.work.size):
+            self.output[i] = i % self.n_outputs
         return self.load(max(self.size, self.work.lead))
 
     cdef double sweep(self) noexcept nogil:
@@ -64,36 +76,33 @@ cdef class SweptQuadratic(Quadratic):
 
     cdef double best_momentum(self) noexcept nogil:
         """How far the model falls on the line from the last sweep's result through this one's."""
-        cdef isize s, n = self.n_rows
-        cdef double step, coef, level_step = self.level - self.earlier_level
+        cdef isize s, n = self.n_rows, lead = self.work.lead
         cdef float *image_step = self.image_step
+        cdef double step, square = self.unit * self.unit
+        cdef Bend bend = penalty_along(self.term + lead, self.coef + lead, self.earlier_coef + lead,
+                                       self.size - lead)
         for s in range(n):
             image_step[s] = self.image[s] - self.earlier_image[s]
-        cdef double square = self.unit * self.unit, slope, curvature
-        slope = self.level * level_step - square * simd.dot_single(self.image, image_step, n)
-        curvature = square * simd.dot_single(image_step, image_step, n) - level_step ** 2
-        for s in range(self.work.lead, self.size):
-            coef, step = self.coef[s], self.coef[s] - self.earlier_coef[s]
-            slope += step * (self.gradient[s] - self.term[s].l2 * coef
-                             - copysign(self.term[s].l1, coef if coef != 0 else step))
-            curvature += self.term[s].l2 * step * step
-        return slope / curvature if slope > 0 and curvature > 0 else 0
+        bend.fall -= square * simd.dot_single(self.image, image_step, n)
+        bend.curvature += square * simd.dot_single(image_step, image_step, n)
+        for s in range(self.n_outputs):
+            step = self.level[s] - self.earlier_level[s]
+            bend.fall += self.level[s] * step
+            bend.curvature -= step * step
+        for s in range(lead, self.size):
+            bend.fall += (self.coef[s] - self.earlier_coef[s]) * self.gradient[s]
+        return momentum_for(bend)
 
     cdef void coast(self, double momentum) noexcept nogil:
-        cdef isize i
-        cdef double value
+        """Go on in the direction of the last sweep."""
+        cdef isize i, lead = self.work.lead
         cdef float single, factor = momentum
-        for i in range(self.work.lead, self.size):
-            value = self.coef[i]
-            self.coef[i] += momentum * (value - self.earlier_coef[i])
-            self.earlier_coef[i] = value
+        go_on(self.coef + lead, self.earlier_coef + lead, self.size - lead, momentum)
+        go_on(self.level, self.earlier_level, self.n_outputs, momentum)
         for i in range(self.n_rows):
             single = self.image[i]
             self.image[i] += factor * (single - self.earlier_image[i])
             self.earlier_image[i] = single
-        value = self.level
-        self.level += momentum * (value - self.earlier_level)
-        self.earlier_level = value
 
     cdef int descend(self, const double *anchor, double budget) except -1 nogil:
         cdef isize s, lead = self.work.lead, count = 0
@@ -101,12 +110,13 @@ cdef class SweptQuadratic(Quadratic):
         self.unit = TINY
         for s in range(lead, self.size):
             if lead:
-                self.gradient[s] -= self.tilt[s] * self.gradient[0]
+                self.gradient[s] -= self.tilt[s] * self.gradient[self.output[s]]
             self.unit = max(self.unit, fabs(self.gradient[s]), fabs(self.coef[s] - anchor[s]))
             curvature = self.diagonal[s] / (1 if self.shuffled else OVER_RELAXATION)
             self.pace[s] = Pace(curvature, 1 / (curvature + self.term[s].l2),
                                 (curvature + self.term[s].l2) / self.term[s].allowed)
-        self.inverse_unit, self.level, self.earlier_level = 1 / self.unit, 0, 0
+        self.inverse_unit = 1 / self.unit
+        fill(self.level, 2 * self.n_outputs, 0)
         memset(self.image, 0, (self.n_rows + 1) * sizeof(float))
         memset(self.earlier_image, 0, self.n_rows * sizeof(float))
         copy(self.coef, self.earlier_coef, self.size)
@@ -115,17 +125,20 @@ cdef class SweptQuadratic(Quadratic):
         while True:
             if self.shuffled:
                 self.shuffle()
-            worst = self.sweep()
+            if self.blocks is None:
+                worst = self.sweep()
+            else:
+                worst = self.sweep_groups(lead, self.order if self.shuffled else NULL)
             count += 1
             self.spent += self.sweep_cost
             self.team.tick(self.sweep_cost + self.n_rows)
             if worst <= 1 or self.spent > budget or count == 1000:
                 break
-            self.coast(min(self.best_momentum(), 2.0))
-        if lead:
-            self.coef[0] = anchor[0] + self.gradient[0]
-            for s in range(lead, self.size):
-                self.coef[0] -= self.tilt[s] * (self.coef[s] - anchor[s])
+            self.coast(self.best_momentum())
+        for s in range(lead):
+            self.coef[s] = anchor[s] + self.gradient[s] / self.mass[s]
+        for s in range(lead, self.size if lead else 0):
+            self.coef[self.output[s]] -= self.tilt[s] * (self.coef[s] - anchor[s])
         return 0
 
 
@@ -136,13 +149,14 @@ cdef class DenseSweeps(SweptQuadratic):
     cdef float *pack
     cdef isize capacity, stride
 
-    def __init__(self, DenseStorage storage):
+    def __init__(self, RowStorage storage, DenseStorage single):
         SweptQuadratic.__init__(self, storage)
-        self.storage, self.scratch, self.shuffled = storage, Scratch(), True
-        self.stride = (self.n_rows + 15) // 16 * 16
+        self.storage, self.scratch, self.shuffled = single, Scratch(), True
+        self.stride = (self.height + 15) // 16 * 16
 
     cdef int load(self, isize first) except -1 nogil:
-        cdef isize i, s, start, count, n = self.n_rows, size = self.work.size
+        cdef isize i, s, start, count, rows, n = self.height, size = self.work.size
+        cdef isize outputs = self.n_outputs
         cdef double *columns = self.scratch.of(16 * n)
         cdef double *column
         cdef float *packed
@@ -151,15 +165,17 @@ cdef class DenseSweeps(SweptQuadratic):
             self.capacity = min(2 * size, self.work.capacity)
             self.pack = <float *>self.enlarge(self.pack, self.size * self.stride * sizeof(float),
                                               self.capacity * self.stride * sizeof(float))
-        for start in range(first, size, 16):
-            count = min(16, size - start)
-            self.storage.gather(&self.storage.panel, self.storage.place + start, count,
-                                self.storage.scale + start, columns, n)
-            for s in range(start, start + count):
-                column, packed = columns + (s - start) * n, self.pack + s * self.stride
-                tilt = self.tilt[s] = simd.dot(column, self.weights, n) if self.work.lead else 0
+        for start in range(first // outputs, size // outputs, 16):
+            count = min(16, size // outputs - start)
+            self.storage.write_columns(start, count, 1, columns)
+            for s in range(start * outputs, (start + count) * outputs):
+                column, packed = columns + (s // outputs - start) * n, self.pack + s * self.stride
+                rows, tilt = self.output[s] * n, 0
+                if self.centres:
+                    tilt = simd.dot(column, self.weights + rows, n) / self.mass[self.output[s]]
+                self.tilt[s] = tilt
                 for i in range(n):
-                    packed[i] = (column[i] - tilt) * self.root[i]
+                    packed[i] = (column[i] - tilt) * self.root[rows + i]
                 self.diagonal[s] = max(simd.dot_single(packed, packed, n), TINY)
             self.team.tick(2 * count * n)
         self.sweep_cost = size * (30 + n / 5.0)
@@ -168,13 +184,18 @@ cdef class DenseSweeps(SweptQuadratic):
     cdef double sweep(self) noexcept nogil:
         return sweep(self)
 
-    cdef inline double slope(self, isize slot) noexcept nogil:
+    cdef double slope(self, isize slot) noexcept nogil:
         return self.gradient[slot] - self.unit * simd.dot_single(
-            self.pack + slot * self.stride, self.image, self.n_rows)
+            self.pack + slot * self.stride, self.image + self.output[slot] * self.height, self.height)
 
     cdef void shift(self, isize slot, double step) noexcept nogil:
-        simd.axpy_single(step * self.inverse_unit, self.pack + slot * self.stride, self.image,
-                         self.n_rows)
+        simd.axpy_single(step * self.inverse_unit, self.pack + slot * self.stride,
+                         self.image + self.output[slot] * self.height, self.height)
+
+    cdef double entry(self, isize a, isize b) noexcept nogil:
+        if self.output[a] != self.output[b]:
+            return 0
+        return simd.dot_single(self.pack + a * self.stride, self.pack + b * self.stride, self.height)
 
 
 @cython.final
@@ -183,17 +204,19 @@ cdef class SparseSweeps(SweptQuadratic):
     cdef Quad *pack
     cdef isize capacity
     cdef isize *starts
-    cdef double *mean  # By slot: of the scaled but uncentred column.
+    cdef double *mean  # By slot: of the uncentred column, times the root of its output's mass.
+    cdef float *blank
 
-    def __init__(self, SparseStorage storage):
+    def __init__(self, RowStorage storage, SparseStorage single):
         SweptQuadratic.__init__(self, storage)
-        self.storage, self.mean = storage, self.doubles(self.work.capacity)
+        self.storage, self.mean = single, self.doubles(self.work.capacity)
+        self.blank = <float *>self.filled(self.n_rows // 2 + 1, 0)
         self.starts = <isize *>self.take((self.work.capacity + 1) * sizeof(isize))
         self.starts[self.work.lead] = 0
 
     cdef int load(self, isize first) except -1 nogil:
-        cdef isize s, at, count, size = self.work.size, used = self.starts[first]
-        cdef isize needed = self.storage.n_entries() // 4 + size + 1
+        cdef isize s, j, at, row, count, size = self.work.size, used = self.starts[first]
+        cdef isize needed = self.storage.n_entries() * self.n_outputs // 4 + size + 1
         cdef Columns x = self.storage.pack
         cdef double value, root, mean, square
         if needed > self.capacity:
@@ -201,17 +224,19 @@ cdef class SparseSweeps(SweptQuadratic):
             self.pack = <Quad *>self.enlarge(self.pack, used * sizeof(Quad),
                                              self.capacity * sizeof(Quad))
         for s in range(first, size):
-            count, mean, square = 0, 0, 0
-            for at in range(x.starts[s], x.starts[s + 1]):
-                root = self.root[x.rows[at]]
+            j, count, mean, square = s // self.n_outputs, 0, 0, 0
+            for at in range(x.starts[j], x.starts[j + 1]):
+                row = x.rows[at] + self.output[s] * self.height
+                root = self.root[row]
                 value = x.values[at] * root
                 mean += value * root
                 square += value * value
-                put_entry(self.pack + used, count, x.rows[at], value)
+                put_entry(self.pack + used, count, row, value)
                 count += root > 0
             used += pad_entries(self.pack + used, count, self.n_rows)
-            self.starts[s + 1], self.mean[s] = used, mean if self.work.lead else 0
-            self.tilt[s] = self.mean[s] - self.storage.shift[s]
+            root = sqrt(self.mass[self.output[s]])
+            self.starts[s + 1], self.mean[s] = used, mean / root if self.centres else 0
+            self.tilt[s] = self.mean[s] / root - self.storage.shift[j]
             self.diagonal[s] = max(square - self.mean[s] * self.mean[s], 1e-6 * square, TINY)
         self.sweep_cost = 8.0 * used + 25.0 * size
         # Columns that rarely meet share little, and short ones are only quick in memory's order.
@@ -221,14 +246,24 @@ cdef class SparseSweeps(SweptQuadratic):
     cdef double sweep(self) noexcept nogil:
         return sweep(self)
 
-    cdef inline double slope(self, isize slot) noexcept nogil:
-        return self.gradient[slot] + self.mean[slot] * self.level - self.unit * quads_dot(
-            self.pack + self.starts[slot], self.pack + self.starts[slot + 1], self.image)
+    cdef double slope(self, isize slot) noexcept nogil:
+        cdef double dot = quads_dot(self.pack + self.starts[slot], self.pack + self.starts[slot + 1],
+                                    self.image)
+        return self.gradient[slot] - self.unit * dot + self.mean[slot] * self.level[self.output[slot]]
+
+    cdef double entry(self, isize a, isize b) noexcept nogil:
+        if self.output[a] != self.output[b]:
+            return 0
+        quads_add(self.pack + self.starts[a], self.pack + self.starts[a + 1], 1, self.blank)
+        cdef double dot = quads_dot(self.pack + self.starts[b], self.pack + self.starts[b + 1],
+                                    self.blank)
+        quads_add(self.pack + self.starts[a], self.pack + self.starts[a + 1], -1, self.blank)
+        return dot - self.mean[a] * self.mean[b]
 
     cdef void shift(self, isize slot, double step) noexcept nogil:
         quads_add(self.pack + self.starts[slot], self.pack + self.starts[slot + 1],
                   step * self.inverse_unit, self.image)
-        self.level += step * self.mean[slot]
+        self.level[self.output[slot]] += step * self.mean[slot]
 
 
 ctypedef fused Sweeps:

@@ -43,6 +43,9 @@ cdef extern from "kernels.h" nogil:
                       Totals *) nogil
         void logistic(const double *, const double *, const double *, isize, double *, double *,
                       Totals *) nogil
+        void log_linear(int, const double *, const double *, const double *, isize, double *,
+                        double *, Totals *) nogil
+        void exponentiate(double *, isize) nogil
         void eliminate(const double *, isize, isize, const double *, double, double *) nogil
         double inverse_form(const double *, isize, isize, const double *, const double *,
                             double *) nogil

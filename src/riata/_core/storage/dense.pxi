@@ -107,10 +107,11 @@ cdef class DenseStorage(RowStorage):
         return (self.n_rows + 60) * self.width() / 4.0
 
     cdef double products_cost(self) noexcept nogil:
-        return self.n_rows * self.work.size * (1 + self.work.size / 20.0)
+        cdef double per_entry = 1 + self.work.size / 20.0 + 30 * self.family.couples_rows
+        return self.n_rows * self.work.size * per_entry
 
-    cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
-        cdef isize s, part, lead = self.work.lead, width = self.width()
+    cdef void set_coefficients(self, const double *coef) noexcept nogil:
+        cdef isize s, lead = self.work.lead, width = self.width()
         self.intercept = coef[0] if lead else 0
         if self.panel.by_rows:
             self.support_size = width
@@ -123,6 +124,25 @@ cdef class DenseStorage(RowStorage):
                 self.support[self.support_size] = self.place[s]
                 self.values[self.support_size] = coef[s] * self.scale[s]
                 self.support_size += coef[s] != 0
+
+    cdef int add_prediction(self, const double *coef, double *eta) except -1 nogil:
+        cdef isize i
+        self.set_coefficients(coef)
+        for i in range(self.n_rows):
+            eta[i] += self.intercept
+        self.predict_rows(0, self.n_rows, eta)
+        return self.team.tick(self.pass_cost())
+
+    cdef void predict_rows(self, isize start, isize count, double *eta) noexcept nogil:
+        cdef Block block = block_of(&self.panel, start, count,
+                                    NULL if self.panel.by_rows else self.support, self.support_size)
+        self.panel.kernels.times(&block, self.values, eta + start)
+
+    cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
+        if not self.family.by_bands:
+            return RowStorage.evaluate(self, coef, gradient)
+        cdef isize s, part, lead = self.work.lead, width = self.width()
+        self.set_coefficients(coef)
         cdef double cost = 2 * self.pass_cost() + 4 * self.n_rows
         cdef int parts = min(self.team.parts_for(cost), 1 + self.n_rows // 256)
         self.part_size = (width + 3 + 15) // 8 * 8  # The dots, then the Totals.
@@ -151,9 +171,7 @@ cdef class DenseStorage(RowStorage):
         while start < stop:
             count = min(height, stop - start)
             self.family.begin(start, count, self.intercept, self.eta)
-            block = block_of(&self.panel, start, count, NULL if by_rows else self.support,
-                             self.support_size)
-            self.panel.kernels.times(&block, self.values, self.eta + start)
+            self.predict_rows(start, count, self.eta)
             self.family.evaluate(start, count, self.eta, self.residual, self.curvature,
                                  <Totals *>(sums + width))
             block = block_of(&self.panel, start, count,
@@ -189,6 +207,30 @@ cdef class DenseStorage(RowStorage):
         self.dots(&self.panel, vector, self.place + first, self.work.size - first, out + first)
         for s in range(first, self.work.size):
             out[s] *= self.scale[s]
+        return 0
+
+    cdef void write_columns(self, isize first, isize count, double factor,
+                            double *out) noexcept nogil:
+        cdef isize a
+        for a in range(count):
+            self.values[a] = factor * self.scale[first + a]
+        self.gather(&self.panel, self.place + first, count, self.values, out, self.n_rows)
+
+    cdef int many_dots(self, const double *vectors, isize count, isize n_slots, double *out,
+                       isize stride) except -1 nogil:
+        cdef isize start = 0, height = tile_rows(n_slots)
+        cdef double *scratch = self.scratch.of(height * n_slots)
+        cdef Block block
+        cdef Tile tile
+        while start < self.n_rows:
+            block = block_of(&self.panel, start, min(height, self.n_rows - start), self.place, n_slots)
+            tile = tile_for(&self.panel, scratch, block.n_rows, n_slots)
+            self.panel.kernels.gather(&block, NULL, self.ones, self.scale, scratch, tile.row_step,
+                                      tile.column_step)
+            gemm(b"N" if self.panel.by_rows else b"T", b"N", n_slots, count, block.n_rows, 1, scratch,
+                 n_slots if self.panel.by_rows else block.n_rows, vectors + start, self.n_rows, out,
+                 stride)
+            start += height
         return 0
 
     cdef int products(self, const double *weights, isize first, double *out,

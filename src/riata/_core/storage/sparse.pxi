@@ -77,23 +77,31 @@ cdef class SparseStorage(RowStorage):
 
     cdef double products_cost(self) noexcept nogil:
         cdef double entries = self.n_entries()
+        if self.family.couples_rows:
+            return self.work.size * (self.pass_cost() + 30.0 * self.n_rows)
         return entries * (10 + entries / self.n_rows) + self.work.size ** 2
 
-    cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
+    cdef int add_prediction(self, const double *coef, double *eta) except -1 nogil:
         cdef isize s, at, lead = self.work.lead, size = self.work.size
         cdef Columns pack = self.pack
-        cdef double *eta = self.eta
         cdef double value = simd.dot(coef + lead, self.shift + lead, size - lead)
-        cdef Totals totals = Totals(0, 0, 0)
-        self.family.begin(0, self.n_rows, (coef[0] if lead else 0) - value, eta)
+        value = (coef[0] if lead else 0) - value
+        for at in range(self.n_rows):
+            eta[at] += value
         for s in range(lead, size):
             value = coef[s]
             if value != 0:
                 for at in range(pack.starts[s], pack.starts[s + 1]):
                     eta[pack.rows[at]] += value * pack.values[at]
-        self.family.evaluate(0, self.n_rows, eta, self.residual, self.curvature, &totals)
-        self.finish(&totals, gradient)
-        return self.slot_dots(self.residual, lead, gradient)
+        return 0
+
+    cdef void write_columns(self, isize first, isize count, double factor,
+                            double *out) noexcept nogil:
+        cdef isize a, at
+        fill(out, count * self.n_rows, 0)
+        for a in range(count):
+            for at in range(self.pack.starts[first + a], self.pack.starts[first + a + 1]):
+                out[a * self.n_rows + self.pack.rows[at]] = factor * self.pack.values[at]
 
     cdef int dots(self, SparseDotPass task, double cost) except -1 nogil:
         self.team.run(sparse_dots, &task, self.team.parts_for(cost))

@@ -30,16 +30,16 @@ cdef class GramStorage(Storage):
     cdef int *support
     cdef double *values
 
-    def __init__(self, const double[:, ::1] moments, Team team):
-        """`moments` holds the mean products of the standardised columns and the response."""
+    def __init__(self, const double[:, ::1] moments, const int[::1] order, Team team):
+        """The mean products of the standardised columns, in any `order`, and the response."""
         cdef isize j, p = len(moments) - 1
         self.arrays, self.team, self.quadratic, self.total_curvature = moments, team, True, 1
         self.gram = panel_of_doubles(&moments[0, 0], p, p, p + 1, self.filled(p, 0))
         self.cross, self.response_square = &moments[p, 0], moments[p, p]
         self.support, self.values = self.ints(p), self.doubles(p)
-        self.work = WorkingSet(p, False)
+        self.work = WorkingSet(p, 0)
         for j in range(p):
-            self.work.append(j)
+            self.work.append(j if order is None else order[j])
 
     cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
         cdef isize j, count = 0, p = self.work.size
@@ -85,17 +85,69 @@ cdef class RowStorage(Storage):
     cdef double *eta
     cdef double *residual
     cdef double *curvature
+    cdef double frozen_curvature
 
     def __init__(self, Sketch sketch, Family family, centre, inverse, bint intercept, Team team):
         self.arrays, self.family, self.team = (centre, inverse), family, team
         self.n_rows, self.quadratic = family.n_rows, family.quadratic
         self.centre, self.inverse = readable(centre), readable(inverse)
-        self.work = WorkingSet(len(centre), intercept)
+        self.work = WorkingSet(len(centre), intercept * family.n_outputs)
         self.eta, self.residual = self.doubles(self.n_rows), self.doubles(self.n_rows)
         self.curvature = <double *>family.weights if self.quadratic else self.doubles(self.n_rows)
         self.sketch, self.codes = sketch, self.take((self.n_rows + CODE_PADDING) * sizeof(float))
-        if intercept:
-            self.work.coef[0] = family.start
+        copy(family.starts, self.work.coef, self.work.lead)
+
+    cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
+        cdef isize k, n = self.n_rows // self.family.n_outputs
+        cdef Totals totals = Totals(0, 0, 0)
+        self.family.begin(0, self.n_rows, 0, self.eta)
+        self.add_prediction(coef, self.eta)
+        self.family.evaluate(0, self.n_rows, self.eta, self.residual, self.curvature, &totals)
+        self.finish(&totals, gradient)
+        for k in range(self.work.lead if self.work.lead > 1 else 0):
+            gradient[k] = sum_of(self.residual + k * n, n)
+        return self.slot_dots(self.residual, self.work.lead, gradient)
+
+    cdef int add_prediction(self, const double *coef, double *eta) except -1 nogil:
+        return 0
+
+    cdef void freeze(self) noexcept nogil:
+        """Fix the Hessian at the last evaluation."""
+        self.frozen_curvature = self.total_curvature
+        self.family.freeze()
+
+    cdef int hessian(self, const double *weights, isize first, double *out,
+                     isize stride) except -1 nogil:
+        """As `products`, for the frozen Hessian over the total curvature, whose diagonal in eta
+        `weights` is, or bounds."""
+        if not self.family.couples_rows:
+            return self.products(weights, first, out, stride)
+        cdef isize a, start, count, n = self.n_rows, height = max(min(2**21 // n, 64), 1)
+        cdef double *vectors = self.doubles(height * n)
+        start = first
+        while start < self.work.size:
+            count = min(height, self.work.size - start)
+            self.write_columns(start, count, 1 / self.frozen_curvature, vectors)
+            for a in range(count):
+                self.family.curve(vectors + a * n)
+            self.many_dots(vectors, count, start + count, out + start * stride, stride)
+            self.team.tick(count * n * (30 + start / 16.0))
+            start += count
+        self.release(vectors)
+        return 0
+
+    cdef void write_columns(self, isize first, isize count, double factor,
+                            double *out) noexcept nogil:
+        """Some slots' columns times a factor, to within a constant each."""
+        pass
+
+    cdef int many_dots(self, const double *vectors, isize count, isize n_slots, double *out,
+                       isize stride) except -1 nogil:
+        """out[a * stride + s] = vector a . slot s, for s < n_slots at least; `out` starts at 0."""
+        cdef isize a
+        for a in range(count):
+            self.slot_dots(vectors + a * self.n_rows, 0, out + a * stride)
+        return 0
 
     cdef void finish(self, const Totals *totals, double *gradient) noexcept nogil:
         self.loss = totals.loss - self.family.saturated_loss

@@ -6,13 +6,14 @@ cdef class Incumbents(Owner):
     """The best subsets so far, shared by all threads, and so the loss to beat at each size.
 
     Without `penalty`, the best few of each size are kept. With it, the best few of all by
-    penalty[size] + loss, or + log_weight * log(loss) if that is given.
+    penalty[size] + loss, or + log_weight * log(loss), or + judge.misfit(loss), if either is given.
     """
 
     cdef Candidates candidates
     cdef object penalty_array
     cdef const double *penalty
     cdef double log_weight
+    cdef object judge
     cdef double noise  # A loss this small is zero.
     cdef bint verify
     cdef isize max_size, n_best, n_lists
@@ -29,12 +30,13 @@ cdef class Incumbents(Owner):
     cdef isize n_improvements
 
     def __init__(self, Candidates candidates, isize max_size, isize n_best, double noise,
-                 bint verify, penalty=None, double log_weight=0):
+                 bint verify, penalty=None, double log_weight=0, judge=None):
         """With `verify`, each loss is found again as an RSS by orthogonalisation."""
         self.candidates, self.max_size, self.n_best = candidates, max_size, n_best
         self.noise, self.verify, self.scratch = noise, verify, Scratch()
         if penalty is not None:
             self.penalty_array, self.penalty = penalty, readable(penalty)
+        self.judge = judge
         self.log_weight, self.n_lists = log_weight, 1 if self.penalty else max_size + 1
         cdef isize entries = self.n_lists * n_best
         self.to_beat = self.filled(max_size + 1, INFINITY)
@@ -90,7 +92,10 @@ cdef class Incumbents(Owner):
         if not loss < self.to_beat[size]:
             return 0
         cdef double score = loss
-        if self.penalty:
+        if self.judge is not None:
+            with gil:
+                score = self.penalty[size] + self.judge.misfit(loss)
+        elif self.penalty:
             score = self.penalty[size] + (self.log_weight * log(max(loss, self.noise))
                                           if self.log_weight else loss)
         self.lengths[which] = min(self.lengths[which] + 1, self.n_best)
@@ -110,16 +115,22 @@ cdef class Incumbents(Owner):
         self.sizes[at], self.losses[at], self.scores[at] = size, loss, score
         memcpy(self.members + at * self.candidates.n_groups, members, self.candidates.n_groups)
 
-    cdef void raise_the_bar(self, isize size, double score) noexcept nogil:
+    cdef int raise_the_bar(self, isize size, double score) except -1 nogil:
         cdef double loss
         if not self.penalty:
             self.to_beat[size] = score * (1 - TIE) - self.noise
-            return
+            return 0
+        if self.judge is not None:
+            with gil:
+                for size, loss in enumerate(self.judge.deviance_at(score - self.penalty_array)):
+                    self.to_beat[size] = loss * (1 - TIE)
+            return 0
         for size in range(self.max_size + 1):
             loss = score - self.penalty[size]
             if self.log_weight:
                 loss = exp(loss / self.log_weight)
             self.to_beat[size] = loss - TIE * fabs(loss) - self.noise
+        return 0
 
     cdef double exact_loss(self, isize size) except -1 nogil:
         """Of the offered subset; infinite if its rank is not its size."""

@@ -48,6 +48,9 @@ cdef class Likelihood(Owner):
         for j in range(size):
             self.slots[j] = j
         self.choose(candidates.status, True)
+        if family.couples_rows:  # Its Hessian also knows which columns are constant in strata.
+            fill(self.values, size, 0)
+            self.evaluate()
         self.refactor()
         if self.factor.size < self.count:
             self.gram = self.doubles(size * size)
@@ -56,7 +59,8 @@ cdef class Likelihood(Owner):
                     self.hessian[j])
 
     cdef Likelihood another(self, Team team):
-        return Likelihood(self.candidates, self.family, self.total_weight, self.intercept, team)
+        return Likelihood(self.candidates, self.family.twin(), self.total_weight, self.intercept,
+                          team)
 
     cdef void choose(self, const char *status, bint with_free) noexcept nogil:
         cdef isize j
@@ -81,7 +85,7 @@ cdef class Likelihood(Owner):
         return Block(self.candidates.data + start, self.candidates.n_rows, n_rows, self.count,
                      self.columns, self.zeros)
 
-    cdef double evaluate(self) noexcept nogil:
+    cdef double evaluate(self) except? -1 nogil:
         cdef isize n = self.candidates.n_rows
         cdef Block block = self.block(0, n)
         cdef Totals totals = Totals(0, 0, 0)
@@ -98,7 +102,15 @@ cdef class Likelihood(Owner):
         cdef Block block
         cdef Tile tile
         fill(self.hessian, self.count * self.count, 0)
-        for start in range(0, n, 256):
+        self.family.freeze()
+        for i in range(self.count if self.family.couples_rows else 0):
+            copy(self.candidates.column(self.columns[i]), self.eta, n)
+            self.family.curve(self.eta)
+            block = Block(self.candidates.data, n, n, i + 1, self.columns, self.zeros)
+            simd.dense[0][0].transpose_times(&block, self.eta, self.hessian + i * self.count, 0)
+            if self.hessian[i * (self.count + 1)] < 1e-13:  # Only rounding error.
+                self.hessian[i * (self.count + 1)] = 0
+        for start in range(0, 0 if self.family.couples_rows else n, 256):
             height = min(256, n - start)
             block, tile = self.block(start, height), Tile(self.tile + 256, height, self.count, 1, height)
             for i in range(height):
@@ -136,6 +148,7 @@ cdef class Likelihood(Owner):
         loss = self.evaluate()
         if not loss * self.total_weight < 1e100:  # The start was made for other columns.
             fill(self.values, self.count, 0)
+            self.values[0] = self.family.starts[0] * self.intercept
             loss = self.evaluate()
         self.refactor()
         for _ in range(300):
@@ -182,7 +195,7 @@ cdef class LikelihoodWalker(Walker):
         Walker.__init__(self, likelihood.candidates, likelihood.team)
         cdef isize size = self.candidates.n_columns + 1
         self.likelihood, self.coef, self.trial_coef = likelihood, self.filled(size, 0), self.doubles(size)
-        self.coef[size - 1] = likelihood.family.start
+        self.coef[size - 1] = likelihood.family.starts[0]
         self.loss = self.fit(self.coef, &self.size)
 
     cdef double fit(self, double *coef, int *size) except? -1 nogil:

@@ -87,7 +87,7 @@ def transforms() -> dict[str, Any]:
         **{name: getattr(np, name) for name in [*plain.split(), "quantile", "sum", "tan"]},
         **{"np": np, "pi": np.pi, "Inf": np.inf, "TRUE": True, "FALSE": False},
         **{"C": factor, "factor": factor, "relevel": relevel, "cut": cut},
-        **{"I": lambda x: x, "offset": lambda x: x, "cbind": _side_by_side},
+        **{"I": lambda x: x, "offset": lambda x: x, "cbind": _side_by_side, "Surv": _side_by_side},
         **{"log": _log, "ceiling": np.ceil, "pmin": np.minimum, "pmax": np.maximum},
         "as_numeric": lambda x: np.asarray(x, np.float64),
         "c": lambda *values: np.array(values),

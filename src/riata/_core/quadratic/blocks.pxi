@@ -1,0 +1,95 @@
+@cython.final
+cdef class BlockUpdates(Owner):
+    """Exact minimisation over one group of slots under the penalty l1 |b| + l2 |b|^2 / 2.
+
+    In the eigenvectors of the group's Hessian, that is a search for one number: the norm of b.
+    Each group's eigenvectors are found when it first moves, and kept until the Hessian changes.
+    """
+
+    cdef isize *place  # By a group's first slot: where its eigenvalues and vectors are, or -1.
+    cdef double *store
+    cdef isize used, capacity
+    cdef Scratch scratch
+
+    def __init__(self, isize n_slots):
+        self.place, self.scratch = <isize *>self.take(n_slots * sizeof(isize)), Scratch()
+
+    cdef void forget(self, isize first, isize size) noexcept nogil:
+        memset(self.place + first, -1, (size - first) * sizeof(isize))
+        if first == 0:
+            self.used = 0
+
+    cdef const double *decomposition(self, Quadratic model, isize first, int span) except NULL nogil:
+        cdef isize a, b, size = span * (span + 1)
+        cdef int room = 64 * span, info = 0
+        if self.place[first] >= 0:
+            return self.store + self.place[first]
+        if self.used + size + room > self.capacity:
+            self.capacity = 2 * (self.used + size + room)
+            self.store = <double *>self.enlarge(self.store, self.used * sizeof(double),
+                                                self.capacity * sizeof(double))
+        cdef double *values = self.store + self.used
+        for a in range(span):
+            for b in range(a + 1):
+                values[(a + 1) * span + b] = model.entry(first + a, first + b)
+        lapack.dsyev(b"V", b"U", &span, values + span, &span, values, values + size, &room, &info)
+        if info:
+            with gil:
+                raise FloatingPointError("a group's curvature is not finite")
+        for a in range(span):
+            values[a] = max(values[a], 1e-7 * values[span - 1], TINY)
+        self.place[first], self.used = self.used, self.used + size
+        return values
+
+    cdef double update(self, Quadratic model, isize first) except -1 nogil:
+        """Return the violation that the group had, over what is allowed."""
+        cdef const Term *term = &model.term[first]
+        cdef isize a, b, span = term.span
+        cdef double *coef = model.coef + first
+        cdef double *slope = self.scratch.of(3 * span)
+        cdef double *target = slope + span
+        cdef double *new = target + span
+        for a in range(span):
+            slope[a] = model.slope(first + a)
+        cdef double violation = group_forces(term, coef, slope, new)
+        if violation == 0:
+            return 0
+        cdef const double *values = self.decomposition(model, first, span)
+        cdef const double *vector
+        for a in range(span):  # The gradient at zero, in the eigenvectors.
+            vector, target[a] = values + (a + 1) * span, 0
+            for b in range(span):
+                target[a] += vector[b] * (slope[b] + values[a] * coef[b])
+        cdef double share, norm = solution_norm(values, target, span, term)
+        fill(new, span, 0)
+        for a in range(span if norm > 0 else 0):
+            share = target[a] * norm / ((values[a] + term.l2) * norm + term.l1)
+            for b in range(span):
+                new[b] += share * values[(a + 1) * span + b]
+        for a in range(span):
+            if new[a] != coef[a]:
+                model.shift(first + a, new[a] - coef[a])
+                coef[a] = new[a]
+        return violation / (term.allowed * sqrt(span))
+
+
+cdef double solution_norm(const double *values, const double *target, isize span,
+                          const Term *term) noexcept nogil:
+    """The root h of sum (target / ((values + l2) h + l1))^2 = 1, or 0 if there is none.
+
+    The sum's inverse square root is concave and nearly linear, so Newton's method rises to it.
+    """
+    cdef isize a
+    cdef double total, slope, inverse, step
+    cdef double norm = (norm_of(target, span) - term.l1) / (values[span - 1] + term.l2)
+    for _ in range(100 if norm > 0 else 0):
+        total = slope = 0
+        for a in range(span):
+            inverse = 1 / ((values[a] + term.l2) * norm + term.l1)
+            total += (target[a] * inverse) ** 2
+            slope += (target[a] * inverse) ** 2 * inverse * (values[a] + term.l2)
+        step = total * (sqrt(total) - 1) / slope
+        norm += step
+        if not step > 1e-8 * norm:
+            break
+    return max(norm, 0.0)

@@ -1,0 +1,21 @@
+"""The unpenalised fit with several outputs, which is a path's fit at lambda = 0."""
+
+import numpy as np
+
+from .._data.dataset import Dataset
+from .._results.model import Model
+from .._support.progress import Progress
+from .._support.threads import team_of
+from .._support.types import Bools
+from ..families import Family
+from .problem import Problem
+from .settings import read_settings
+
+
+def refit_outputs(data: Dataset, family: Family, used: Bools) -> Model:
+    settings = read_settings(
+        data.recipe, family, lambdas=0, penalty_factor=np.where(used, 1, np.inf)
+    )
+    with team_of(1, 0) as team:
+        problem = Problem(data, family, settings, 1, Progress(False, "refit"), team)
+        return problem.path(problem.solve(1.0, team)).at(0)

@@ -1,0 +1,111 @@
+"""Turns solutions into a Path, and later serves that Path with what needs the data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._core.native import Team
+from .._data.dataset import Dataset
+from .._results.baseline import Baseline
+from .._results.path import Path
+from .._results.predictor import Predictor
+from .._support.caller import warn
+from .._support.threads import team_of
+from .._support.types import Floats, Ints
+from ..families import Multinomial
+from .moment_design import MomentView
+from .row_design import RowDesign
+from .solver import Solutions, Solver, warn_if_unsolved
+
+
+class Reporter:
+    """It keeps the moments, or else the caller's own X."""
+
+    def __init__(self, data: Dataset, solver: Solver, n_threads: int) -> None:
+        view = solver.view
+        self._source = view if isinstance(view, MomentView) else data
+        self._family, self._settings, self._l1_ratio = (
+            solver.family,
+            solver.settings,
+            solver.l1_ratio,
+        )
+        self._scaling, self._gradient = view.scaling, solver.native.null_gradient
+        self._known, self._n_threads = solver.solutions(), n_threads
+        self._predictor = Predictor.of(data, solver.family, view.scaling.spread)
+        self._null_deviance = (
+            2 * solver.native.null_loss * float(data.weights.sum()) * view.deviance_unit
+        )
+
+    def path(self, solver: Solver, order: Ints, solutions: Solutions | None = None) -> Path:
+        solutions = solutions or self._known
+        if solver.native.not_unique and solver.native.lasso_max > 0:
+            warn("X's columns are linearly dependent, so the fit at lambda = 0 is not unique")
+        ended = solver.ended if order.max() == len(solutions.lambdas) - 1 else "grid"
+        path, refits = self._plain(solutions, order, ended), solver.refits(solutions)
+        if refits is None:
+            return path
+        return replace(path, relaxed=replace(self._plain(refits, order, ended), _source=None))
+
+    def _plain(self, solutions: Solutions, order: Ints, ended: str) -> Path:
+        lambdas, columns, coefs, intercepts, dev_ratio, kkt = solutions
+        warn_if_unsolved(lambdas, kkt, self._settings.tol)
+        intercepts = intercepts - coefs @ self._scaling.centre[columns]
+        if isinstance(self._family, Multinomial):
+            intercepts -= intercepts.mean(axis=1, keepdims=True)
+        if self._settings.n_outputs == 1:
+            coefs, intercepts = coefs[:, 0], intercepts[:, 0]
+        return Path(
+            lambdas[order],
+            intercepts[order],
+            dev_ratio[order],
+            kkt[order],
+            self._null_deviance,
+            self._l1_ratio,
+            ended,
+            None,
+            self._settings.method,
+            columns,
+            coefs[order],
+            self._predictor,
+            self,
+        )
+
+    def solve(self, lam: float) -> Path:
+        n_entries = self._source.n_entries if isinstance(self._source, Dataset) else 0
+        with team_of(self._n_threads, n_entries) as team:
+            solver = self._restart(team)
+            if solver is None:
+                raise ValueError(
+                    "X has changed since the path was fitted, so it cannot be solved at a new "
+                    "lambda: fit it again, or pass interpolate=True"
+                )
+            if above := np.count_nonzero(self._known.lambdas > lam):
+                solver.start_from(self._known.point(int(above) - 1))
+            solver.run(np.array([lam]))
+            return self.path(solver, np.array([0]), solver.solutions())
+
+    def baseline(self, coef: Floats) -> Baseline | None:
+        if not self._family.ignores_shift or not isinstance(self._source, Dataset):
+            return None
+        with team_of(1, 0) as team:
+            is_same = self._restart(team) is not None
+            return Baseline.of(self._source, self._family, coef) if is_same else None
+
+    def _restart(self, team: Team) -> Solver | None:
+        """None if X has changed. Starting finds each column's mean, scale and gradient, which is
+        enough to tell by."""
+        source = self._source
+        view = (
+            RowDesign(source, self._family, self._settings, 1, team).whole
+            if isinstance(source, Dataset)
+            else source
+        )
+        solver = Solver(view, self._family, self._settings, self._l1_ratio, team)
+        then, now = self._scaling, view.scaling
+        moved = np.abs(solver.native.null_gradient - self._gradient).max()
+        is_same = (
+            np.allclose(now.inverse, then.inverse, rtol=1e-10, atol=0)
+            and (np.abs(now.centre - then.centre) * then.inverse <= 1e-10).all()
+            and moved <= 1e-9 * np.abs(self._gradient).max() + 1e-13 * view.ridge_scale
+        )
+        return solver if is_same else None

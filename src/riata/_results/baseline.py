@@ -1,0 +1,66 @@
+"""A Cox model's baseline hazard."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.native import Team
+from .._data.dataset import Dataset
+from .._data.frames.columns import level_name
+from .._data.frames.frame import as_frame
+from .._data.labels import as_labels
+from .._data.matrix import linear_predictor, native_matrix
+from .._data.numbers import normalised
+from .._data.sources import named_column
+from .._support.types import Floats, Ints, Labels
+from ..families import Cox, Family
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """By distinct event time. Logarithms keep it in range when a column has a large mean."""
+
+    stratum: Ints
+    times: Floats
+    log_hazard: Floats  # Cumulative, for a row whose linear predictor is 0.
+    levels: Labels | None
+    column: str | None  # That `strata` named.
+
+    @classmethod
+    def of(cls, data: Dataset, family: Family, coef: Floats) -> "Baseline | None":
+        if not isinstance(family, Cox):
+            return None
+        rows, columns = np.arange(len(data.y), dtype=np.intc), np.flatnonzero(coef).astype(np.intc)
+        eta = np.zeros(len(rows)) if data.offset is None else data.offset.copy()
+        if len(columns):
+            eta += linear_predictor(
+                native_matrix(data.X), rows, columns, 0 * coef, coef[None, columns], Team()
+            )[0]
+        log_hazard = family.native_loss(data.y, normalised(data.weights), None).log_hazards(eta)
+        stratum, times = family.instants(data.y).T
+        return cls(stratum.astype(np.intp), times, log_hazard, data.strata, data.recipe.strata)
+
+    def read_strata(self, strata: Any, X: Any, n_rows: int) -> Ints:
+        if self.levels is None:
+            if strata is not None:
+                raise ValueError("strata was given, but the model was fitted without any")
+            return np.zeros(n_rows, np.intp)
+        frame = as_frame(X)
+        if strata is None and (self.column is None or frame is None):
+            raise ValueError("strata is needed, since the model was fitted with them")
+        given = named_column("strata", self.column if strata is None else strata, frame)
+        found, codes = as_labels("strata", given, n_rows)
+        places = {level_name(level): place for place, level in enumerate(self.levels.tolist())}
+        if unseen := [level for level in found.tolist() if level_name(level) not in places]:
+            raise ValueError(f"strata has the level {unseen[0]!r}, which the fit never saw")
+        return np.array([places[level_name(level)] for level in found.tolist()], np.intp)[codes]
+
+    def log_hazard_at(self, times: Floats, strata: Ints) -> Floats:
+        """(rows, times)"""
+        out = np.empty((len(strata), len(times)))
+        for stratum in np.unique(strata):
+            own = slice(*np.searchsorted(self.stratum, [stratum, stratum + 1]))
+            steps = np.concatenate([[-np.inf], self.log_hazard[own]])
+            out[strata == stratum] = steps[np.searchsorted(self.times[own], times, "right")]
+        return out

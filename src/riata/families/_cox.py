@@ -1,0 +1,140 @@
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core import native
+from .._data.dataset import Dataset, Response
+from .._data.labels import as_labels
+from .._data.numbers import as_array, normalised, row_matrix
+from .._support.arguments import choice
+from .._support.caller import warn
+from .._support.types import Floats, Ints
+from ._base import Family
+
+# The columns of a checked response. The last two number the distinct event times by stratum: a
+# row is at risk after BEFORE and up to LAST, as the compiled loss has it.
+START, STOP, EVENT, STRATUM, BEFORE, LAST = range(6)
+
+
+@dataclass(frozen=True)
+class Cox(Family):
+    """Proportional hazards. y has the columns (time, event), or (start, stop, event).
+
+    `ties` is "efron" or "breslow". There is no intercept, and the "response" is the relative risk.
+
+    >>> times = np.c_[np.exp(-y), np.ones(100)]
+    >>> model = riata.fit_path(X, times, family="cox").at(0.1)
+    >>> model.survival(X[:5], times=[1, 2, 3]).shape
+    (5, 3)
+    """
+
+    ties: str = "efron"
+    name = "cox"
+    measures = ("deviance", "concordance")
+    no_minimum = "the columns can rank every event first among those at risk"
+    ignores_shift = True
+
+    def __post_init__(self) -> None:
+        choice("ties", self.ties, ("efron", "breslow"))
+
+    def stop_rule(self, n_outputs: int) -> tuple[int, float, float]:
+        return 4, 0.0, 1e-3
+
+    def read_response(self, y: Any, weights: Floats) -> Response:
+        given = as_array("y", y)
+        if given.dtype.names:  # As scikit-survival has it; a boolean field is the event.
+            fields = sorted(given.dtype.names, key=lambda field: given.dtype[field].kind == "b")
+            given = np.column_stack([given[field] for field in fields])
+        if given.ndim != 2 or given.shape[1] not in (2, 3):
+            raise ValueError(
+                "y must have the columns (time, event) or (start, stop, event), "
+                f"but its shape is {given.shape}"
+            )
+        table = np.zeros((len(weights), 6))
+        table[:, START] = -np.inf
+        table[:, 3 - given.shape[1] : 3] = row_matrix("y", given, len(weights), given.shape[1])
+        if (bad := ~np.isin(table[:, EVENT], (0, 1))).any():
+            raise ValueError(
+                f"y's last column must be 1 for an event or else 0, unlike row {bad.argmax()}"
+            )
+        if (bad := table[:, START] >= table[:, STOP]).any():
+            raise ValueError(f"y's start must come before its stop, unlike row {bad.argmax()}")
+        if not weights @ table[:, EVENT]:
+            warn("y has no events, so every coefficient is 0")
+        return Response(table, weights)
+
+    def stratify(self, response: Response, strata: Any) -> Response:
+        y, levels = response.y, None
+        if strata is not None:
+            levels, y[:, STRATUM] = as_labels("strata", strata, len(y))
+        # One sort ranks every time; a stratum and a rank then make one key.
+        times, ranks = np.unique(y[:, [START, STOP]], return_inverse=True)
+        origin = y[:, STRATUM].astype(np.int64) * len(times)
+        keys = origin[:, None] + ranks.reshape(len(y), 2)
+        instants = np.unique(keys[y[:, EVENT] == 1, 1])
+        places = np.searchsorted(instants, keys, "right") - 1
+        reached = (places >= np.searchsorted(instants, origin)[:, None]) & (
+            places[:, :1] < places[:, 1:]
+        )
+        y[:, [BEFORE, LAST]] = np.where(reached, places, -1)
+        return response._replace(strata=levels)
+
+    def instants(self, y: Floats) -> Floats:
+        """The stratum and time of each distinct event time, in order."""
+        events = y[y[:, EVENT] == 1]
+        table = np.empty((int(y[:, LAST].max()) + 1, 2))
+        table[events[:, LAST].astype(np.intp)] = events[:, [STRATUM, STOP]]
+        return table
+
+    def native_loss(
+        self, y: Floats, weights: Floats, offset: Floats | None
+    ) -> native.PartialLikelihood:
+        opens = (np.diff(self.instants(y)[:, 0], prepend=-1) != 0).astype(np.intc)
+        before, last = y[:, BEFORE].astype(np.intc), y[:, LAST].astype(np.intc)
+        return native.PartialLikelihood(
+            y[:, EVENT].copy(), weights, offset, before, last, opens, self.ties == "efron"
+        )
+
+    def mean(self, eta: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(eta)
+
+    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
+        perfect = self.native_loss(data.y, data.weights, None).saturated
+        return -perfect - deviance / 2
+
+    def deviances(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
+        """Of each row of eta, on the rows that these weights keep."""
+        loss = self.native_loss(y, normalised(weights), None)
+        return (
+            2
+            * weights.sum()
+            * np.array([loss.derivatives(np.ascontiguousarray(e))[0] for e in eta])
+        )
+
+    def concordance(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
+        """Harrell's C within strata, for each row of eta; NaN if no pair can be compared."""
+        rows, events = np.arange(len(y)), np.flatnonzero(y[:, EVENT])
+        # Back through time. At each: rows leave, the censored join, events are compared and join.
+        order = np.concatenate([rows, rows, events])
+        times = np.concatenate([y[:, START], y[:, STOP], y[events, STOP]])
+        turns = np.concatenate([0 * rows, 1 + 2 * y[:, EVENT], 0 * events + 2]).astype(np.intp)
+        sequence = np.lexsort([turns, -times, y[order, STRATUM]])
+        order, actions = order[sequence], np.array([-1, 1, 0, 1], np.int8)[turns[sequence]]
+        counts = np.array(
+            [
+                native.concordant_pairs(
+                    order, np.unique(e, return_inverse=True)[1], weights, actions
+                )
+                for e in eta
+            ]
+        )
+        return counts[:, 0] / np.where(counts[:, 1] > 1e-14, counts[:, 1], np.nan)
+
+    def fold_strata(self, y: Floats) -> Ints:
+        return (2 * y[:, STRATUM] + y[:, EVENT]).astype(np.intp)
+
+    def check_training_rows(self, data: Dataset, weights: Floats, fold: object) -> None:
+        if not weights @ data.y[:, EVENT]:
+            raise ValueError(f"y has no events to train on when fold {fold!r} is held out")

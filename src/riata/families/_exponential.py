@@ -1,0 +1,85 @@
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._core import native
+from .._data.dataset import Dataset, Response
+from .._data.numbers import row_vector, weighted_mean
+from .._support.types import Floats
+from ._base import Family
+
+
+class ExponentialFamily(Family):
+    """The base of a family written in Python, with the five functions of an R family object.
+
+    Define `name`, `to_link`, `mean`, `mean_slope`, `variance` and `deviance`; each works on arrays.
+    The loss should be convex in eta, and not finite wherever eta is not allowed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> class Geometric(riata.families.ExponentialFamily):
+    ...     name = "geometric"
+    ...     def to_link(self, mu): return np.log(mu)
+    ...     def mean(self, eta): return np.exp(eta)
+    ...     def mean_slope(self, eta): return np.exp(eta)
+    ...     def variance(self, mu): return mu * (1 + mu)
+    ...     def deviance(self, y, mu):
+    ...         ratio = np.maximum(y, 1) / mu
+    ...         return 2 * (y * np.log(ratio) - (1 + y) * np.log((1 + y) / (1 + mu)))
+    >>> riata.fit_path(X, np.round(np.exp(y / 3)), family=Geometric()).at(0.2).selected
+    ['x0']
+    """
+
+    zero_is_limit: ClassVar[bool] = False  # Whether y = 0 is fitted only as eta goes to -inf.
+
+    @abstractmethod
+    def to_link(self, mu: Any) -> Any: ...
+
+    @abstractmethod
+    def mean_slope(self, eta: Floats) -> Floats:
+        """The derivative of `mean`."""
+
+    @abstractmethod
+    def variance(self, mu: Floats) -> Floats: ...
+
+    @abstractmethod
+    def deviance(self, y: Floats, mu: Floats) -> Floats: ...
+
+    def derivatives(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """Half the deviance, its negative gradient, and its curvature: by default the expected."""
+        mu, slope = self.mean(eta), self.mean_slope(eta)
+        ratio = slope / self.variance(mu)
+        return self.deviance(y, mu) / 2, (y - mu) * ratio, slope * ratio
+
+    def read_response(self, y: Any, weights: Floats) -> Response:
+        return Response(row_vector("y", y, len(weights)), weights)
+
+    def first_intercept(self, y: Floats, weights: Floats, offset: Floats | None) -> float:
+        shift = 0.0 if offset is None else weighted_mean(offset, weights)
+        return float(self.to_link(weights @ y) - shift)
+
+    def free_sides(self, y: Floats) -> Floats:
+        """The direction of eta in which each row's loss falls for ever, or 0."""
+        return np.where(y == 0, -float(self.zero_is_limit), 0.0)
+
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+        start = self.first_intercept(y, weights, offset)
+        return native.Callback(self.derivatives, self.free_sides(y), y, weights, offset, start)
+
+    def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(self.deviance(y, self.mean(eta)), nan=np.inf, posinf=np.inf)
+
+    def information(self, eta: Floats) -> Floats | None:
+        slope = self.mean_slope(eta)
+        return slope * (slope / self.variance(self.mean(eta)))
+
+    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
+        """By default a quasi-likelihood, which ranks the models of one response as it should."""
+        if not self.has_dispersion:
+            return -deviance / 2
+        n_rows = np.count_nonzero(data.weights)
+        with np.errstate(divide="ignore"):
+            return -n_rows / 2 * (np.log(2 * np.pi * deviance / n_rows) + 1)

@@ -1,0 +1,73 @@
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax, xlogy
+
+from .._core import native
+from .._data.dataset import Dataset, Response
+from .._data.labels import as_labels
+from .._data.numbers import as_array, row_matrix
+from .._support.arguments import flag
+from .._support.types import Floats, Ints
+from ._base import Family, require_every_class, require_no_negative, stacked
+
+_MAX_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Multinomial(Family):
+    """Labels of any type, or a column of counts for each class. Every class has coefficients.
+
+    With `grouped`, a column is used by all the classes or by none.
+
+    >>> riata.fit_path(X, np.digitize(y, [-1, 1]), family="multinomial").at(0.1).coef.shape
+    (3, 8)
+    """
+
+    grouped: bool = False
+    name = "multinomial"
+    measures = ("deviance", "class", "mse", "mae")
+    no_minimum = "the classes are separable"
+
+    def __post_init__(self) -> None:
+        flag("grouped", self.grouped)
+
+    @property
+    def groups_outputs(self) -> bool:
+        return self.grouped
+
+    def read_response(self, y: Any, weights: Floats) -> Response:
+        shape = as_array("y", y).shape
+        if len(shape) == 2 and shape[1] > 1:
+            counts = row_matrix("y", y, len(weights), shape[1])
+            require_no_negative(counts)
+            if not (present := weights @ counts).all():
+                raise ValueError(f"y has no counts in column {present.argmin()}")
+            trials = counts.sum(axis=1)
+            shares = counts / np.where(trials > 0, trials, 1)[:, None]
+            return Response(
+                shares, weights * trials, np.array(getattr(y, "columns", range(shape[1])))
+            )
+        levels, codes = as_labels("y", y, len(weights))
+        present = np.flatnonzero(np.bincount(codes, weights))
+        if not 2 <= len(present) <= _MAX_CLASSES:
+            raise ValueError(f"y has {len(present)} class(es), but needs from 2 to {_MAX_CLASSES}")
+        return Response((codes[:, None] == present).astype(np.float64), weights, levels[present])
+
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+        start = np.log(weights @ y) - (0 if offset is None else weights @ offset)
+        perfect = -float(weights @ xlogy(y, y).sum(axis=1))
+        return native.Softmax(*stacked(y, weights, offset), start - start[0], perfect)
+
+    def mean(self, eta: Floats) -> Floats:
+        return softmax(eta, axis=-2)
+
+    def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
+        return 2 * (xlogy(y, y) - y * np.log(np.clip(self.mean(eta), 1e-5, 1 - 1e-5)))
+
+    def fold_strata(self, y: Floats) -> Ints:
+        return y.argmax(axis=1)
+
+    def check_training_rows(self, data: Dataset, weights: Floats, fold: object) -> None:
+        require_every_class(data, data.y.T > 0, weights, fold)
