@@ -30,7 +30,8 @@ def fold_labels(n: int) -> np.ndarray:
 def riata_side(workload: Workload, seed: int, task: str, cores: int, order: str):
     X, y = make(workload, seed)
     X = X if sparse.issparse(X) else np.asarray(X, order=order)
-    options = {"family": workload.family, "l1_ratio": workload.l1_ratio, "n_threads": cores}
+    options = {"family": workload.family.replace("mgaussian", "gaussian"), "n_threads": cores}
+    options |= {"l1_ratio": workload.l1_ratio, "relax": workload.relax}
 
     def call() -> riata.Path:
         if task == "path":
@@ -41,16 +42,25 @@ def riata_side(workload: Workload, seed: int, task: str, cores: int, order: str)
 
 
 def glmnet_side(X, y, workload: Workload, task: str, cores: int) -> Timing:
-    arguments = f"x, y, family='{workload.family}', alpha={workload.l1_ratio}"
+    family = "Gamma('log')" if workload.family == "gamma" else repr(workload.family)
+    response = "survival::Surv(y[, 1], y[, 2])" if workload.family == "cox" else "y"
+    arguments = (
+        f"x, {response}, family={family}, alpha={workload.l1_ratio}"
+        + ", relax=TRUE" * workload.relax
+    )
     setup, call = "suppressMessages(library(glmnet))", f"glmnet({arguments})"
     if task == "cv":
         call = f"cv.glmnet({arguments}, foldid=folds, parallel={int(cores > 1)} > 0)$glmnet.fit"
         setup += f"; doParallel::registerDoParallel(cores={cores})"
-    output = "t(cbind(result$lambda, result$a0, t(as.matrix(result$beta))))"
+    output = (
+        "{beta <- do.call(rbind, lapply(c(result$beta), as.matrix)); "
+        "rbind(result$lambda, if (is.null(result$a0)) 0 else result$a0, beta)}"
+    )
     timing = time_r(call, output, setup=setup, x=X, y=y, folds=fold_labels(len(y)))
+    outputs = 4 if workload.family in ("multinomial", "mgaussian") else 1
     # The first point of a ridge path holds the fit at lambda = infinity.
-    rows = timing.output.reshape(-1, workload.p + 2)[int(workload.l1_ratio == 0) :]
-    return timing._replace(output=(rows[:, 0], rows[:, 1], rows[:, 2:]))
+    rows = timing.output.reshape(-1, 1 + outputs * (workload.p + 1))[int(workload.l1_ratio == 0) :]
+    return timing._replace(output=(rows[:, 0], rows[:, 1 : 1 + outputs], rows[:, 1 + outputs :]))
 
 
 def sklearn_path(X, y, workload: Workload, lambdas: np.ndarray):
@@ -117,16 +127,17 @@ def compare(name: str, task: str, cores: int, options: argparse.Namespace) -> fl
     if "glmnet" in options.peers:
         sides["glmnet"] = glmnet_side(X, y, workload, task, cores)
     if "sklearn" in options.peers:
+        sides["sklearn"] = None
+    in_sklearn = workload.family in ("gaussian", "binomial") and not workload.relax
+    if "sklearn" in options.peers and in_sklearn:
         arguments = workload, seed, task, cores, ours.output[0]
         sides["sklearn"] = time_python(sklearn_side, *arguments, cores=cores, cap=options.cap)
+    late = f"over {options.cap / ours.seconds:.1f}x" if in_sklearn else "-"
     print_row(
         name,
         task,
         f"{ours.seconds:.3g}",
-        *(
-            f"{(side.seconds if side else options.cap) / ours.seconds:.1f}x{'' if side else '+'}"
-            for side in list(sides.values())[1:]
-        ),
+        *(f"{s.seconds / ours.seconds:.1f}x" if s else late for s in list(sides.values())[1:]),
         " / ".join(f"{kkt(X, y, workload, *s.output):.0e}" if s else "-" for s in sides.values()),
         " / ".join(f"{side.megabytes:.0f}" if side else "-" for side in sides.values()),
     )

@@ -91,3 +91,11 @@ def test_a_column_that_the_strata_explain_is_aliased(d):
     strata = np.arange(d.n) % 2
     fit = riata.fit_glm(np.c_[strata, d.X], np.c_[np.exp(-d.y), d.w], family="cox", strata=strata)
     assert np.flatnonzero(fit.aliased).tolist() == [0]
+
+
+def test_a_row_whose_risk_dwarfs_all_others(d):
+    y, X = np.c_[np.exp(-d.y), d.w], d.X.copy()
+    first = y[:, 0].argmin()
+    X[first, 0] = 1e4  # It is certain to die first, so it tells nothing about the rest.
+    rest = riata.fit_glm(np.delete(X, first, 0), np.delete(y, first, 0), family="cox")
+    assert_allclose(riata.fit_path(X, y, family="cox", lambdas=0).coefs[0], rest.coef, rtol=1e-7)

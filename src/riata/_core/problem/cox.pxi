@@ -1,12 +1,10 @@
-# Risks can span more than a double's range, and a risk set that rows enter late is a difference.
-ctypedef long double wide
-
-
 cdef struct Instant:
-    # A distinct event time in one stratum.
-    wide at_risk, dying  # Sums over the risk set and over the events.
-    wide hazard, relief  # Cumulative; and what Efron's rule spares the events of the last step.
-    wide second[3]  # sum over the tied events of weight * fraction^(0, 1, 2) / denominator^2
+    # A distinct event time in one stratum. Risks can span more than a double's range, so each
+    # instant counts them in its own unit: exp of the highest eta that lasts this long.
+    double carry  # The next instant's unit in this one's; 0 at the end of a stratum.
+    double at_risk, dying  # Sums over the risk set and over the events.
+    double hazard, relief  # Cumulative; and what Efron's rule spares the events of the last step.
+    double second[3]  # sum over the tied events of weight * fraction^(0, 1, 2) / denominator^2
 
 
 @cython.final
@@ -22,10 +20,12 @@ cdef class PartialLikelihood(Family):
     cdef bint efron
     cdef int *n_tied
     cdef double *tied_weight
-    cdef wide *risk
-    cdef wide *frozen_risk
-    cdef double *expected
-    cdef double *frozen_expected
+    cdef double *log_unit
+    cdef double *weighted
+    # By row: its risk in the unit of its last instant, and of the one before its first; and its
+    # expected number of events.
+    cdef double *risks
+    cdef double *frozen_risks
     cdef Instant *instants
     cdef Instant *frozen
     cdef Instant *scratch
@@ -38,8 +38,8 @@ cdef class PartialLikelihood(Family):
         self.before, self.last, self.opens = &before[0], &last[0], &opens[0]
         self.n_instants, self.efron, self.couples_rows = count, efron, True
         self.n_tied, self.tied_weight = self.ints(count), self.filled(count, 0)
-        self.risk, self.expected = <wide *>self.take(2 * n * sizeof(wide)), self.doubles(2 * n)
-        self.frozen_risk, self.frozen_expected = self.risk + n, self.expected + n
+        self.log_unit, self.risks = self.doubles(2 * count), self.doubles(6 * n)
+        self.frozen_risks, self.weighted = self.risks + 3 * n, self.doubles(n)
         self.instants = <Instant *>self.take(3 * count * sizeof(Instant))
         self.frozen, self.scratch = self.instants + count, self.instants + 2 * count
         memset(self.n_tied, 0, count * sizeof(int))
@@ -69,8 +69,8 @@ cdef class PartialLikelihood(Family):
         """The logarithm of the cumulative hazard at each instant, for a row whose eta is 0."""
         self.derivatives(eta)
         cdef isize t
-        return (np.array([<double>logl(self.instants[t].hazard) for t in range(self.n_instants)])
-                - self.highest(readable(eta)))
+        return np.array([log(self.instants[t].hazard) - self.log_unit[t]
+                         for t in range(self.n_instants)])
 
     cdef Family twin(self):
         return PartialLikelihood(*self.arguments)
@@ -81,60 +81,75 @@ cdef class PartialLikelihood(Family):
     cdef inline int n_steps(self, isize t) noexcept nogil:
         return self.n_tied[t] if self.efron else min(self.n_tied[t], 1)
 
-    cdef double highest(self, const double *eta) noexcept nogil:
-        cdef isize i
-        cdef double highest = -INFINITY
-        for i in range(self.n_rows):
-            if self.weights[i] > 0:
-                highest = max(highest, eta[i])
-        return highest
+    cdef void set_log_risks(self, const double *eta) noexcept nogil:
+        """Set the units, and write the logarithms of the rows' risks in them."""
+        cdef isize i, t, n = self.n_rows, count = self.n_instants
+        cdef double *unit = self.log_unit
+        cdef double *carry = unit + count
+        fill(unit, count, -1e300)
+        for i in range(n):
+            if self.last[i] >= 0 and self.weights[i] > 0:
+                unit[self.last[i]] = max(unit[self.last[i]], eta[i])
+        for t in range(count - 2, -1, -1):
+            if not self.opens[t + 1]:
+                unit[t] = max(unit[t], unit[t + 1])
+        for t in range(count):
+            carry[t] = min(unit[min(t + 1, count - 1)] - unit[t], 0.0)
+        simd.exponentiate(carry, count)
+        for t in range(count):
+            self.instants[t].carry = carry[t] if t + 1 < count and not self.opens[t + 1] else 0
+        fill(self.risks, 2 * n, 0)
+        for i in range(n):
+            if self.last[i] >= 0 and self.weights[i] > 0:
+                self.risks[i] = eta[i] - unit[self.last[i]]
+                if self.before[i] >= 0:
+                    self.risks[n + i] = eta[i] - unit[self.before[i]]
 
-    cdef void sum_risks(self, const wide *risk, const double *factor, Instant *out) noexcept nogil:
-        cdef isize i, t
-        cdef wide value
+    cdef void sum_risks(self, const double *risks, const double *factor, const Instant *units,
+                        Instant *out) noexcept nogil:
+        cdef isize i, t, n = self.n_rows
+        cdef double total = 0
         for t in range(self.n_instants):
             out[t].at_risk = out[t].dying = 0
-        for i in range(self.n_rows):
-            if self.last[i] >= 0:
-                value = risk[i] * factor[i] if factor else risk[i]
-                out[self.last[i]].at_risk += value
-                out[self.last[i]].dying += value * self.y[i]
+        for i in range(n):
+            t = self.last[i]
+            if t >= 0:
+                out[t].at_risk += risks[i] * factor[i]
+                out[t].dying += risks[i] * factor[i] * self.y[i]
                 if self.before[i] >= 0:
-                    out[self.before[i]].at_risk -= value
-        for t in range(self.n_instants - 2, -1, -1):
-            if not self.opens[t + 1]:
-                out[t].at_risk += out[t + 1].at_risk
+                    out[self.before[i]].at_risk -= risks[n + i] * factor[i]
+        for t in range(self.n_instants - 1, -1, -1):
+            total = out[t].at_risk = out[t].at_risk + units[t].carry * total
 
-    cdef inline wide exposure(self, isize i, const Instant *instants) noexcept nogil:
-        if self.last[i] < 0:
+    cdef inline double exposure(self, isize i, const double *risks,
+                                const Instant *instants) noexcept nogil:
+        """A row's weighted risk times the hazard that it lives through."""
+        cdef isize t = self.last[i]
+        if t < 0:
             return 0
-        cdef wide value = instants[self.last[i]].hazard - instants[self.last[i]].relief * self.y[i]
-        return value - instants[self.before[i]].hazard if self.before[i] >= 0 else value
+        cdef double value = risks[i] * (instants[t].hazard - instants[t].relief * self.y[i])
+        if self.before[i] >= 0:
+            value -= risks[self.n_rows + i] * instants[self.before[i]].hazard
+        return value * self.weights[i]
 
     cdef int evaluate(self, isize first, isize count, const double *eta, double *residual,
                       double *curvature, Totals *totals) except -1 nogil:
         cdef isize i, t
         cdef int step, n_steps
-        cdef double shifted, fraction, weight, highest = self.highest(eta)
-        cdef wide denominator, inverse, hazard = 0
+        cdef double fraction, weight, denominator, inverse, hazard = 0, loss = 0
         cdef Instant *instant
+        self.set_log_risks(eta)
         for i in range(count):
-            self.expected[i] = eta[i] - highest if self.weights[i] > 0 else 0
-            totals.loss -= self.weights[i] * self.y[i] * self.expected[i]
-        simd.exponentiate(self.expected, count)
-        for i in range(count):
-            shifted = eta[i] - highest if self.weights[i] > 0 else 0
-            self.risk[i] = self.weights[i] * (self.expected[i] if shifted > -700 else expl(shifted))
-        self.sum_risks(self.risk, NULL, self.instants)
+            loss -= self.weights[i] * self.y[i] * self.risks[i]
+        simd.exponentiate(self.risks, 2 * count)
+        self.sum_risks(self.risks, self.weights, self.instants, self.instants)
         for t in range(self.n_instants):
             instant, n_steps = self.instants + t, self.n_steps(t)
-            hazard = 0 if self.opens[t] else hazard
             instant.relief = instant.second[0] = instant.second[1] = instant.second[2] = 0
             for step in range(n_steps):
                 fraction, weight = step / <double>n_steps, self.tied_weight[t] / n_steps
                 denominator = max(instant.at_risk, instant.dying) - fraction * instant.dying
-                totals.loss += weight * (log(denominator) if denominator > TINY
-                                         else <double>logl(denominator))
+                loss += weight * log(denominator)
                 inverse = 1 / denominator
                 hazard += weight * inverse
                 instant.relief += weight * inverse * fraction
@@ -142,34 +157,35 @@ cdef class PartialLikelihood(Family):
                 instant.second[0] += inverse
                 instant.second[1] += inverse * fraction
                 instant.second[2] += inverse * fraction * fraction
-            instant.hazard = hazard
+            instant.hazard, hazard = hazard, hazard * instant.carry
         for i in range(count):
-            self.expected[i] = max(<double>(self.risk[i] * self.exposure(i, self.instants)), 0.0)
-            residual[i] = self.weights[i] * self.y[i] - self.expected[i]
-        copy(self.expected, curvature, count)
+            curvature[i] = max(self.exposure(i, self.risks, self.instants), 0.0)
+            residual[i] = self.weights[i] * self.y[i] - curvature[i]
+        copy(curvature, self.risks + 2 * count, count)
+        totals.loss += loss
         totals.curvature += sum_of(curvature, count)
         return 0
 
     cdef void freeze(self) noexcept nogil:
-        memcpy(self.frozen_risk, self.risk, self.n_rows * sizeof(wide))
+        copy(self.risks, self.frozen_risks, 3 * self.n_rows)
         memcpy(self.frozen, self.instants, self.n_instants * sizeof(Instant))
-        copy(self.expected, self.frozen_expected, self.n_rows)
 
     cdef void curve(self, double *vector) noexcept nogil:
-        cdef isize i, t
-        cdef wide hazard = 0
-        cdef const wide *second
+        cdef isize i, t, n = self.n_rows
+        cdef double hazard = 0
+        cdef const double *second
         cdef Instant *sums = self.scratch
-        self.sum_risks(self.frozen_risk, vector, sums)
+        for i in range(n):
+            self.weighted[i] = self.weights[i] * vector[i]
+        self.sum_risks(self.frozen_risks, self.weighted, self.frozen, sums)
         for t in range(self.n_instants):
             second = self.frozen[t].second
-            hazard = (0 if self.opens[t] else hazard) + (second[0] * sums[t].at_risk
-                                                         - second[1] * sums[t].dying)
-            sums[t].hazard = hazard
+            sums[t].hazard = hazard + (second[0] * sums[t].at_risk - second[1] * sums[t].dying)
             sums[t].relief = second[1] * sums[t].at_risk - second[2] * sums[t].dying
-        for i in range(self.n_rows):
-            vector[i] = (self.frozen_expected[i] * vector[i]
-                         - self.frozen_risk[i] * self.exposure(i, sums))
+            hazard = sums[t].hazard * self.frozen[t].carry
+        for i in range(n):
+            vector[i] = (self.frozen_risks[2 * n + i] * vector[i]
+                         - self.exposure(i, self.frozen_risks, sums))
 
     cdef bint recedes(self, const double *before, const double *after) noexcept nogil:
         """Whether every event rose at least as much as each row at risk with it."""
@@ -182,7 +198,7 @@ cdef class PartialLikelihood(Family):
                 largest = max(largest, fabs(after[i] - before[i]))
             if self.is_event(i):
                 self.scratch[self.last[i]].dying = min(self.scratch[self.last[i]].dying,
-                                                       <wide>(after[i] - before[i]))
+                                                       after[i] - before[i])
         for i in range(self.n_rows):
             t = self.last[i] if self.weights[i] > 0 else -1
             while t > self.before[i]:

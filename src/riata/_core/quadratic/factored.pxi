@@ -81,15 +81,22 @@ cdef class FactoredQuadratic(Quadratic):
                 break
         return 0
 
+    cdef inline bint violates(self, isize s) noexcept nogil:
+        return fabs(force(&self.term[s], self.coef[s], self.gradient[s])) > self.term[s].allowed
+
     cdef int bring_in(self) except -1 nogil:
-        """Sweep over the slots outside the factor, and count those that moved."""
-        cdef isize s
+        """Sweep over the slots outside the factor that violate, and count those that moved.
+
+        They are listed first: one that is exactly tied would be pushed in by any other's move.
+        """
+        cdef isize i, s, count = 0
         cdef int moved = 0
         for s in range(self.size):
-            if self.factor.position[s] < 0 and (
-                    fabs(force(&self.term[s], self.coef[s], self.gradient[s]))
-                    > self.term[s].allowed):
-                moved += self.update(s, self.gradient[s]) != 0
+            self.slots[count] = s
+            count += self.factor.position[s] < 0 and self.violates(s)
+        for i in range(count):
+            s = self.slots[i]
+            moved += self.violates(s) and self.update(s, self.gradient[s]) != 0
         self.team.tick(self.size * (4 + moved / 2))
         return moved
 

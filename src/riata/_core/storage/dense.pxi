@@ -107,7 +107,7 @@ cdef class DenseStorage(RowStorage):
         return (self.n_rows + 60) * self.width() / 4.0
 
     cdef double products_cost(self) noexcept nogil:
-        cdef double per_entry = 1 + self.work.size / 20.0 + 30 * self.family.couples_rows
+        cdef double per_entry = 1 + self.work.size / 20.0 + 10 * self.family.couples_rows
         return self.n_rows * self.work.size * per_entry
 
     cdef void set_coefficients(self, const double *coef) noexcept nogil:

@@ -78,7 +78,7 @@ cdef class SparseStorage(RowStorage):
     cdef double products_cost(self) noexcept nogil:
         cdef double entries = self.n_entries()
         if self.family.couples_rows:
-            return self.work.size * (self.pass_cost() + 30.0 * self.n_rows)
+            return self.work.size * (self.pass_cost() + 10.0 * self.n_rows)
         return entries * (10 + entries / self.n_rows) + self.work.size ** 2
 
     cdef int add_prediction(self, const double *coef, double *eta) except -1 nogil:
