@@ -6,13 +6,14 @@ from .._data.dataset import Dataset
 from .._results.model import Model
 from .._support.progress import Progress
 from .._support.threads import team_of
-from .._support.types import Bools
+from .._support.types import Ints
 from ..families import Family
 from .problem import Problem
 from .settings import read_settings
 
 
-def refit_outputs(data: Dataset, family: Family, used: Bools) -> Model:
+def refit_outputs(data: Dataset, family: Family, columns: Ints) -> Model:
+    used = np.isin(np.arange(data.X.shape[1]), columns)
     settings = read_settings(
         data.recipe, family, lambdas=0, penalty_factor=np.where(used, 1, np.inf)
     )

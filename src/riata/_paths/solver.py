@@ -112,8 +112,8 @@ class Solver:
         """If the path is relaxed, the fit without penalty on each solution's columns."""
         if not self.settings.relax:
             return None
-        used = solutions.coefs.any(axis=1)
-        changes = np.diff(used, axis=0, prepend=~used[:1]).any(axis=1)
+        used = np.count_nonzero(solutions.coefs, axis=1) > 0
+        changes = np.count_nonzero(np.diff(used, axis=0, prepend=used[:1]), axis=1) > 0
         changes[0], refitter = True, self._new_native(1)
         # One refit serves a run of lambdas, so it is solved for the last and strictest of them.
         lambdas = solutions.lambdas[np.append(changes[1:], True)]

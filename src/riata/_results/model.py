@@ -127,7 +127,7 @@ class Model(Fitted, Result):
             like=recipe,
         )
         if self.coef.ndim == 2:
-            return refit_outputs(data, self.family, self.coef.any(axis=0))
+            return refit_outputs(data, self.family, self._used)
         return regress(data, self.family, self._used, se, chosen_by="an earlier fit")
 
     def summary(self) -> Table:

@@ -67,7 +67,7 @@ class Table:
 
 def _cell(value: Any) -> str:
     if isinstance(value, (float, np.floating)):
-        return f"{value:.1f}" if 1e4 <= abs(value) < 1e9 else f"{value:.5g}"
+        return f"{value:.1f}" if 1e4 <= abs(float(value)) < 1e9 else f"{value:.5g}"
     # A name must not break the table's lines, nor steer a terminal.
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 

@@ -56,6 +56,7 @@ def pool_predictions(scores: list[FoldScore], splits: list[Split], n_rows: int) 
     assert scores[0].predictions is not None
     total, times_tested = np.zeros((*scores[0].predictions.shape[:-1], n_rows)), np.zeros(n_rows)
     for score, split in zip(scores, splits, strict=True):
+        assert score.predictions is not None
         total[..., split.test] += score.predictions
         times_tested[split.test] += 1
     return np.moveaxis(total / np.where(times_tested > 0, times_tested, np.nan), -1, 0)

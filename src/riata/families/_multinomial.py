@@ -42,8 +42,8 @@ class Multinomial(Family):
         if len(shape) == 2 and shape[1] > 1:
             counts = row_matrix("y", y, len(weights), shape[1])
             require_no_negative(counts)
-            if not (present := weights @ counts).all():
-                raise ValueError(f"y has no counts in column {present.argmin()}")
+            if not (totals := weights @ counts).all():
+                raise ValueError(f"y has no counts in column {totals.argmin()}")
             trials = counts.sum(axis=1)
             shares = counts / np.where(trials > 0, trials, 1)[:, None]
             return Response(

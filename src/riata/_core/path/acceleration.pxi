@@ -107,7 +107,8 @@ cdef class Mixer(Fits):
 
     cdef void record(self) noexcept nogil:
         self.remember(MEMORY)
-        all_forces(self.work.term, self.work.coef, self.work.gradient, self.work.size, self.extra[0])
+        all_forces(self.work.term, self.work.coef, self.work.gradient, self.work.size,
+                   self.extra[0])
 
     cdef bint mix(self, double *coef, double *gradient) noexcept nogil:
         """Find the combination whose violations are least in the 2-norm."""

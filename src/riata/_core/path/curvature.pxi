@@ -27,7 +27,8 @@ cdef class Curvature(Owner):
         self.built = not isinstance(storage, RowStorage)
         if not self.built:
             self.rows, self.weights = storage, self.doubles(storage.n_rows)
-            self.single = (<StackedStorage>storage).single if isinstance(storage, StackedStorage) else storage
+            is_stacked = isinstance(storage, StackedStorage)
+            self.single = (<StackedStorage>storage).single if is_stacked else storage
             is_easy = penalty.l1_ratio == 0 or isinstance(self.single, SparseStorage)
             self.sweeps = 6 if is_easy else 30
             self.caution = 1

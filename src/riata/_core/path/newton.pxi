@@ -103,8 +103,9 @@ cdef class Newton(Owner):
     cdef bint guess(self, double lam, bint along_path) noexcept nogil:
         """Set the anchor to a better point than the current one, if one is known."""
         if self.storage.quadratic:  # Its model is exact, so only sweeps gain from a good start.
-            return along_path and self.curvature.sweeping and self.trend.predict(
-                lam, 2, self.anchor, self.anchor_gradient)
+            if self.rows is None or not (self.curvature.sweeping or self.curvature.grouped):
+                return False
+            return along_path and self.trend.predict(lam, 2, self.anchor, self.anchor_gradient)
         self.mixer.record()
         if along_path:
             return self.trend.predict(lam, 3, self.anchor, self.anchor_gradient)

@@ -14,6 +14,7 @@ cdef class Record(Owner):
     cdef int add(self, WorkingSet work, ElasticNet penalty, double dev_ratio,
                  double kkt) except -1 nogil:
         cdef isize s, start = self.n_entries
+        cdef double value
         if self.size == self.capacity:
             self.capacity = 2 * self.capacity + 128
             self.points = <Point *>self.enlarge(self.points, self.size * sizeof(Point),
@@ -24,8 +25,10 @@ cdef class Record(Owner):
                                                  self.entry_capacity * sizeof(Entry))
         for s in range(work.size):
             if work.coef[s] != 0:
-                self.entries[self.n_entries] = Entry(work.column[s], work.coef[s] if s < work.lead
-                                                     else penalty.unscaled(work.column[s], work.coef[s]))
+                value = work.coef[s]
+                if s >= work.lead:
+                    value = penalty.unscaled(work.column[s], value)
+                self.entries[self.n_entries] = Entry(work.column[s], value)
                 self.n_entries += 1
         self.points[self.size] = Point(self.n_entries, dev_ratio, kkt)
         self.size += 1

@@ -119,7 +119,7 @@ cdef class PathSolver(Owner):
             for i in range(count):
                 self.walk_towards(lambdas[i], max_features)
                 self.solve(lambdas[i], lambdas[min(i + 1, count - 1)])
-                if self.work.count_nonzero(self.n_outputs) > max_features:
+                if self.df() > max_features:
                     ending = MAX_FEATURES
                     break
                 self.record.add(self.work, self.penalty, self.dev_ratio(), self.kkt)
@@ -127,6 +127,9 @@ cdef class PathSolver(Owner):
                 if ending != GRID:
                     break
         return ("grid", "saturated", "flat", "max_features")[ending]
+
+    cdef inline isize df(self) noexcept nogil:
+        return self.work.count_nonzero(self.n_outputs)
 
     cdef double dev_ratio(self) noexcept nogil:
         return 1 - max(self.storage.loss, 0.0) / self.null_loss if self.null_loss > 0 else 0
@@ -170,7 +173,8 @@ cdef class PathSolver(Owner):
                 member = self.penalty.following[j] if self.penalty.spans[j] else -1
                 while member >= 0:
                     size, member = hypot(size, gradient[member]), self.penalty.following[member]
-            if self.penalty.inverse[j] != 0 and self.penalty.is_penalised(j) and size > 16 * self.work.floor:
+            if (self.penalty.inverse[j] != 0 and self.penalty.is_penalised(j)
+                    and size > 16 * self.work.floor):
                 self.lasso_max = max(self.lasso_max, size / self.penalty.weight(j))
                 self.penalty.steepest = max(self.penalty.steepest, size)
         self.penalty.lasso_max = self.lasso_max
@@ -180,7 +184,7 @@ cdef class PathSolver(Owner):
     cdef int walk_towards(self, double lam, isize max_features) except -1 nogil:
         """Cross a wide gap in steps: a far start brings in many columns that must leave again."""
         for _ in range(20):
-            if not 0 < lam < 0.5 * self.lam or self.work.count_nonzero(self.n_outputs) > max_features:
+            if not 0 < lam < 0.5 * self.lam or self.df() > max_features:
                 break
             self.solve(0.65 * self.lam, max(0.65 * 0.65 * self.lam, lam))
         return 0
@@ -221,7 +225,7 @@ cdef class PathSolver(Owner):
         their thresholds, so look less far while that admits idle columns and misses none."""
         if missed:
             self.foresight = min(1.3 * self.foresight, MOST_FORESIGHT)
-        elif self.work.size > (1.4 * self.work.count_nonzero(self.n_outputs) + 16) * self.n_outputs:
+        elif self.work.size > (1.4 * self.df() + 16) * self.n_outputs:
             self.foresight = max(0.8 * self.foresight, 0.01)
 
     cdef int measure_kkt(self, double lam) noexcept nogil:

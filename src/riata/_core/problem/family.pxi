@@ -63,7 +63,7 @@ cdef class Family(Owner):
         pass
 
     cdef double coupling(self, isize a, isize b, double *weights) noexcept nogil:
-        """Write the sizes of the frozen Hessian's entries between two outputs; return their sign."""
+        """Write the frozen Hessian's entries between two outputs, unsigned; return their sign."""
         copy(self.weights, weights, self.n_rows // self.n_outputs)
         return a == b
 

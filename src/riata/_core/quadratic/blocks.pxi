@@ -19,7 +19,8 @@ cdef class BlockUpdates(Owner):
         if first == 0:
             self.used = 0
 
-    cdef const double *decomposition(self, Quadratic model, isize first, int span) except NULL nogil:
+    cdef const double *decomposition(self, Quadratic model, isize first,
+                                     int span) except NULL nogil:
         cdef isize a, b, size = span * (span + 1)
         cdef int room = 64 * span, info = 0
         if self.place[first] >= 0:
@@ -51,16 +52,16 @@ cdef class BlockUpdates(Owner):
         cdef double *new = target + span
         for a in range(span):
             slope[a] = model.slope(first + a)
-        cdef double violation = group_forces(term, coef, slope, new)
-        if violation == 0:
-            return 0
+        cdef double violation = group_forces(term, coef, slope, new) / (term.allowed * sqrt(span))
+        if violation < 0.1:
+            return violation
         cdef const double *values = self.decomposition(model, first, span)
         cdef const double *vector
         for a in range(span):  # The gradient at zero, in the eigenvectors.
             vector, target[a] = values + (a + 1) * span, 0
             for b in range(span):
                 target[a] += vector[b] * (slope[b] + values[a] * coef[b])
-        cdef double share, norm = solution_norm(values, target, span, term)
+        cdef double share, norm = solution_norm(values, target, term, norm_of(coef, span))
         fill(new, span, 0)
         for a in range(span if norm > 0 else 0):
             share = target[a] * norm / ((values[a] + term.l2) * norm + term.l1)
@@ -70,26 +71,29 @@ cdef class BlockUpdates(Owner):
             if new[a] != coef[a]:
                 model.shift(first + a, new[a] - coef[a])
                 coef[a] = new[a]
-        return violation / (term.allowed * sqrt(span))
+        return violation
 
 
-cdef double solution_norm(const double *values, const double *target, isize span,
-                          const Term *term) noexcept nogil:
+cdef double solution_norm(const double *values, const double *target, const Term *term,
+                          double guess) noexcept nogil:
     """The root h of sum (target / ((values + l2) h + l1))^2 = 1, or 0 if there is none.
 
-    The sum's inverse square root is concave and nearly linear, so Newton's method rises to it.
+    The sum's inverse square root is concave and nearly linear, so Newton's method is quick.
     """
     cdef isize a
     cdef double total, slope, inverse, step
-    cdef double norm = (norm_of(target, span) - term.l1) / (values[span - 1] + term.l2)
-    for _ in range(100 if norm > 0 else 0):
+    cdef double least = (norm_of(target, term.span) - term.l1) / (values[term.span - 1] + term.l2)
+    if not least > 0:
+        return 0
+    cdef double norm = max(guess, least)
+    for _ in range(100):
         total = slope = 0
-        for a in range(span):
+        for a in range(term.span):
             inverse = 1 / ((values[a] + term.l2) * norm + term.l1)
             total += (target[a] * inverse) ** 2
             slope += (target[a] * inverse) ** 2 * inverse * (values[a] + term.l2)
         step = total * (sqrt(total) - 1) / slope
-        norm += step
-        if not step > 1e-8 * norm:
+        norm = max(norm + step, least)
+        if not fabs(step) > 1e-6 * norm:
             break
-    return max(norm, 0.0)
+    return norm

@@ -113,7 +113,7 @@ cdef class GroupedQuadratic(FactoredQuadratic):
         return self.search_line(limit)
 
     cdef int search_line(self, double step) except -1 nogil:
-        """Go along `direction`, halving the step until the objective is still falling at its end."""
+        """Go along `direction`, halving the step until it no longer overshoots."""
         cdef isize s, size = self.size
         cdef Block block = block_of(&self.hessian, 0, size, NULL, size)
         fill(self.image, size, 0)

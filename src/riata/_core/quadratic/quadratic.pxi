@@ -102,6 +102,6 @@ cdef class Quadratic(Owner):
             if self.term[s].span > 1:
                 worst = max(worst, self.blocks.update(self, s))
             elif self.term[s].span:
-                step = fabs(self.update(s, self.slope(s)))
-                worst = max(worst, step * (self.diagonal[s] + self.term[s].l2) / self.term[s].allowed)
+                step = fabs(self.update(s, self.slope(s))) * (self.diagonal[s] + self.term[s].l2)
+                worst = max(worst, step / self.term[s].allowed)
         return worst

@@ -1,4 +1,5 @@
 cdef double OVER_RELAXATION = 1.25
+cdef isize PADDING = 32  # Zeros after a dense column spare its loops a scalar tail.
 
 
 cdef struct Pace:
@@ -28,7 +29,7 @@ cdef class SweptQuadratic(Quadratic):
     cdef double *level  # By output: what implicit centring adds to `image`.
     cdef double *earlier_level
     cdef double sweep_cost
-    cdef bint shuffled
+    cdef bint shuffled, any_order
     cdef int *order
     cdef uint64_t random
 
@@ -43,7 +44,7 @@ cdef class SweptQuadratic(Quadratic):
         self.earlier_coef = self.doubles(self.work.capacity)
         self.order = self.ints(self.work.capacity)
         self.pace = <Pace *>self.take(self.work.capacity * sizeof(Pace))
-        self.image = <float *>self.take((self.n_rows + 1) * sizeof(float))
+        self.image = <float *>self.take((self.n_rows + PADDING) * sizeof(float))
         self.earlier_image = <float *>self.take((self.n_rows + 1) * sizeof(float))
         self.image_step = <float *>self.take(self.n_rows * sizeof(float))
 
@@ -107,6 +108,7 @@ cdef class SweptQuadratic(Quadratic):
     cdef int descend(self, const double *anchor, double budget) except -1 nogil:
         cdef isize s, lead = self.work.lead, count = 0
         cdef double worst, curvature
+        cdef bint shuffled
         self.unit = TINY
         for s in range(lead, self.size):
             if lead:
@@ -117,18 +119,21 @@ cdef class SweptQuadratic(Quadratic):
                                 (curvature + self.term[s].l2) / self.term[s].allowed)
         self.inverse_unit = 1 / self.unit
         fill(self.level, 2 * self.n_outputs, 0)
-        memset(self.image, 0, (self.n_rows + 1) * sizeof(float))
+        memset(self.image, 0, (self.n_rows + PADDING) * sizeof(float))
         memset(self.earlier_image, 0, self.n_rows * sizeof(float))
         copy(self.coef, self.earlier_coef, self.size)
         self.leave_anchor(anchor, lead)
         self.coast(0)
         while True:
-            if self.shuffled:
+            # Groups gain more from momentum in a fixed order, until that proves slow.
+            self.any_order |= self.blocks is None or count > 50
+            shuffled = self.shuffled and self.any_order
+            if shuffled:
                 self.shuffle()
             if self.blocks is None:
                 worst = self.sweep()
             else:
-                worst = self.sweep_groups(lead, self.order if self.shuffled else NULL)
+                worst = self.sweep_groups(lead, self.order if shuffled else NULL)
             count += 1
             self.spent += self.sweep_cost
             self.team.tick(self.sweep_cost + self.n_rows)
@@ -152,7 +157,10 @@ cdef class DenseSweeps(SweptQuadratic):
     def __init__(self, RowStorage storage, DenseStorage single):
         SweptQuadratic.__init__(self, storage)
         self.storage, self.scratch, self.shuffled = single, Scratch(), True
-        self.stride = (self.height + 15) // 16 * 16
+        self.stride = (self.height + PADDING - 1) // PADDING * PADDING
+
+    cdef inline float *column(self, isize slot) noexcept nogil:
+        return self.pack + slot * self.stride
 
     cdef int load(self, isize first) except -1 nogil:
         cdef isize i, s, start, count, rows, n = self.height, size = self.work.size
@@ -169,14 +177,15 @@ cdef class DenseSweeps(SweptQuadratic):
             count = min(16, size // outputs - start)
             self.storage.write_columns(start, count, 1, columns)
             for s in range(start * outputs, (start + count) * outputs):
-                column, packed = columns + (s // outputs - start) * n, self.pack + s * self.stride
+                column, packed = columns + (s // outputs - start) * n, self.column(s)
                 rows, tilt = self.output[s] * n, 0
                 if self.centres:
                     tilt = simd.dot(column, self.weights + rows, n) / self.mass[self.output[s]]
                 self.tilt[s] = tilt
                 for i in range(n):
                     packed[i] = (column[i] - tilt) * self.root[rows + i]
-                self.diagonal[s] = max(simd.dot_single(packed, packed, n), TINY)
+                memset(packed + n, 0, (self.stride - n) * sizeof(float))
+                self.diagonal[s] = max(simd.dot_single(packed, packed, self.stride), TINY)
             self.team.tick(2 * count * n)
         self.sweep_cost = size * (30 + n / 5.0)
         return 0
@@ -186,16 +195,16 @@ cdef class DenseSweeps(SweptQuadratic):
 
     cdef double slope(self, isize slot) noexcept nogil:
         return self.gradient[slot] - self.unit * simd.dot_single(
-            self.pack + slot * self.stride, self.image + self.output[slot] * self.height, self.height)
+            self.column(slot), self.image + self.output[slot] * self.height, self.stride)
 
     cdef void shift(self, isize slot, double step) noexcept nogil:
-        simd.axpy_single(step * self.inverse_unit, self.pack + slot * self.stride,
-                         self.image + self.output[slot] * self.height, self.height)
+        simd.axpy_single(step * self.inverse_unit, self.column(slot),
+                         self.image + self.output[slot] * self.height, self.stride)
 
     cdef double entry(self, isize a, isize b) noexcept nogil:
         if self.output[a] != self.output[b]:
             return 0
-        return simd.dot_single(self.pack + a * self.stride, self.pack + b * self.stride, self.height)
+        return simd.dot_single(self.column(a), self.column(b), self.stride)
 
 
 @cython.final
@@ -247,9 +256,9 @@ cdef class SparseSweeps(SweptQuadratic):
         return sweep(self)
 
     cdef double slope(self, isize slot) noexcept nogil:
-        cdef double dot = quads_dot(self.pack + self.starts[slot], self.pack + self.starts[slot + 1],
-                                    self.image)
-        return self.gradient[slot] - self.unit * dot + self.mean[slot] * self.level[self.output[slot]]
+        cdef double centred = self.gradient[slot] + self.mean[slot] * self.level[self.output[slot]]
+        return centred - self.unit * quads_dot(self.pack + self.starts[slot],
+                                               self.pack + self.starts[slot + 1], self.image)
 
     cdef double entry(self, isize a, isize b) noexcept nogil:
         if self.output[a] != self.output[b]:

@@ -1,5 +1,5 @@
 cdef extern from "pythread.h" nogil:
-    int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int interruptible)
+    int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int signals)
 
 
 # Work is counted in rough processor cycles throughout the core.

@@ -110,28 +110,34 @@ cdef class DenseStorage(RowStorage):
         cdef double per_entry = 1 + self.work.size / 20.0 + 10 * self.family.couples_rows
         return self.n_rows * self.work.size * per_entry
 
-    cdef void set_coefficients(self, const double *coef) noexcept nogil:
-        cdef isize s, lead = self.work.lead, width = self.width()
-        self.intercept = coef[0] if lead else 0
+    cdef void set_coefficients(self, const double *coef, isize first, isize stop) noexcept nogil:
+        cdef isize s, lead = max(self.work.lead, first), width = self.width()
+        self.intercept = coef[0] if first < lead else 0
         if self.panel.by_rows:
             self.support_size = width
             fill(self.values, width, 0)
-            for s in range(lead, self.work.size):
+            for s in range(lead, stop):
                 self.values[self.place[s]] = coef[s] * self.scale[s]
         else:
             self.support_size = 0
-            for s in range(lead, self.work.size):
+            for s in range(lead, stop):
                 self.support[self.support_size] = self.place[s]
                 self.values[self.support_size] = coef[s] * self.scale[s]
                 self.support_size += coef[s] != 0
 
-    cdef int add_prediction(self, const double *coef, double *eta) except -1 nogil:
+    cdef int add_slots(self, const double *coef, isize first, isize stop,
+                       double *eta) except -1 nogil:
         cdef isize i
-        self.set_coefficients(coef)
-        for i in range(self.n_rows):
+        self.set_coefficients(coef, first, stop)
+        for i in range(self.n_rows if first == 0 else 0):
             eta[i] += self.intercept
         self.predict_rows(0, self.n_rows, eta)
-        return self.team.tick(self.pass_cost())
+        return self.team.tick(self.n_rows * self.support_size / 4.0)
+
+    cdef isize slots_in_cache(self) noexcept nogil:
+        if self.panel.by_rows:
+            return self.work.size
+        return max(CACHE_BYTES // (8 * self.n_rows) // 4 * 4, 4)
 
     cdef void predict_rows(self, isize start, isize count, double *eta) noexcept nogil:
         cdef Block block = block_of(&self.panel, start, count,
@@ -142,7 +148,7 @@ cdef class DenseStorage(RowStorage):
         if not self.family.by_bands:
             return RowStorage.evaluate(self, coef, gradient)
         cdef isize s, part, lead = self.work.lead, width = self.width()
-        self.set_coefficients(coef)
+        self.set_coefficients(coef, 0, self.work.size)
         cdef double cost = 2 * self.pass_cost() + 4 * self.n_rows
         cdef int parts = min(self.team.parts_for(cost), 1 + self.n_rows // 256)
         self.part_size = (width + 3 + 15) // 8 * 8  # The dots, then the Totals.
@@ -202,10 +208,11 @@ cdef class DenseStorage(RowStorage):
             out[i] *= self.inverse[columns[i]]
         return 0
 
-    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil:
+    cdef int range_dots(self, const double *vector, isize first, isize stop,
+                        double *out) except -1 nogil:
         cdef isize s
-        self.dots(&self.panel, vector, self.place + first, self.work.size - first, out + first)
-        for s in range(first, self.work.size):
+        self.dots(&self.panel, vector, self.place + first, stop - first, out + first)
+        for s in range(first, stop):
             out[s] *= self.scale[s]
         return 0
 
@@ -223,13 +230,14 @@ cdef class DenseStorage(RowStorage):
         cdef Block block
         cdef Tile tile
         while start < self.n_rows:
-            block = block_of(&self.panel, start, min(height, self.n_rows - start), self.place, n_slots)
+            block = block_of(&self.panel, start, min(height, self.n_rows - start), self.place,
+                             n_slots)
             tile = tile_for(&self.panel, scratch, block.n_rows, n_slots)
             self.panel.kernels.gather(&block, NULL, self.ones, self.scale, scratch, tile.row_step,
                                       tile.column_step)
-            gemm(b"N" if self.panel.by_rows else b"T", b"N", n_slots, count, block.n_rows, 1, scratch,
-                 n_slots if self.panel.by_rows else block.n_rows, vectors + start, self.n_rows, out,
-                 stride)
+            gemm(b"N" if self.panel.by_rows else b"T", b"N", n_slots, count, block.n_rows, 1,
+                 scratch, n_slots if self.panel.by_rows else block.n_rows, vectors + start,
+                 self.n_rows, out, stride)
             start += height
         return 0
 

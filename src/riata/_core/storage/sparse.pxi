@@ -81,14 +81,15 @@ cdef class SparseStorage(RowStorage):
             return self.work.size * (self.pass_cost() + 10.0 * self.n_rows)
         return entries * (10 + entries / self.n_rows) + self.work.size ** 2
 
-    cdef int add_prediction(self, const double *coef, double *eta) except -1 nogil:
-        cdef isize s, at, lead = self.work.lead, size = self.work.size
+    cdef int add_slots(self, const double *coef, isize first, isize stop,
+                       double *eta) except -1 nogil:
+        cdef isize s, at, lead = max(self.work.lead, first)
         cdef Columns pack = self.pack
-        cdef double value = simd.dot(coef + lead, self.shift + lead, size - lead)
-        value = (coef[0] if lead else 0) - value
+        cdef double value = simd.dot(coef + lead, self.shift + lead, stop - lead)
+        value = (coef[0] if first < lead else 0) - value
         for at in range(self.n_rows):
             eta[at] += value
-        for s in range(lead, size):
+        for s in range(lead, stop):
             value = coef[s]
             if value != 0:
                 for at in range(pack.starts[s], pack.starts[s + 1]):
@@ -107,10 +108,11 @@ cdef class SparseStorage(RowStorage):
         self.team.run(sparse_dots, &task, self.team.parts_for(cost))
         return self.team.tick(cost + 4 * self.n_rows)
 
-    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil:
-        cdef isize count = self.work.size - first
+    cdef int range_dots(self, const double *vector, isize first, isize stop,
+                        double *out) except -1 nogil:
+        cdef isize count = stop - first
         self.dots(SparseDotPass(&self.pack, vector, NULL, first, count, out + first),
-                  2 * (self.n_entries() - self.pack.starts[first]))
+                  2 * (self.pack.starts[stop] - self.pack.starts[first]))
         simd.axpy(-sum_of(vector, self.n_rows), self.shift + first, out + first, count)
         return 0
 

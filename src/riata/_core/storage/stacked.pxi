@@ -3,7 +3,8 @@ cdef class StackedStorage(RowStorage):
     """K outputs on one matrix, presented as one output on K copies of its rows.
 
     Variable j K + k is column j's coefficient for output k. A column's K variables are admitted
-    together, so slot s here is output s % K of slot s // K in `single`.
+    together, so slot s here is output s % K of slot s // K in `single`. Its own passes are only
+    ever asked to run to the last slot.
     """
 
     cdef RowStorage single
@@ -43,13 +44,20 @@ cdef class StackedStorage(RowStorage):
         cdef double count = self.n_outputs
         return self.single.products_cost() * (count if self.quadratic else count * (count + 1) / 2)
 
-    cdef int add_prediction(self, const double *coef, double *eta) except -1 nogil:
-        cdef isize k, s
-        for k in range(self.n_outputs):
-            for s in range(self.single.work.size):
-                self.values[s] = coef[s * self.n_outputs + k]
-            self.single.add_prediction(self.values, eta + k * self.single.n_rows)
+    cdef int add_slots(self, const double *coef, isize first, isize stop,
+                       double *eta) except -1 nogil:
+        cdef isize k, s, start = 0, size = self.single.work.size, n = self.single.n_rows
+        while start < size:
+            for k in range(self.n_outputs):
+                for s in range(start, self.run_end(start)):
+                    self.values[s] = coef[s * self.n_outputs + k]
+                self.single.add_slots(self.values, start, self.run_end(start), eta + k * n)
+            start = self.run_end(start)
         return 0
+
+    cdef inline isize run_end(self, isize start) noexcept nogil:
+        """Slots go a few at a time, so that all the outputs read them from the cache."""
+        return min(start + self.single.slots_in_cache(), self.single.work.size)
 
     cdef inline void interleave(self, const double *values, isize first, isize stop, isize output,
                                 double *out) noexcept nogil:
@@ -57,12 +65,16 @@ cdef class StackedStorage(RowStorage):
         for i in range(first, stop):
             out[i * self.n_outputs + output] = values[i]
 
-    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil:
+    cdef int range_dots(self, const double *vector, isize first, isize stop,
+                        double *out) except -1 nogil:
         cdef isize k
         first //= self.n_outputs
-        for k in range(self.n_outputs):
-            self.single.slot_dots(vector + k * self.single.n_rows, first, self.values)
-            self.interleave(self.values, first, self.single.work.size, k, out)
+        while first < self.single.work.size:
+            stop = self.run_end(first)
+            for k in range(self.n_outputs):
+                self.single.range_dots(vector + k * self.single.n_rows, first, stop, self.values)
+                self.interleave(self.values, first, stop, k, out)
+            first = stop
         return 0
 
     cdef isize list_columns(self, const int *variables, isize count) noexcept nogil:
@@ -76,7 +88,8 @@ cdef class StackedStorage(RowStorage):
         cdef isize k
         count = self.list_columns(columns, count)
         for k in range(self.n_outputs):
-            self.single.column_dots(vector + k * self.single.n_rows, self.listed, count, self.values)
+            self.single.column_dots(vector + k * self.single.n_rows, self.listed, count,
+                                    self.values)
             self.interleave(self.values, 0, count, k, out)
         return 0
 

@@ -101,15 +101,21 @@ cdef class RowStorage(Storage):
         cdef isize k, n = self.n_rows // self.family.n_outputs
         cdef Totals totals = Totals(0, 0, 0)
         self.family.begin(0, self.n_rows, 0, self.eta)
-        self.add_prediction(coef, self.eta)
+        self.add_slots(coef, 0, self.work.size, self.eta)
         self.family.evaluate(0, self.n_rows, self.eta, self.residual, self.curvature, &totals)
         self.finish(&totals, gradient)
         for k in range(self.work.lead if self.work.lead > 1 else 0):
             gradient[k] = sum_of(self.residual + k * n, n)
         return self.slot_dots(self.residual, self.work.lead, gradient)
 
-    cdef int add_prediction(self, const double *coef, double *eta) except -1 nogil:
+    cdef int add_slots(self, const double *coef, isize first, isize stop,
+                       double *eta) except -1 nogil:
+        """eta += these slots' columns times their coefficients."""
         return 0
+
+    cdef isize slots_in_cache(self) noexcept nogil:
+        """How many slots are worth reading at a time, if each is to be read again."""
+        return self.work.size
 
     cdef void freeze(self) noexcept nogil:
         """Fix the Hessian at the last evaluation."""
@@ -162,8 +168,11 @@ cdef class RowStorage(Storage):
 
     cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil:
         """out[s] = vector . column in slot s, for s >= first >= lead."""
-        return self.column_dots(vector, self.work.column + first, self.work.size - first,
-                                out + first)
+        return self.range_dots(vector, first, self.work.size, out)
+
+    cdef int range_dots(self, const double *vector, isize first, isize stop,
+                        double *out) except -1 nogil:
+        return 0
 
     cdef int estimate_dots(self, const double *vector, const int *columns, isize count,
                            double *estimates, double *margins) except -1 nogil:

@@ -20,7 +20,7 @@ cdef class Candidates:
     def __init__(self, const double[::1, :] data, const double[::1] least,
                  const int[::1] starts, const signed char[::1] forced):
         self.n_rows, self.n_columns, self.n_groups = len(data), len(least), len(forced)
-        cdef const int[::1] group = np.repeat(np.arange(len(forced), dtype=np.intc), np.diff(starts))
+        cdef const int[::1] group = np.arange(len(forced), dtype=np.intc).repeat(np.diff(starts))
         cdef const signed char[::1] status = np.where(forced, IN, FREE).astype(np.byte)
         self.arrays = data, least, starts, group, status
         self.data, self.least, self.starts = &data[0, 0], &least[0], &starts[0]

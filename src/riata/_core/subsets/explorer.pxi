@@ -32,7 +32,7 @@ cdef class Explorer(Owner):
         """Rule out a node's subsets, or push smaller problems that cover them. Say which."""
         if node.redundant:
             return True
-        node.offer_ends(window)
+        node.offer_ends()
         window = self.trimmed(node, window)
         if window.lo > window.hi or node.enumerate(window):
             return True

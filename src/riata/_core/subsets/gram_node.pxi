@@ -28,7 +28,8 @@ cdef class GramNode(Node):
             self.inverse = self.gram + stride * stride
             self.cross = self.inverse + stride * stride
             self.coef, self.pivot = self.cross + stride, self.cross + 2 * stride
-            self.column, self.rows = <int *>(self.pivot + stride), <float *>(self.pivot + 2 * stride)
+            self.column = <int *>(self.pivot + stride)
+            self.rows = <float *>(self.pivot + 2 * stride)
         return 0
 
     cdef inline int group_at(self, isize j) noexcept nogil:
@@ -98,7 +99,7 @@ cdef class GramNode(Node):
             vector[j] = vector[last]
         return own * own * inverse
 
-    cdef int offer_ends(self, Window window) except -1 nogil:
+    cdef int offer_ends(self) except -1 nogil:
         self.incumbents.offer(self.size, self.rss_in - self.margin, self.status, False, -1, -1)
         return self.incumbents.offer(self.size + self.n_free, self.rss_all - self.margin,
                                      self.status, True, -1, -1)
@@ -146,7 +147,8 @@ cdef class GramNode(Node):
 
     cdef bint can_tighten(self, Window window) noexcept nogil:
         # The bound knows nothing of groups, so it is weak when they are wide.
-        return window.hi - self.size > 3 and 2 * self.candidates.n_groups > self.candidates.n_columns
+        return (window.hi - self.size > 3
+                and 2 * self.candidates.n_groups > self.candidates.n_columns)
 
     cdef void tighten(self, Window *window) noexcept nogil:
         cdef const double *to_beat = self.incumbents.to_beat

@@ -141,5 +141,6 @@ cdef class Incumbents(Owner):
         self.columns[count] = self.candidates.n_columns
         for j in range(count + 1):
             copy(self.candidates.column(self.columns[j]), work + j * n, n)
-        cdef double loss = residual_square(work, self.columns, count, self.candidates.least, n, &rank)
+        cdef double loss = residual_square(work, self.columns, count, self.candidates.least, n,
+                                           &rank)
         return loss if rank == size else INFINITY

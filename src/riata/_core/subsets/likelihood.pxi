@@ -112,7 +112,8 @@ cdef class Likelihood(Owner):
                 self.hessian[i * (self.count + 1)] = 0
         for start in range(0, 0 if self.family.couples_rows else n, 256):
             height = min(256, n - start)
-            block, tile = self.block(start, height), Tile(self.tile + 256, height, self.count, 1, height)
+            block = self.block(start, height)
+            tile = Tile(self.tile + 256, height, self.count, 1, height)
             for i in range(height):
                 self.tile[i] = sqrt(self.curvature[start + i])
             simd.dense[0][0].gather(&block, NULL, self.tile, self.ones, tile.data, 1, height)
@@ -194,7 +195,8 @@ cdef class LikelihoodWalker(Walker):
     def __init__(self, Likelihood likelihood):
         Walker.__init__(self, likelihood.candidates, likelihood.team)
         cdef isize size = self.candidates.n_columns + 1
-        self.likelihood, self.coef, self.trial_coef = likelihood, self.filled(size, 0), self.doubles(size)
+        self.likelihood = likelihood
+        self.coef, self.trial_coef = self.filled(size, 0), self.doubles(size)
         self.coef[size - 1] = likelihood.family.starts[0]
         self.loss = self.fit(self.coef, &self.size)
 

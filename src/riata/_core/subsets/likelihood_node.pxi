@@ -67,7 +67,8 @@ cdef class LikelihoodNode(Node):
         self.inherit(parent)
         if parent is not self:
             copy((<LikelihoodNode>parent).coef, self.coef, size * (size + 1))
-            self.deviance, self.rank = (<LikelihoodNode>parent).deviance, (<LikelihoodNode>parent).rank
+            self.deviance = (<LikelihoodNode>parent).deviance
+            self.rank = (<LikelihoodNode>parent).rank
         self.status[group], self.grown, self.largest = IN if joins else OUT, joins, self.rank - 1
         if not joins:
             self.drop_group(self.coef, group)
@@ -77,7 +78,7 @@ cdef class LikelihoodNode(Node):
         self.redundant = self.size == before
         return 0
 
-    cdef int offer_ends(self, Window window) except -1 nogil:
+    cdef int offer_ends(self) except -1 nogil:
         cdef isize size = self.candidates.n_columns + 1
         cdef int g
         if (self.grown and self.size <= self.incumbents.max_size

@@ -55,7 +55,7 @@ cdef class Node(Owner):
         """Become a child of `parent`, which may be this node itself."""
         return 0
 
-    cdef int offer_ends(self, Window window) except -1 nogil:
+    cdef int offer_ends(self) except -1 nogil:
         """Offer the subset that is IN, and any other that comes free."""
         return 0
 

@@ -16,7 +16,8 @@ cdef class OrthogonalNode(Node):
     def __init__(self, Incumbents incumbents):
         Node.__init__(self, incumbents)
         cdef isize p = self.candidates.n_columns
-        self.column, self.residuals = self.ints(p + 1), self.doubles((p + 1) * self.candidates.n_rows)
+        self.column = self.ints(p + 1)
+        self.residuals = self.doubles((p + 1) * self.candidates.n_rows)
         self.gram_node, self.scratch = GramNode(incumbents), Scratch()
 
     cdef Node another(self):
@@ -53,7 +54,8 @@ cdef class OrthogonalNode(Node):
         for j in range(self.n_free - 1, -1, -1):
             if self.candidates.group[self.column[j]] == group:
                 if joins:
-                    self.size += project_out(self.residual(j), self.candidates.least[self.column[j]],
+                    self.size += project_out(self.residual(j),
+                                             self.candidates.least[self.column[j]],
                                              self.residuals, self.n_free + 1, n)
                     self.work += n * self.n_free
                 self.n_free -= 1
@@ -64,7 +66,7 @@ cdef class OrthogonalNode(Node):
         self.redundant, self.largest = joins and self.size == before, self.size + self.n_free
         return 0
 
-    cdef int offer_ends(self, Window window) except -1 nogil:
+    cdef int offer_ends(self) except -1 nogil:
         return self.incumbents.offer(self.size, self.product(self.n_free, self.n_free), self.status,
                                      False, -1, -1)
 

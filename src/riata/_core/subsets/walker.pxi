@@ -196,6 +196,7 @@ cdef class Tableau(Walker):
                 pull, square = pulls[j] + slopes[j] * coef, squares[j] + slopes[j] ** 2 * spread
                 if pull * pull > (without - best) * square > 0 and (
                         square > self.candidates.least[self.columns[j]] ** 2):
-                    best, leaving[0], joining[0] = without - pull * pull / square, i, self.columns[j]
+                    best = without - pull * pull / square
+                    leaving[0], joining[0] = i, self.columns[j]
         self.team.tick(self.size * count * n / 4)
         return leaving[0] >= 0
