@@ -12,13 +12,14 @@ from riata import families
 def cox_loss(y, eta, w, strata, efron):
     """Minus the log partial likelihood, and its negative gradient, in O(n^2)."""
     start, stop, event = np.c_[np.full(len(y), -np.inf), y].T[-3:]
-    loss, residual, risk = -(w * event) @ eta, w * event, w * np.exp(eta)
+    loss, residual = -(w * event) @ eta, w * event
     for stratum, time in set(zip(strata[w * event > 0], stop[w * event > 0], strict=True)):
         at_risk = (strata == stratum) & (start < time) & (time <= stop)
         dying = at_risk & (stop == time) & (w * event > 0)
         for fraction in np.arange(dying.sum()) / dying.sum() * efron:
-            shares = risk * (at_risk - fraction * dying)
-            loss += w[dying].mean() * np.log(shares.sum())
+            top = eta[at_risk & (w > 0)].max()
+            shares = w * np.exp(np.minimum(eta - top, 0)) * (at_risk - fraction * dying)
+            loss += w[dying].mean() * (top + np.log(shares.sum()))
             residual = residual - w[dying].mean() * shares / shares.sum()
     return loss, residual
 

@@ -99,3 +99,12 @@ def test_a_row_whose_risk_dwarfs_all_others(d):
     X[first, 0] = 1e4  # It is certain to die first, so it tells nothing about the rest.
     rest = riata.fit_glm(np.delete(X, first, 0), np.delete(y, first, 0), family="cox")
     assert_allclose(riata.fit_path(X, y, family="cox", lambdas=0).coefs[0], rest.coef, rtol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_late_entries_do_not_cancel_smaller_risks(seed):
+    r = np.random.default_rng(seed)
+    stop, strata, w = np.ceil(r.uniform(0, 60, 150)), r.integers(0, 2, 150), r.dirichlet([1] * 150)
+    y, eta = np.c_[stop - r.exponential(8, 150), stop, r.random(150) < 0.7], r.uniform(-80, 80, 150)
+    loss = Cox().native_loss(read_dataset(eta, y, Cox(), strata=strata).y, w, None)
+    assert_allclose(loss.derivatives(eta)[1], cox_loss(y, eta, w, strata, True)[1], atol=1e-14)

@@ -13,7 +13,7 @@ from cpython.pythread cimport (NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock,
                                PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
                                PyThread_type_lock)
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
-from libc.math cimport INFINITY, copysign, exp, expf, fabs, hypot, isfinite, log, sqrt
+from libc.math cimport INFINITY, copysign, exp, expf, fabs, frexp, hypot, isfinite, log, sqrt
 from libc.stdint cimport int8_t, int16_t, uint64_t
 from libc.stdlib cimport free, malloc, qsort
 from libc.string cimport memcmp, memcpy, memmove, memset
@@ -35,6 +35,7 @@ include "matrix/sparse.pxi"
 include "matrix/sketch.pxi"
 
 include "problem/family.pxi"
+include "problem/late_entry.pxi"
 include "problem/cox.pxi"
 include "problem/term.pxi"
 include "problem/penalty.pxi"

@@ -56,6 +56,11 @@ cdef class Curvature(Owner):
         elif after < 0.25:
             self.caution = max(self.caution / 1.5, 1.0)
 
+    cdef void stop_sweeping(self) noexcept nogil:
+        """Where sweeps see only a bound on the Hessian, or lack the digits, Newton crawls."""
+        if self.sweeping:
+            self.wasted_by_sweeps = INFINITY
+
     cdef void charge(self) noexcept nogil:
         """Count an iteration that a fresh Hessian would have saved."""
         if self.storage.quadratic:

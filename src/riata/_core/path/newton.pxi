@@ -68,6 +68,8 @@ cdef class Newton(Owner):
         for iteration in range(500):
             if excess <= 1 or stalls == 4:
                 break
+            if stalls == 2 or iteration == 100:
+                self.curvature.stop_sweeping()
             if unpenalised:
                 self.curvature.discard()
                 copy(self.rows.eta, self.earlier_eta, self.rows.n_rows)

@@ -1,12 +1,3 @@
-cdef struct Instant:
-    # A distinct event time in one stratum. Risks can span more than a double's range, so each
-    # instant counts them in its own unit: exp of the highest eta that lasts this long.
-    double carry  # The next instant's unit in this one's; 0 at the end of a stratum.
-    double at_risk, dying  # Sums over the risk set and over the events.
-    double hazard, relief  # Cumulative; and what Efron's rule spares the events of the last step.
-    double second[3]  # sum over the tied events of weight * fraction^(0, 1, 2) / denominator^2
-
-
 @cython.final
 cdef class PartialLikelihood(Family):
     """Cox's loss, in linear time. Row i is at risk at the instants before[i] < t <= last[i], where
@@ -20,10 +11,11 @@ cdef class PartialLikelihood(Family):
     cdef bint efron
     cdef int *n_tied
     cdef double *tied_weight
+    cdef LateEntry late  # If any row needs it.
     cdef double *log_unit
     cdef double *weighted
-    # By row: its risk in the unit of its last instant, and of the one before its first; and its
-    # expected number of events.
+    # By row: its risk in the unit of its last instant, and of its first; and its expected number
+    # of events.
     cdef double *risks
     cdef double *frozen_risks
     cdef Instant *instants
@@ -42,6 +34,8 @@ cdef class PartialLikelihood(Family):
         self.frozen_risks, self.weighted = self.risks + 3 * n, self.doubles(n)
         self.instants = <Instant *>self.take(3 * count * sizeof(Instant))
         self.frozen, self.scratch = self.instants + count, self.instants + 2 * count
+        if np.max(before) >= 0:
+            self.late = LateEntry(count)
         memset(self.n_tied, 0, count * sizeof(int))
         for i in range(n):
             if self.is_event(i):
@@ -103,7 +97,7 @@ cdef class PartialLikelihood(Family):
             if self.last[i] >= 0 and self.weights[i] > 0:
                 self.risks[i] = eta[i] - unit[self.last[i]]
                 if self.before[i] >= 0:
-                    self.risks[n + i] = eta[i] - unit[self.before[i]]
+                    self.risks[n + i] = eta[i] - unit[self.before[i] + 1]
 
     cdef void sum_risks(self, const double *risks, const double *factor, const Instant *units,
                         Instant *out) noexcept nogil:
@@ -111,32 +105,47 @@ cdef class PartialLikelihood(Family):
         cdef double total = 0
         for t in range(self.n_instants):
             out[t].at_risk = out[t].dying = 0
+        if self.late is not None:
+            self.late.clear()
         for i in range(n):
             t = self.last[i]
             if t >= 0:
-                out[t].at_risk += risks[i] * factor[i]
                 out[t].dying += risks[i] * factor[i] * self.y[i]
                 if self.before[i] >= 0:
-                    out[self.before[i]].at_risk -= risks[n + i] * factor[i]
+                    self.late.add(self.before[i] + 1, t, risks[n + i] * factor[i],
+                                  risks[i] * factor[i])
+                else:
+                    out[t].at_risk += risks[i] * factor[i]
         for t in range(self.n_instants - 1, -1, -1):
             total = out[t].at_risk = out[t].at_risk + units[t].carry * total
+        if self.late is not None:
+            self.late.spread(units, out)
+
+    cdef void sum_hazards(self, const Instant *units, Instant *out) noexcept nogil:
+        cdef isize t
+        cdef double carried = 0
+        for t in range(self.n_instants):
+            out[t].hazard = carried + out[t].step
+            carried = out[t].hazard * units[t].carry
+        if self.late is not None:
+            self.late.accumulate(units, out)
 
     cdef inline double exposure(self, isize i, const double *risks,
                                 const Instant *instants) noexcept nogil:
         """A row's weighted risk times the hazard that it lives through."""
         cdef isize t = self.last[i]
-        if t < 0:
+        if t < 0 or self.weights[i] == 0:
             return 0
-        cdef double value = risks[i] * (instants[t].hazard - instants[t].relief * self.y[i])
+        cdef double value = risks[i] * instants[t].hazard
         if self.before[i] >= 0:
-            value -= risks[self.n_rows + i] * instants[self.before[i]].hazard
-        return value * self.weights[i]
+            value = self.late.total(self.before[i] + 1, t, risks[self.n_rows + i], risks[i])
+        return self.weights[i] * (value - risks[i] * instants[t].relief * self.y[i])
 
     cdef int evaluate(self, isize first, isize count, const double *eta, double *residual,
                       double *curvature, Totals *totals) except -1 nogil:
         cdef isize i, t
         cdef int step, n_steps
-        cdef double fraction, weight, denominator, inverse, hazard = 0, loss = 0
+        cdef double fraction, weight, denominator, inverse, loss = 0
         cdef Instant *instant
         self.set_log_risks(eta)
         for i in range(count):
@@ -145,19 +154,20 @@ cdef class PartialLikelihood(Family):
         self.sum_risks(self.risks, self.weights, self.instants, self.instants)
         for t in range(self.n_instants):
             instant, n_steps = self.instants + t, self.n_steps(t)
-            instant.relief = instant.second[0] = instant.second[1] = instant.second[2] = 0
+            instant.step = instant.relief = 0
+            instant.second[0] = instant.second[1] = instant.second[2] = 0
             for step in range(n_steps):
                 fraction, weight = step / <double>n_steps, self.tied_weight[t] / n_steps
-                denominator = max(instant.at_risk, instant.dying) - fraction * instant.dying
+                denominator = instant.at_risk - fraction * instant.dying
                 loss += weight * log(denominator)
                 inverse = 1 / denominator
-                hazard += weight * inverse
+                instant.step += weight * inverse
                 instant.relief += weight * inverse * fraction
                 inverse *= weight * inverse
                 instant.second[0] += inverse
                 instant.second[1] += inverse * fraction
                 instant.second[2] += inverse * fraction * fraction
-            instant.hazard, hazard = hazard, hazard * instant.carry
+        self.sum_hazards(self.instants, self.instants)
         for i in range(count):
             curvature[i] = max(self.exposure(i, self.risks, self.instants), 0.0)
             residual[i] = self.weights[i] * self.y[i] - curvature[i]
@@ -172,7 +182,6 @@ cdef class PartialLikelihood(Family):
 
     cdef void curve(self, double *vector) noexcept nogil:
         cdef isize i, t, n = self.n_rows
-        cdef double hazard = 0
         cdef const double *second
         cdef Instant *sums = self.scratch
         for i in range(n):
@@ -180,9 +189,9 @@ cdef class PartialLikelihood(Family):
         self.sum_risks(self.frozen_risks, self.weighted, self.frozen, sums)
         for t in range(self.n_instants):
             second = self.frozen[t].second
-            sums[t].hazard = hazard + (second[0] * sums[t].at_risk - second[1] * sums[t].dying)
+            sums[t].step = second[0] * sums[t].at_risk - second[1] * sums[t].dying
             sums[t].relief = second[1] * sums[t].at_risk - second[2] * sums[t].dying
-            hazard = sums[t].hazard * self.frozen[t].carry
+        self.sum_hazards(self.frozen, sums)
         for i in range(n):
             vector[i] = (self.frozen_risks[2 * n + i] * vector[i]
                          - self.exposure(i, self.frozen_risks, sums))

@@ -39,9 +39,9 @@ cdef class WorkingSet(Owner):
         cdef isize s
         for s in range(first, self.size):
             self.term[s] = penalty.term(self.column[s], lam)
-            if self.term[s].span > 1:  # A group's slots share what its norm is allowed.
-                self.term[s].allowed /= sqrt(self.term[s].span)
-            elif self.term[s].span == 0:
+            if penalty.span(self.column[s]):  # A group's slots share what its norm is allowed.
+                self.term[s].allowed /= penalty.breadth(self.column[s])
+            else:
                 self.term[s].allowed = self.term[s - 1].allowed
 
     cdef double penalty_at(self, const double *coef) noexcept nogil:
