@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from problems import base, longley, simulate, unions
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -239,3 +240,15 @@ def test_a_search_that_runs_out_of_time_gives_true_bounds(either_start, n_thread
     assert not best.proven
     assert best.lower_bound < best.criterion
     assert "Not proven best" in str(best)
+
+
+def test_searches_too_large_to_hold_are_refused():
+    r = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="this search takes 33554432 entries"):
+        riata.best_subsets(
+            sparse.eye_array(6000, 9000) + sparse.eye_array(6000, 9000, k=3000), r.random(6000)
+        )
+    with pytest.raises(ValueError, match="max_size must be at most"):
+        riata.best_subsets(r.random((500, 3000)), r.random(500))
+    with pytest.raises(ValueError, match="n_best may be at most"):
+        riata.best_model(r.random((50, 3)), r.random(50), n_best=10**9)

@@ -12,7 +12,7 @@ from .._support.arguments import count
 from .._support.progress import Progress
 from .._support.threads import team_of, thread_count
 from ..families import Family, _resolve
-from .exact import read_deadline, search_exactly
+from .exact import read_deadline, read_n_best, search_exactly
 from .judge import Judge
 from .pool import Pool
 
@@ -62,7 +62,7 @@ def best_model(
         read_criterion(criterion),
         read_deadline(time_limit),
     )
-    n_best, n_threads = count("n_best", n_best, 1), thread_count(n_threads)
+    n_best, n_threads = read_n_best(n_best), thread_count(n_threads)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
     data = read_dataset(X, y, family, strata=strata, **options)
     require_one_output(data, "best_model")

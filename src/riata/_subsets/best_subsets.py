@@ -20,7 +20,7 @@ from .._support.progress import Progress
 from .._support.threads import team_of, thread_count
 from .._support.types import Bools, Floats, Ints
 from ..families import Gaussian
-from .exact import read_deadline, search_exactly
+from .exact import read_deadline, read_n_best, search_exactly
 from .pool import DEPENDENT, Pool
 from .screening import forward_shortlist
 
@@ -87,7 +87,7 @@ def best_subsets(
         searcher = _Searcher(
             method,
             None if max_size is None else count("max_size", max_size, 1),
-            count("n_best", n_best, 1),
+            read_n_best(n_best),
             grouping,
             grouping.named("force", force, encoding),
             thread_count(n_threads),

@@ -4,12 +4,13 @@ import math
 import time
 
 from .._core import native
-from .._support.arguments import number
+from .._support.arguments import count, number
 from .._support.progress import Progress
 from .._support.threads import team_of
 from .._support.types import Floats
 from .pool import Engine, Pool
 
+_MAX_HELD, _MOST_KEPT = 2**29, 10_000
 _WORTH_THREADS = 25  # Groups; with fewer, least squares is done before a thread has started.
 
 
@@ -36,6 +37,13 @@ def search_exactly(
 
     `team` is the one that the engine polls.
     """
+    n_rows, width = pool.matrix.shape
+    each = width * (width if engine.likelihood is not None else n_rows * (n_rows < width))
+    if each * incumbents.max_size > _MAX_HELD:
+        raise ValueError(
+            f"max_size must be at most {_MAX_HELD // each} for an exact search of {width - 1} "
+            "columns, whose every level holds a matrix"
+        )
     greedy = native.Greedy(engine.walker, incumbents)
 
     def hurry() -> None:
@@ -62,6 +70,12 @@ def search_exactly(
                 return search.run()
         finally:
             explorers.on_poll = None
+
+
+def read_n_best(n_best: int) -> int:
+    if count("n_best", n_best, 1) > _MOST_KEPT:
+        raise ValueError(f"n_best may be at most {_MOST_KEPT}, not {n_best}")
+    return int(n_best)
 
 
 def read_deadline(time_limit: float | None) -> float:

@@ -16,7 +16,7 @@ from ..families import Family, Gaussian
 
 # Stricter than fit_glm's rule, since the best subset may hold columns that are nearly collinear.
 DEPENDENT = 1e-10
-_MAX_ENTRIES = 2**29
+_MAX_ENTRIES, _MAX_WIDE_ENTRIES = 2**28, 2**25  # Of a dense copy; with p >= n there are several.
 
 
 class Engine(NamedTuple):
@@ -109,10 +109,11 @@ class Pool:
 
 def _dense(design: Design, row_scale: Floats | float, last: Floats | float) -> Floats:
     shape = design.X.shape[0], design.width + 1
-    if shape[0] * shape[1] > _MAX_ENTRIES:
+    limit = _MAX_ENTRIES if shape[0] > design.width else _MAX_WIDE_ENTRIES
+    if shape[0] * shape[1] > limit:
         raise ValueError(
             f"X has {shape[0]} rows and {len(design.columns)} columns, and this search takes "
-            f"{_MAX_ENTRIES} entries; best_subsets(method='forward') on single columns takes any"
+            f"{limit} entries; best_subsets(method='forward') on single columns takes any"
         )
     matrix = np.empty(shape, order="F")
     for rows, band in design.bands():

@@ -16,7 +16,8 @@ cdef class Incumbents(Owner):
     cdef object judge
     cdef double noise  # A loss this small is zero.
     cdef bint verify
-    cdef isize max_size, n_best, n_lists
+    cdef readonly isize max_size
+    cdef isize n_best, n_lists
     cdef double *to_beat  # By size. Read without the lock: it only falls, so a stale one is safe.
     cdef int *lengths
     cdef double *losses
