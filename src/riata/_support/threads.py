@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -17,6 +17,7 @@ from .progress import Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_TOO_SMALL_TO_THREAD = 10_000  # Entries; BLAS keeps such work on one thread by itself.
 _ENTRIES_PER_THREAD = 200_000  # Below this, starting a thread costs more than it saves.
 
 
@@ -67,11 +68,11 @@ def _with_serial_blas(task: Callable[..., Result], *arguments: Any) -> Result:
 
 @contextmanager
 def team_of(n_threads: int, n_entries: int, progress: Progress | None = None) -> Iterator[Team]:
-    """Threads to share the passes over a matrix with this many entries."""
+    """Threads to share the passes over a matrix with this many entries; 0 is for none."""
     size = min(n_threads, 1 + n_entries // _ENTRIES_PER_THREAD)
     team = Team(size)
     team.on_poll = None if progress is None else progress.draw
-    with serial_blas():
+    with nullcontext() if 0 < n_entries < _TOO_SMALL_TO_THREAD else serial_blas():
         if size == 1:
             yield team
             return

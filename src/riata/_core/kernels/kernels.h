@@ -76,6 +76,7 @@ typedef struct {
                      double *residual, double *curvature, Totals *totals);
     void (*log_linear)(int is_gamma, const double *eta, const double *y, const double *w,
                        ptrdiff_t n, double *residual, double *curvature, Totals *totals);
+    /* x = exp(x), for x <= 700 */
     void (*exponentiate)(double *x, ptrdiff_t n);
     /* out = matrix - inverse pivot pivot'; out may be matrix */
     void (*eliminate)(const double *matrix, ptrdiff_t stride, ptrdiff_t size, const double *pivot,

@@ -2,7 +2,7 @@
  * not vectorise, so they are written here as branch-free series. A row of weight zero adds
  * exactly nothing, whatever it holds. */
 
-/* exp(x) to about an ulp; arguments beyond 700 either way count as that. */
+/* exp(x) for x <= 700, to about an ulp; arguments below -700 count as that. */
 INLINE double bounded_exp(double x)
 {
     static const double inverse_factorial[] = {
@@ -11,7 +11,6 @@ INLINE double bounded_exp(double x)
     const double log2_e = 0x1.71547652b82fep0, ln2_high = 0x1.62e42fee00000p-1,
                  ln2_low = 0x1.a39ef35793c76p-33;
     x = x < -700 ? -700 : x;
-    x = x > 700 ? 700 : x;
     double rounded = x * log2_e + ROUNDER, power = rounded - ROUNDER;
     double rest = (x - power * ln2_high) - power * ln2_low, series = 0;
     EACH(term, 14) series = series * rest + inverse_factorial[term];
@@ -86,18 +85,25 @@ static void logistic(const double *restrict eta, const double *restrict y,
     }
 }
 
+static void exponentiate(double *x, ptrdiff_t n)
+{
+    EACH(i, n) x[i] = bounded_exp(x[i]);
+}
+
 static void log_linear(int is_gamma, const double *restrict eta, const double *restrict y,
                        const double *restrict w, ptrdiff_t n, double *restrict residual,
                        double *restrict curvature, Totals *totals)
 {
     const double sign = is_gamma ? -1 : 1, gamma = is_gamma;
-    double loss[LOSS_RUN];
+    double loss[LOSS_RUN], growth[LOSS_RUN];
     EACH_RUN(start, run, n) {
+        EACH(k, run) growth[k] = sign * eta[start + k] < 700 ? sign * eta[start + k] : 700;
+        exponentiate(growth, run);
         EACH(k, run) {
             ptrdiff_t i = start + k;
             double link = sign * eta[i], value = y[i];
             link = w[i] > 0 ? link : 0;
-            double curved = w[i] * (gamma > 0 ? value : 1) * bounded_exp(link);
+            double curved = w[i] * (gamma > 0 ? value : 1) * growth[k];
             double linear = w[i] * (gamma > 0 ? 1 : value);
             residual[i] = sign * (linear - curved);
             curvature[i] = curved;
@@ -107,9 +113,4 @@ static void log_linear(int is_gamma, const double *restrict eta, const double *r
         totals->residual += total(residual + start, run);
         totals->curvature += total(curvature + start, run);
     }
-}
-
-static void exponentiate(double *x, ptrdiff_t n)
-{
-    EACH(i, n) x[i] = bounded_exp(x[i]);
 }

@@ -39,6 +39,8 @@ cdef class WorkingSet(Owner):
         cdef isize s
         for s in range(first, self.size):
             self.term[s] = penalty.term(self.column[s], lam)
+            if not penalty.by_norm:
+                continue
             if penalty.span(self.column[s]):  # A group's slots share what its norm is allowed.
                 self.term[s].allowed /= penalty.breadth(self.column[s])
             else:
