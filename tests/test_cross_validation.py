@@ -4,7 +4,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import clipped_deviance, cv_by_hand, kkt_residuals, squared_error
 from problems import simulate
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.model_selection import (
+    KFold,
+    RepeatedKFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    TimeSeriesSplit,
+)
 
 import riata
 
@@ -126,3 +132,9 @@ def test_given_lambdas_keep_their_order(d):
 def test_bad_options_are_named(d, options, message):
     with pytest.raises(ValueError, match=message):
         riata.cv_path(d.X, d.y, **options)
+
+
+def test_a_stratified_splitter_sees_the_classes(d):
+    y = np.digitize(d.y, [-1, 2])
+    cv = riata.cv_path(d.X, y, family="multinomial", folds=StratifiedKFold(4), n_lambdas=5)
+    assert all(np.ptp(np.bincount(cv.folds[y == k])) <= 1 for k in range(3))

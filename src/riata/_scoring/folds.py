@@ -53,7 +53,10 @@ def make_folds(folds: Any, repeats: int, seed: Any, data: Dataset, family: Famil
         splits = _partition(codes, levels.tolist())
         made = Folds(splits, splits, levels[codes])
     elif hasattr(folds, "get_n_splits"):
-        made = _given_splits(folds.split(data.X, data.y), n_rows, data.dropped[:0])
+        classes = family.fold_strata(data.y)  # A stratified splitter needs one label a row.
+        made = _given_splits(
+            folds.split(data.X, data.y if classes is None else classes), n_rows, data.dropped[:0]
+        )
     else:
         made = _given_splits(folds, n_rows, data.dropped)
     n_usable = sum(bool(data.weights[split.test].any()) for split in made.splits)
