@@ -45,6 +45,16 @@ class Dataset:
     labels: dict[str, Any]  # Other per-row arguments, such as folds, for the rows that are here.
 
     @property
+    def n_weighted(self) -> int:
+        """The rows of positive weight: the n of grids, criteria and standard errors."""
+        return int(np.count_nonzero(self.weights))
+
+    @property
+    def target(self) -> Floats:
+        """What least squares fits: y less its offset."""
+        return self.y if self.offset is None else self.y - self.offset
+
+    @property
     def n_entries(self) -> int:
         return int(self.X.size)  # For a sparse matrix, the stored ones.
 
@@ -105,7 +115,7 @@ def read_dataset(
 def centred_response(data: Dataset, weights: Floats) -> tuple[Floats, Any]:
     """y less its offset and, with an intercept, its mean, which is also returned."""
     kept = weights > 0 if data.y.ndim == 1 else weights[:, None] > 0
-    y = np.where(kept, data.y if data.offset is None else data.y - data.offset, 0)
+    y = np.where(kept, data.target, 0)
     origin = weighted_mean(y, weights) if data.recipe.intercept else 0.0
     return np.where(kept, y - origin, 0), origin
 

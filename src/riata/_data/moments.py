@@ -33,7 +33,7 @@ class MomentSums:
     def __init__(self, data: Dataset, parts: Sequence[Ints], team: native.Team) -> None:
         """`parts`, if there are any, share out the rows, and their sums are kept."""
         self.X, self.weights = data.X, normalised(data.weights)
-        self.y = data.y if data.offset is None else data.y - data.offset
+        self.y = data.target
         self._rows = np.flatnonzero(self.weights).astype(np.intc)
         with np.errstate(all="ignore"):
             self.shift = self._pilot(team)

@@ -33,7 +33,6 @@ class Problem:
         """`partition` is given for a cross-validation, even if it is empty."""
         self.data, self.family, self.settings, self.n_threads = data, family, settings, n_threads
         self.progress = progress
-        self.n_rows = int(np.count_nonzero(data.weights))
         n_fits = settings.n_lambdas if settings.lambdas is None else len(settings.lambdas)
         n_fits *= 1 if partition is None else 10
         self.design: MomentDesign | RowDesign
@@ -50,7 +49,7 @@ class Problem:
         if not isinstance(self.data.X, np.ndarray):
             return p <= 100 or p * p <= self.data.n_entries
         goes_far = n_fits >= 20 and (self.settings.max_features or p) > p / 4
-        return p <= 100 or (p <= self.n_rows and (goes_far or p <= 300))
+        return p <= 100 or (p <= self.data.n_weighted and (goes_far or p <= 300))
 
     def _warn_of_constants(self) -> None:
         constant = np.flatnonzero(self.design.whole.scaling.constant * self.settings.included)
@@ -88,7 +87,9 @@ class Problem:
         largest = solver.native.lasso_max / max(solver.l1_ratio, _LEAST_L1_RATIO)
         if largest == 0 or settings.n_lambdas == 1:
             return np.array([largest])
-        ratio = settings.lambda_min_ratio or (1e-2 if self.n_rows < len(settings.factor) else 1e-4)
+        ratio = settings.lambda_min_ratio or (
+            1e-2 if self.data.n_weighted < len(settings.factor) else 1e-4
+        )
         return largest * ratio ** (np.arange(settings.n_lambdas) / (settings.n_lambdas - 1))
 
     def reported_order(self, solved: Floats) -> Ints:

@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.dataset import Dataset
-from .._data.matrix import require_finite
+from .._data.limits import GREATEST_SQUARE, LEAST_SQUARE, out_of_range, require_columns_in_range
 from .._support.types import Bools, Floats
 from .settings import Settings
-
-# Sums of squares must neither overflow nor lose digits to underflow.
-_LEAST_SQUARE, _GREATEST_SQUARE = 1e-304, 1e304
 
 
 class Scaling(NamedTuple):
@@ -31,10 +28,7 @@ def scale_columns(
     data: Dataset, mean: Floats, variance: Floats, constant: Bools, settings: Settings
 ) -> Scaling:
     square = np.where(constant, 1.0, variance if settings.centred else variance + mean * mean)
-    if not (square.min() > _LEAST_SQUARE and square.max() < _GREATEST_SQUARE):
-        require_finite(data.X)
-        column = np.argmin((square > _LEAST_SQUARE) & (square < _GREATEST_SQUARE))
-        raise _out_of_range(f"X's column {data.recipe.encoding.names([int(column)])[0]!r}")
+    require_columns_in_range(data, square)
     inverse = 1 / np.sqrt(square)
     spread = np.sqrt(np.where(constant, 0.0, variance))
     if not settings.standardize:
@@ -57,10 +51,6 @@ def response_scale(mean_square: float, is_zero: bool) -> float:
     """What the Gaussian family divides its ridge term by."""
     if is_zero:
         return 1.0
-    if not _LEAST_SQUARE < mean_square < _GREATEST_SQUARE:
-        raise _out_of_range("y")
+    if not LEAST_SQUARE < mean_square < GREATEST_SQUARE:
+        raise out_of_range("y")
     return float(np.sqrt(mean_square))
-
-
-def _out_of_range(name: str) -> ValueError:
-    return ValueError(f"{name} must vary on a scale between 1e-152 and 1e152: rescale it")

@@ -36,7 +36,7 @@ def regress(
     estimate = maximise(design, data, family, aliased)
     null = maximise(design.narrowed(np.arange(int(design.intercept))), data, family)
     design, total = estimate.design, float(data.weights.sum())
-    n_rows = int(np.count_nonzero(data.weights))
+    n_rows = data.n_weighted
     df_residual, dispersion = n_rows - design.width, 1.0
     if family.has_dispersion:
         rows = estimate.curvature > 0

@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 
 from .._core import native
 from .._data.dataset import Dataset, centred_response
+from .._data.limits import require_columns_in_range
 from .._data.matrix import native_matrix, require_finite
 from .._data.numbers import normalised
 from .._support.caller import ConvergenceWarning, warn
@@ -39,9 +40,7 @@ def design_of(data: Dataset, columns: Ints, by_rows: bool = True) -> tuple[Desig
             summary = native_matrix(data.X).summarise(normalised(data.weights), native.Team())
         mean, variance, constant = summary
     spread = np.sqrt(np.where(constant, 0, np.maximum(variance, 0)))
-    if len(odd := np.flatnonzero(~constant & ~((spread > 1e-152) & (spread < 1e152)))):
-        name = data.recipe.encoding.names(odd[:1])[0]
-        raise ValueError(f"X's column {name!r} must vary on a scale between 1e-152 and 1e152")
+    require_columns_in_range(data, np.where(constant, 1.0, variance))
     scale = spread if data.recipe.centred else np.hypot(spread, mean)
     columns = columns[scale[columns] > 0]
     X = sparse.csr_array(data.X) if by_rows and sparse.issparse(data.X) else data.X

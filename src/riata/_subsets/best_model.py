@@ -81,7 +81,7 @@ def best_model(
             engine.noise,
             engine.likelihood is None,
             penalties,
-            judge.n_rows if family.has_dispersion else 0,
+            data.n_weighted if family.has_dispersion else 0,
             None if family.misfit_is_logarithmic else judge,
         )
         bounds = search_exactly(pool, engine, incumbents, deadline, n_threads, bar, team)

@@ -127,7 +127,7 @@ class _Searcher:
 
     def search(self, data: Dataset, deadline: float) -> _Found:
         (n, p), shortlist = data.X.shape, None
-        if self.method == "backward" and p + data.recipe.intercept > np.count_nonzero(data.weights):
+        if self.method == "backward" and p + data.recipe.intercept > data.n_weighted:
             raise ValueError(
                 f"method='backward' needs more rows than the {p} columns; try 'forward'"
             )
@@ -180,8 +180,9 @@ class _Searcher:
             native_matrix(data.X), rows, columns, reduced.centre, coefs, self.team
         )
         eta += np.array([[intercept] for intercept, _ in fits])
-        target = data.y if data.offset is None else data.y - data.offset
-        errors = (target[rows] - eta) ** 2 @ data.weights[rows] / (data.weights[rows].sum() or 1)
+        errors = (
+            (data.target[rows] - eta) ** 2 @ data.weights[rows] / (data.weights[rows].sum() or 1)
+        )
         return np.append(0, found.sizes), errors, bool(np.isinf(found.open_bounds).all())
 
 

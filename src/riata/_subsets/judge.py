@@ -18,15 +18,13 @@ class Judge:
     groups: Groups
     criterion: str | float
 
-    @property
-    def n_rows(self) -> int:
-        return int(np.count_nonzero(self.pool.data.weights))
-
     def penalties(self, max_size: int) -> Floats:
         """For each size from 0."""
         others = int(self.pool.design.intercept) + self.pool.family.has_dispersion
         p = self.pool.data.X.shape[1]
-        return penalty(self.criterion, np.arange(max_size + 1), others, self.n_rows, p)
+        return penalty(
+            self.criterion, np.arange(max_size + 1), others, self.pool.data.n_weighted, p
+        )
 
     def misfit(self, deviance: Any) -> Any:
         """-2 log-likelihood."""

@@ -68,7 +68,7 @@ def stepwise(
         start = [name.strip() for name in start.split("~")[-1].split("+") if name.strip() != "1"]
     held = grouping.named("start", start, encoding)
     if start is None and direction != "forward":
-        held[:] = encoding.n_columns + data.recipe.intercept < np.count_nonzero(data.weights)
+        held[:] = encoding.n_columns + data.recipe.intercept < data.n_weighted
         if direction == "backward" and not held.any():
             raise ValueError("direction='backward' needs more rows than columns, or a start")
     with Progress(progress, "stepwise") as bar, team_of(1, 0, bar) as team:
@@ -100,7 +100,7 @@ def _walk(judge: Judge, engine: Engine, held: Bools, direction: str) -> Iterator
         return penalties[sizes] + judge.misfit(np.maximum(losses, engine.noise) * engine.unit)
 
     def step(action: str, term: str | None) -> Step:
-        df_residual = judge.n_rows - walker.size - pool.design.intercept
+        df_residual = pool.data.n_weighted - walker.size - pool.design.intercept
         criterion = float(score(walker.loss, walker.size))
         return Step(action, term, df_residual, walker.loss * engine.unit, criterion)
 

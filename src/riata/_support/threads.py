@@ -17,7 +17,7 @@ from .progress import Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_TOO_SMALL_TO_THREAD = 10_000  # Entries; BLAS keeps such work on one thread by itself.
+_TOO_SMALL_TO_THREAD = 10_000  # Entries; setting BLAS's limit costs more than it saves.
 _ENTRIES_PER_THREAD = 200_000  # Below this, starting a thread costs more than it saves.
 
 

@@ -80,6 +80,6 @@ class ExponentialFamily(Family):
         """By default a quasi-likelihood, which ranks the models of one response as it should."""
         if not self.has_dispersion:
             return -deviance / 2
-        n_rows = np.count_nonzero(data.weights)
+        n_rows = data.n_weighted
         with np.errstate(divide="ignore"):
             return -n_rows / 2 * (np.log(2 * np.pi * deviance / n_rows) + 1)

@@ -92,7 +92,7 @@ cdef class Screen(Owner):
             j = self.columns[i]
             while j >= 0:
                 self.members[total], total = j, total + 1
-                j = self.penalty.following[j] if self.penalty.spans else -1
+                j = self.penalty.next_in_block(j)
         return total
 
     cdef int measure(self, isize count, bint exactly) except -1 nogil:

@@ -67,7 +67,7 @@ cdef class PathSolver(Owner):
         for j in range(self.penalty.n_columns if self.rows is not None else 0):
             member = j if self.screen.is_outside(j) else -1
             while member >= 0 and marks[member] == 0:
-                member = self.penalty.following[member] if self.penalty.spans else -1
+                member = self.penalty.next_in_block(member)
             if member >= 0:
                 self.enrol(j)
         return self.admit(first, lam)
@@ -258,7 +258,7 @@ cdef class PathSolver(Owner):
         self.screen.put_inside(j)
         while j >= 0:
             self.work.append(j)
-            j = self.penalty.following[j] if self.penalty.spans else -1
+            j = self.penalty.next_in_block(j)
 
     cdef void enrol_all(self) noexcept nogil:
         cdef isize j

@@ -63,6 +63,9 @@ cdef class ElasticNet(Owner):
     cdef inline isize span(self, isize j) noexcept nogil:
         return self.spans[j] if self.spans != NULL and j < self.n_columns else 1
 
+    cdef inline isize next_in_block(self, isize j) noexcept nogil:
+        return self.following[j] if self.spans != NULL else -1
+
     cdef inline double breadth(self, isize j) noexcept nogil:
         """By how much a block's pull can exceed that of one column."""
         return sqrt(self.span(j)) if self.by_norm else 1
