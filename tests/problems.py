@@ -19,7 +19,7 @@ def base(n=100, p=8):
     X, e, u = r.standard_normal((n, p)), r.standard_normal(n), r.random(n)
     eta = 2 * X[:, 0] - X[:, 1] + 0.5 * X[:, 2]
     yb = (u < expit(eta)).astype(float)
-    return SimpleNamespace(r=r, X=X, e=e, eta=eta, y=eta + e, yb=yb, w=np.ones(n), n=n, p=p)
+    return SimpleNamespace(r=r, X=X, e=e, u=u, eta=eta, y=eta + e, yb=yb, w=np.ones(n), n=n, p=p)
 
 
 def grid(X, y, ratio=1e-3, **options):

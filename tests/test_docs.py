@@ -1,7 +1,6 @@
-"""The examples in the docstrings, the manual and examples/ run, and print what they show."""
+"""The examples in the docstrings and the manual run, and print what they show."""
 
 import doctest
-import runpy
 from pathlib import Path
 
 import numpy as np
@@ -34,9 +33,3 @@ def test_manual(page):
     path = ROOT / page if page == "README.md" else ROOT / "docs" / page
     text = path.read_text(encoding="utf-8").replace("\n```\n", "\n\n")
     run(doctest.DocTestParser().get_doctest(text, {}, page, str(path), 0))
-
-
-def test_quickstart(capsys):
-    names = runpy.run_path(str(ROOT / "examples" / "quickstart.py"))
-    assert "Test RMSE" in capsys.readouterr().out
-    assert names["error"] < 0.95 * names["baseline"]

@@ -4,17 +4,26 @@ A method returns a family of candidate fits, and picking one gives a `Model`.
 """
 
 from . import families
+from ._assessment.assess import assess
+from ._assessment.compare import compare
 from ._paths.cv_path import cv_path
 from ._paths.fit_path import fit_path
+from ._paths.fit_ridge import convert_lambda, fit_ridge
 from ._plots.coefficients import plot_coefficients
 from ._plots.subsets import plot_subsets
 from ._regression.fit_glm import fit_glm
+from ._results.assessment import Assessment
+from ._results.comparison import Comparison
 from ._results.cross_validation import CrossValidation
 from ._results.model import Model
 from ._results.path import Path
 from ._results.regression import JointTest, Regression
+from ._results.ridge import RidgePath
+from ._results.rigorous import Effect, RigorousLasso
 from ._results.selection import BestModel, Stepwise
 from ._results.subsets import Subsets
+from ._rigorous.lasso_effect import lasso_effect
+from ._rigorous.rigorous_lasso import rigorous_lasso
 from ._subsets.best_model import best_model
 from ._subsets.best_subsets import best_subsets
 from ._subsets.stepwise import stepwise
@@ -23,22 +32,33 @@ from ._support.caller import ConvergenceWarning
 __version__ = "0.1.0"
 
 __all__ = [
+    "Assessment",
     "BestModel",
+    "Comparison",
     "ConvergenceWarning",
     "CrossValidation",
+    "Effect",
     "JointTest",
     "Model",
     "Path",
     "Regression",
+    "RidgePath",
+    "RigorousLasso",
     "Stepwise",
     "Subsets",
+    "assess",
     "best_model",
     "best_subsets",
+    "compare",
+    "convert_lambda",
     "cv_path",
     "families",
     "fit_glm",
     "fit_path",
+    "fit_ridge",
+    "lasso_effect",
     "plot_coefficients",
     "plot_subsets",
+    "rigorous_lasso",
     "stepwise",
 ]

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._support.arguments import choice, flag
+from .._support.arguments import flag
 from .._support.types import Floats, Ints, Labels, Matrix
 from .matrix import require_finite
 from .numbers import row_matrix, row_weights, weighted_mean
-from .sources import Recipe, read_source
+from .sources import Recipe, Source, read_source
+
+_READ_HERE = ("y", "weights", "offset", "strata")
 
 
 class Response(NamedTuple):
@@ -25,6 +27,8 @@ class ResponseReader(Protocol):
     def ignores_shift(self) -> bool: ...
 
     def read_response(self, y: Any, weights: Floats) -> Response: ...
+
+    def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response: ...
 
     def stratify(self, response: Response, strata: Any) -> Response: ...
 
@@ -50,6 +54,14 @@ class Dataset:
         return int(np.count_nonzero(self.weights))
 
     @property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
+
+    @property
+    def n_columns(self) -> int:
+        return self.recipe.encoding.n_columns
+
+    @property
     def target(self) -> Floats:
         """What least squares fits: y less its offset."""
         return self.y if self.offset is None else self.y - self.offset
@@ -69,26 +81,40 @@ def read_dataset(
     strata: Any = None,
     intercept: bool = True,
     missing: str = "error",
-    like: Recipe | None = None,
     may_be_empty: bool = False,
     **labels: Any,
 ) -> Dataset:
-    """From (X, y) or (formula, frame). With `like`, X is encoded as an earlier fit's was."""
-    choice("missing", missing, ("error", "drop"))
+    """From (X, y) or (formula, frame)."""
     vectors = {"weights": weights, "offset": offset, "strata": strata, **labels}
     source = read_source(
-        X, y, vectors, flag("intercept", intercept) or family.ignores_shift, missing, like
+        X, y, vectors, flag("intercept", intercept) or family.ignores_shift, missing
     )
+    return dataset_of(source, family, may_be_empty=may_be_empty)
+
+
+def dataset_of(
+    source: Source,
+    family: ResponseReader,
+    *,
+    may_be_empty: bool = False,
+    held_out: bool = False,
+    classes: Labels | None = None,
+) -> Dataset:
+    """Rows that are `held_out` are only to be scored, by a fit with these `classes`."""
     matrix, vectors = source.matrix, source.vectors
     n_rows, n_columns = matrix.shape
     if n_rows == 0 or (n_columns == 0 and not (may_be_empty and source.recipe.response)):
         raise ValueError(f"X is empty: its shape is {matrix.shape}")
     try:
-        response = family.read_response(vectors["y"], row_weights(vectors["weights"], n_rows))
+        weights = row_weights(vectors["weights"], n_rows)
+        if held_out:
+            response = family.read_held_out(vectors["y"], weights, classes)
+        else:
+            response = family.read_response(vectors["y"], weights)
         response = family.stratify(response, vectors["strata"])
         n_outputs = 1 if response.y.ndim == 1 or family.ignores_shift else response.y.shape[1]
         total_offset = source.own_offset
-        if n_outputs > 1 and like is None and total_offset is not None:
+        if n_outputs > 1 and total_offset is not None and total_offset.ndim == 1:
             raise ValueError("formula: with several outputs, pass an offset as an (n, K) array")
         if vectors["offset"] is not None:
             given = row_matrix("offset", vectors["offset"], n_rows, n_outputs)
@@ -101,13 +127,12 @@ def read_dataset(
         raise
     if not response.weights.all():  # Some passes skip these rows.
         require_finite(matrix, np.flatnonzero(response.weights == 0))
-    labels = {name: vectors[name] for name in labels}
+    labels = {role: v for role, v in vectors.items() if role not in _READ_HERE}
     recipe = replace(
         source.recipe,
         intercept=source.recipe.intercept and not family.ignores_shift,
         centred=source.recipe.intercept or family.ignores_shift,
         n_outputs=n_outputs,
-        strata=strata if isinstance(strata, str) else None,
     )
     return Dataset(matrix, *response, total_offset, recipe, source.dropped, labels)
 

@@ -79,7 +79,7 @@ def native_matrix(X: Matrix) -> native.Matrix:
     return native.DenseMatrix(X) if isinstance(X, np.ndarray) else native.SparseMatrix(X)
 
 
-def sparse_shift(mean: Floats, variance: Floats) -> Floats:
+def sparse_shift(mean: Floats, variance: Floats | float) -> Floats:
     """What to subtract from the columns that implicit centring would rob of their digits.
 
     Such a column has few zeros, so subtracting costs it little of its sparsity.

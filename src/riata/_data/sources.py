@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._support.arguments import choice
 from .._support.types import Floats, Ints, Matrix
+from .encoded import encoding_of
 from .encoding import Encoding
 from .frames.columns import Column, as_numbers, missing_rows
 from .frames.encoding import NamedEncoding, learn_encoding, missing_in_matrix, read_columns
@@ -33,7 +35,7 @@ class Recipe:
 
     def design(self, X: Any, offset: Any, unseen: str) -> tuple[Matrix, Floats | None]:
         """The design and the whole offset of new rows."""
-        matrix, own = self.encoding.transform(X, unseen)
+        matrix, own = self.encoding.transform(X, choice("unseen", unseen, ("error", "baseline")))
         frame = as_frame(X)
         if offset is None and isinstance(self.offset, str) and frame is not None:
             offset = self.offset
@@ -58,8 +60,38 @@ class Source(NamedTuple):
 
 
 def read_source(
-    X: Any, y: Any, vectors: dict[str, Any], intercept: bool, missing: str, like: Recipe | None
+    X: Any, y: Any, vectors: dict[str, Any], intercept: bool = True, missing: str = "error"
 ) -> Source:
+    """`vectors` are the per-row arguments, by role: weights, offset, strata and any others."""
+    choice("missing", missing, ("error", "drop"))
+    source = _read_new(X, y, vectors, intercept, missing)
+    if isinstance(vectors["strata"], str):
+        return source._replace(recipe=replace(source.recipe, strata=vectors["strata"]))
+    return source
+
+
+def read_like(
+    like: Recipe, X: Any, y: Any, vectors: dict[str, Any], unseen: str = "error"
+) -> Source:
+    """Rows encoded as an earlier fit's were. After a formula, the frame alone will do."""
+    X, y = (y, None) if isinstance(X, str) else (X, y)
+    frame = as_frame(X)
+    if vectors["strata"] is None and frame is not None:
+        vectors = vectors | {"strata": like.strata}
+    vectors = {role: named_column(role, v, frame) for role, v in (vectors | {"y": y}).items()}
+    _require_aligned(X, vectors)
+    matrix, offset = like.design(X, vectors["offset"], unseen)
+    if vectors["y"] is None:
+        if frame is None or not like.response:
+            raise ValueError("y is needed, unless the model was fitted from a formula")
+        columns = read_columns(frame, like.response)
+        vectors["y"] = _joined({part: part.evaluate(columns) for part in like.response})
+    if vectors["offset"] is not None and like.offset is False:
+        like = replace(like, offset=True)
+    return Source(matrix, offset, vectors | {"offset": None}, like, _NONE_DROPPED)
+
+
+def _read_new(X: Any, y: Any, vectors: dict[str, Any], intercept: bool, missing: str) -> Source:
     text = X if isinstance(X, str) else None
     frame = as_frame(X if text is None else y)
     if text is not None and frame is None:
@@ -72,8 +104,6 @@ def read_source(
     labels = {role: v if isinstance(v, str) else role for role, v in vectors.items()}
     vectors = {role: named_column(role, given, frame) for role, given in vectors.items()}
     _require_aligned(X if text is None else y, vectors)
-    if like is not None:
-        return _reread(X if text is None else y, frame, vectors, like)
     if text is None and y is None:
         raise ValueError("y is needed, unless X is a formula")
     if frame is None:
@@ -81,7 +111,7 @@ def read_source(
             X = np.ma.filled(X.astype(float), np.nan)
         matrix = as_matrix(X)
         gaps = {"X": missing_in(matrix, matrix.shape[0])} if missing == "drop" else None
-        recipe = Recipe(Encoding(matrix.shape[1]), intercept, offset)
+        recipe = Recipe(encoding_of(X, matrix.shape[1]), intercept, offset)
         return _from_matrix(matrix, gaps, vectors, labels, recipe, missing)
     if text is not None:
         formula = parse_formula(text, frame, reserved)
@@ -167,18 +197,6 @@ def _from_terms(
         vectors["y"] = _joined({part: part.learn(columns) for part in formula.response})
     recipe = Recipe(encoding, formula.intercept, offset, tuple(formula.response))
     return Source(matrix, own_offset, vectors, recipe, dropped)
-
-
-def _reread(X: Any, frame: Frame | None, vectors: dict[str, Any], like: Recipe) -> Source:
-    matrix, offset = like.design(X, vectors["offset"], "error")
-    if vectors["y"] is None:
-        if frame is None or not like.response:
-            raise ValueError("y is needed, unless the model was fitted from a formula")
-        columns = read_columns(frame, like.response)
-        vectors["y"] = _joined({part: part.evaluate(columns) for part in like.response})
-    if vectors["offset"] is not None and like.offset is False:
-        like = replace(like, offset=True)
-    return Source(matrix, offset, vectors | {"offset": None}, like, _NONE_DROPPED)
 
 
 def _joined(response: dict[Expression, Column]) -> Column:

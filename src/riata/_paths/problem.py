@@ -6,13 +6,13 @@ from .._core.native import Team
 from .._data.dataset import Dataset
 from .._results.path import Path
 from .._scoring.folds import Split
-from .._support.caller import warn
 from .._support.progress import Progress
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
 from .moment_design import MomentDesign
 from .reporter import Reporter
 from .row_design import RowDesign
+from .scaling import warn_of_constants
 from .settings import Settings
 from .solver import Solver
 
@@ -40,8 +40,7 @@ class Problem:
             self.design = MomentDesign(data, settings, partition or [], team)
         else:
             self.design = RowDesign(data, family, settings, n_fits, team)
-        if not settings.centred:
-            self._warn_of_constants()
+        warn_of_constants(self.design.whole.scaling, data.recipe, settings)
 
     def _moments_pay(self, n_fits: int) -> bool:
         """Whether the products of all the columns cost less than the passes that they save."""
@@ -50,16 +49,6 @@ class Problem:
             return p <= 100 or p * p <= self.data.n_entries
         goes_far = n_fits >= 20 and (self.settings.max_features or p) > p / 4
         return p <= 100 or (p <= self.data.n_weighted and (goes_far or p <= 300))
-
-    def _warn_of_constants(self) -> None:
-        constant = np.flatnonzero(self.design.whole.scaling.constant * self.settings.included)
-        values = self.data.X[[self.data.weights.argmax()]][:, constant].sum(axis=0)
-        if values.any():
-            name = self.data.recipe.encoding.names(constant[values != 0])[0]
-            warn(
-                f"X's column {name!r} is constant, so its coefficient is 0 and the model has no "
-                "intercept; pass intercept=True to fit one"
-            )
 
     def solve(self, l1_ratio: float, team: Team) -> Solver:
         settings = self.settings

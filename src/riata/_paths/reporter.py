@@ -32,9 +32,7 @@ class Reporter:
         self._scaling, self._gradient = view.scaling, solver.native.null_gradient
         self._known, self._n_threads = solver.solutions(), n_threads
         self._predictor = Predictor.of(data, solver.family, view.scaling.spread)
-        self._null_deviance = (
-            2 * solver.native.null_loss * float(data.weights.sum()) * view.deviance_unit
-        )
+        self._null_deviance = 2 * solver.native.null_loss * data.total_weight * view.deviance_unit
 
     def path(self, solver: Solver, order: Ints, solutions: Solutions | None = None) -> Path:
         solutions = solutions or self._known

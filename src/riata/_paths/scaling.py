@@ -6,6 +6,8 @@ import numpy as np
 
 from .._data.dataset import Dataset
 from .._data.limits import GREATEST_SQUARE, LEAST_SQUARE, out_of_range, require_columns_in_range
+from .._data.sources import Recipe
+from .._support.caller import warn
 from .._support.types import Bools, Floats
 from .settings import Settings
 
@@ -21,6 +23,7 @@ class Scaling(NamedTuple):
     inverse: Floats
     unit: Floats
     constant: Bools
+    mean: Floats
     spread: Floats  # The standard deviation.
 
 
@@ -44,7 +47,16 @@ def scale_columns(
         np.minimum.at(least, settings.groups[live != 0], unit[live != 0])
         shared = np.where(live != 0, least[settings.groups], unit)
         live, unit = live * (shared / unit), shared
-    return Scaling(centre, live, unit, constant, spread)
+    return Scaling(centre, live, unit, constant, mean, spread)
+
+
+def warn_of_constants(scaling: Scaling, recipe: Recipe, settings: Settings) -> None:
+    if not settings.centred and (lost := scaling.constant * settings.included * scaling.mean).any():
+        name = recipe.encoding.names(np.flatnonzero(lost))[0]
+        warn(
+            f"X's column {name!r} is constant, so its coefficient is 0 and the model has no "
+            "intercept; pass intercept=True to fit one"
+        )
 
 
 def response_scale(mean_square: float, is_zero: bool) -> float:

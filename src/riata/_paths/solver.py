@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core import native
 from .._support.caller import ConvergenceWarning, warn
-from .._support.types import Floats, Ints
+from .._support.types import Bools, Floats, Ints
 from ..families import Family, Multinomial
 from .moment_design import MomentView
 from .penalty import adaptive_factor, block_order, native_penalty
@@ -114,18 +114,23 @@ class Solver:
             return None
         used = np.count_nonzero(solutions.coefs, axis=1) > 0
         changes = np.count_nonzero(np.diff(used, axis=0, prepend=used[:1]), axis=1) > 0
-        changes[0], refitter = True, self._new_native(1)
+        changes[0] = True
         # One refit serves a run of lambdas, so it is solved for the last and strictest of them.
         lambdas = solutions.lambdas[np.append(changes[1:], True)]
-        for support, lam in zip(used[changes], lambdas, strict=True):
-            marks = np.broadcast_to(support, solutions.coefs.shape[1:])
-            refitter.refit(self._spread_out(solutions.columns, marks).ravel(), lam)
-        found, places = self._read(refitter, lambdas, penalised=False), changes.cumsum() - 1
+        found, places = self.refit(solutions.columns, used[changes], lambdas), changes.cumsum() - 1
         coefs = np.zeros_like(solutions.coefs)
         coefs[..., np.searchsorted(solutions.columns, found.columns)] = found.coefs[places]
         return Solutions(
             solutions.lambdas, solutions.columns, coefs, *(a[places] for a in found[3:])
         )
+
+    def refit(self, columns: Ints, supports: Bools, lambdas: Floats) -> Solutions:
+        """Without penalty on each marked subset of `columns`, as exactly as at its lambda."""
+        refitter = self._new_native(1)
+        for support, lam in zip(supports, lambdas, strict=True):
+            marks = np.broadcast_to(support, (self.settings.n_outputs, len(columns)))
+            refitter.refit(self._spread_out(columns, marks).ravel(), lam)
+        return self._read(refitter, lambdas, penalised=False)
 
     def _read(self, solver: native.PathSolver, lambdas: Floats, penalised: bool) -> Solutions:
         columns, coefs, intercepts, (dev_ratio, kkt) = solver.solutions()

@@ -7,6 +7,7 @@ from scipy.optimize import isotonic_regression
 
 from .._results.cross_validation import GAMMAS, CrossValidation
 from .._results.path import Path
+from .._results.ridge import RidgePath
 from .._support.arguments import choice, count
 from .._support.extras import require
 from .._support.types import Floats, Ints
@@ -111,11 +112,27 @@ def plot_curve(cv: CrossValidation, ax: Any) -> Any:
             ax.plot(x, mean[order], label=f"γ = {gamma:g}")
             ax.fill_between(x, (mean - se)[order], (mean + se)[order], alpha=0.1)
     for rule, lam, style in [("min", cv.lambda_min, "--"), ("1se", cv.lambda_1se, ":")]:
-        if lam > 0:
-            label = f"{rule}: λ = {lam:.3g}"
-            ax.axvline(np.log(lam), color="black", linestyle=style, linewidth=1, label=label)
+        _mark_choice(ax, rule, lam, style)
     ax.set(xlabel="log λ", ylabel=f"Cross-validated {cv.measure}")
     count_along_top(ax, x, cv.path.df[order])
     if ax.get_legend_handles_labels()[0]:
         ax.legend()
     return ax
+
+
+def plot_ridge_scores(ridge: RidgePath, ax: Any) -> Any:
+    order, x = log_lambdas(ridge.lambdas)
+    ax = axes_or_new(ax)
+    ax.plot(x, ridge.gcv[order] * ridge._gcv_to_mse, label="n × GCV")
+    ax.plot(x, ridge.loocv[order], label="Leave-one-out")
+    for name, style in [("GCV", "--"), ("HKB", ":"), ("LW", "-.")]:
+        _mark_choice(ax, name, getattr(ridge, f"lambda_{name.lower()}"), style)
+    ax.set(xlabel="log λ", ylabel="Estimated mean squared error")
+    ax.legend()
+    return ax
+
+
+def _mark_choice(ax: Any, rule: str, lam: float, style: str) -> None:
+    if lam > 0:
+        label = f"{rule}: λ = {lam:.3g}"
+        ax.axvline(np.log(lam), color="black", linestyle=style, linewidth=1, label=label)

@@ -35,7 +35,7 @@ def regress(
     design, spread = design_of(data, columns)
     estimate = maximise(design, data, family, aliased)
     null = maximise(design.narrowed(np.arange(int(design.intercept))), data, family)
-    design, total = estimate.design, float(data.weights.sum())
+    design, total = estimate.design, data.total_weight
     n_rows = data.n_weighted
     df_residual, dispersion = n_rows - design.width, 1.0
     if family.has_dispersion:

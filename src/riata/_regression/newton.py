@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from .._core import native
@@ -30,23 +29,22 @@ class Estimate(NamedTuple):
     curvature: Floats
 
 
-def design_of(data: Dataset, columns: Ints, by_rows: bool = True) -> tuple[Design, Floats]:
+def design_of(data: Dataset, columns: Ints) -> tuple[Design, Floats]:
     """The design on those of `columns` that can be told from the intercept, and X's spreads."""
     mean = variance = np.empty(0)
     constant, intercept = np.empty(0, np.bool_), data.recipe.intercept
     if data.X.shape[1]:
-        require_finite(data.X)
         with np.errstate(all="ignore"):
             summary = native_matrix(data.X).summarise(normalised(data.weights), native.Team())
         mean, variance, constant = summary
+        if not np.isfinite(mean).all():
+            require_finite(data.X)
     spread = np.sqrt(np.where(constant, 0, np.maximum(variance, 0)))
     require_columns_in_range(data, np.where(constant, 1.0, variance))
     scale = spread if data.recipe.centred else np.hypot(spread, mean)
     columns = columns[scale[columns] > 0]
-    X = sparse.csr_array(data.X) if by_rows and sparse.issparse(data.X) else data.X
-    return Design(
-        X, columns, mean[columns] * data.recipe.centred, scale[columns], intercept
-    ), spread
+    centre = mean[columns] * data.recipe.centred
+    return Design(data.X, columns, centre, scale[columns], intercept), spread
 
 
 def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALIASED) -> Estimate:

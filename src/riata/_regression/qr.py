@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
@@ -9,6 +10,8 @@ from scipy import linalg, sparse
 from .._support.types import Floats, Ints, Matrix
 
 MAX_COLUMNS = 10_000
+# Stricter than fit_glm's rule, since the best subset may hold columns that are nearly collinear.
+DEPENDENT = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +31,26 @@ class Design:
     def width(self) -> int:
         return len(self.columns) + self.intercept
 
+    @cached_property
+    def _by_rows(self) -> tuple[Matrix, Ints | None]:
+        """A matrix whose bands are quick to take, and the columns still to be picked from it."""
+        if sparse.issparse(self.X):
+            return sparse.csr_array(self.X[:, self.columns]), None
+        whole = np.array_equal(self.columns, np.arange(self.X.shape[1]))
+        return self.X, None if whole else self.columns
+
     def bands(self, spare: int = 0) -> Iterator[tuple[slice, Floats]]:
         """Rows in Fortran order, with room for more columns after them."""
         height = max(256, 2**17 // (self.width + 1))
-        whole = np.array_equal(self.columns, np.arange(self.X.shape[1]))
-        for start in range(0, self.X.shape[0], height):
+        X, columns = self._by_rows
+        for start in range(0, X.shape[0], height):
             rows = slice(start, start + height)
-            values = self.X[rows] if whole else self.X[rows][:, self.columns]
+            values = X[rows] if columns is None else X[rows][:, columns]
             band = np.empty((values.shape[0], self.width + spare), order="F")
             band[:, : self.intercept] = 1
             own = band[:, self.intercept : self.width]
-            own[:] = values.toarray() if sparse.issparse(values) else values
-            own -= self.centre
-            own /= self.scale
+            np.subtract(values.toarray() if sparse.issparse(values) else values, self.centre, own)
+            own *= 1 / self.scale
             yield rows, band
 
     def least(self, share: float) -> Floats:

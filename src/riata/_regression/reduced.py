@@ -31,7 +31,7 @@ class Reduced:
         cls, data: Dataset, design: Design, matrix: Floats, origin: float, aliased: float
     ) -> "Reduced":
         """From any matrix with the inner products of [design, response - origin]."""
-        sizes = data.X.shape[1], data.n_weighted, float(data.weights.sum())
+        sizes = data.X.shape[1], data.n_weighted, data.total_weight
         return cls(
             design,
             _square_triangle(matrix),

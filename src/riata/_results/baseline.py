@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.native import Team
 from .._data.dataset import Dataset
-from .._data.frames.columns import level_name
+from .._data.frames.columns import places_among
 from .._data.frames.frame import as_frame
 from .._data.labels import as_labels
 from .._data.matrix import linear_predictor, native_matrix
@@ -51,10 +51,11 @@ class Baseline:
             raise ValueError("strata is needed, since the model was fitted with them")
         given = named_column("strata", self.column if strata is None else strata, frame)
         found, codes = as_labels("strata", given, n_rows)
-        places = {level_name(level): place for place, level in enumerate(self.levels.tolist())}
-        if unseen := [level for level in found.tolist() if level_name(level) not in places]:
-            raise ValueError(f"strata has the level {unseen[0]!r}, which the fit never saw")
-        return np.array([places[level_name(level)] for level in found.tolist()], np.intp)[codes]
+        places = places_among(found.tolist(), self.levels.tolist())
+        if -1 in places:
+            unseen = found.tolist()[places.index(-1)]
+            raise ValueError(f"strata has the level {unseen!r}, which the fit never saw")
+        return np.array(places, np.intp)[codes]
 
     def log_hazard_at(self, times: Floats, strata: Ints) -> Floats:
         """(rows, times)"""

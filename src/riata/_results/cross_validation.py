@@ -102,9 +102,11 @@ class CrossValidation(Fitted, Result):
         self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
     ) -> NDArray[Any]:
         """As `Model.predict`, at "1se"."""
-        return self.path._at(self.lambda_1se, self.gamma_1se, False).predict(
-            X, kind, offset, unseen
-        )
+        return self._default.predict(X, kind, offset, unseen)
+
+    @property
+    def _default(self) -> Model:
+        return self.path._at(self.lambda_1se, self.gamma_1se, False)
 
     def plot(self, ax: Any = None) -> Any:
         """Plot the scores, their errors and both choices on a matplotlib Axes, and return it."""

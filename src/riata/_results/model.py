@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import read_dataset
+from .._data.dataset import dataset_of
 from .._data.numbers import as_reals, finite_floats
+from .._data.sources import read_like
 from .._support.extras import require
 from .._support.types import Floats, Ints
 from .baseline import Baseline
-from .predictor import Fitted, Predictor
+from .predictor import Fits, Fitted, Predictor
 from .table import Result, Table
 
 
@@ -47,6 +48,11 @@ class Model(Fitted, Result):
         return np.flatnonzero(np.atleast_2d(self.coef).any(axis=0)).astype(np.intc)
 
     @property
+    def _fits(self) -> Fits:
+        columns = self._used
+        return Fits(columns, self.coef[None, ..., columns], np.array([self.intercept]))
+
+    @property
     def selected(self) -> list[str]:
         """The names of the non-zero coefficients."""
         return self._predictor.encoding.names(self._used)
@@ -65,16 +71,7 @@ class Model(Fitted, Result):
         unseen : {"error", "baseline"}
             What to do with a level of a factor that the fit never saw.
         """
-        columns = self._used
-        return self._predictor.predict(
-            X,
-            columns,
-            self.coef[None, ..., columns],
-            np.array([self.intercept]),
-            kind,
-            offset,
-            unseen,
-        )[:, 0]
+        return self._predictor.predict(X, self._fits, kind, offset, unseen)[:, 0]
 
     def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Floats:
         """For a Cox model, the chance that each row survives past each time: (n, times)."""
@@ -116,16 +113,8 @@ class Model(Fitted, Result):
         from .._paths.refit import refit_outputs
         from .._regression.inference import regress
 
-        recipe = self._predictor.recipe
-        data = read_dataset(
-            X,
-            y,
-            self.family,
-            weights=weights,
-            offset=offset,
-            strata=recipe.strata if strata is None else strata,
-            like=recipe,
-        )
+        vectors = {"weights": weights, "offset": offset, "strata": strata}
+        data = dataset_of(read_like(self._predictor.recipe, X, y, vectors), self.family)
         if self.coef.ndim == 2:
             return refit_outputs(data, self.family, self._used)
         return regress(data, self.family, self._used, se, chosen_by="an earlier fit")

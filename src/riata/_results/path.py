@@ -10,7 +10,7 @@ from .._support.arguments import flag, number
 from .._support.types import Floats, Ints
 from .baseline import Baseline
 from .model import Model
-from .predictor import Fitted, Predictor
+from .predictor import Fits, Fitted, Predictor
 from .table import Result, Table
 
 _ENDINGS = {
@@ -122,9 +122,7 @@ class Path(Fitted, Result):
         self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
     ) -> NDArray[Any]:
         """As `Model.predict`, with a column for each penalty: (n, L) or (n, L, K)."""
-        return self._predictor.predict(
-            X, self._columns, self._values, self.intercepts, kind, offset, unseen
-        )
+        return self._predictor.predict(X, self._fits, kind, offset, unseen)
 
     def summary(self) -> Table:
         """The table of the whole path."""
@@ -155,6 +153,10 @@ class Path(Fitted, Result):
         from .._plots.paths import plot_path
 
         return plot_path(self, ax, against, labels, flag("standardize", standardize), output)
+
+    @property
+    def _fits(self) -> Fits:
+        return Fits(self._columns, self._values, self.intercepts)
 
     def _dense(self, values: Floats) -> Floats:
         dense = np.zeros((*values.shape[:-1], self._predictor.encoding.n_columns))

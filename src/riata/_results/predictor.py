@@ -1,7 +1,7 @@
 """From new rows and coefficients to predictions."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,28 @@ from .._data.matrix import linear_predictor, native_matrix, require_finite
 from .._data.sources import Recipe
 from .._scoring.measures import likeliest_class
 from .._support.arguments import choice
-from .._support.types import Floats, Ints, Labels
+from .._support.types import Floats, Ints, Labels, Matrix
 from ..families import Family
+
+
+class Fits(NamedTuple):
+    columns: Ints
+    coefs: Floats  # (fits, [K,] columns)
+    intercepts: Floats
+
+    def link(self, matrix: Matrix, offset: Floats | None) -> Floats:
+        """(fits, [K,] rows)"""
+        n_rows, n_columns = matrix.shape
+        eta = np.zeros((*self.intercepts.shape, n_rows))
+        if n_rows and n_columns:
+            rows, centre = np.arange(n_rows, dtype=np.intc), np.zeros(n_columns)
+            eta = linear_predictor(
+                native_matrix(matrix), rows, self.columns, centre, self.coefs, Team()
+            )
+        eta += self.intercepts[..., None]
+        if offset is not None:
+            eta += offset.T
+        return eta
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,37 +64,22 @@ class Predictor:
         return names if len(names) == count else [f"y{k}" for k in range(count)]
 
     def notes(self) -> list[str]:
-        count = len(self.dropped)
-        return [f"Rows dropped for missing values: {count}"] if count else []
+        return dropped_note(len(self.dropped))
 
-    def predict(
-        self,
-        X: Any,
-        columns: Ints,
-        coefs: Floats,
-        intercepts: Floats,
-        kind: str,
-        offset: Any,
-        unseen: str,
-    ) -> NDArray[Any]:
-        """(rows, fits) or (rows, fits, K), from `coefs` that cover only `columns`."""
+    def predict(self, X: Any, fits: Fits, kind: str, offset: Any, unseen: str) -> NDArray[Any]:
+        """(rows, fits) or (rows, fits, K)"""
         choice("kind", kind, ("response", "link") + ("class",) * (self.classes is not None))
-        matrix, offset = self.recipe.design(
-            X, offset, choice("unseen", unseen, ("error", "baseline"))
-        )
+        matrix, offset = self.recipe.design(X, offset, unseen)
         require_finite(matrix)
-        n_rows, n_columns = matrix.shape
-        eta = np.zeros((*intercepts.shape, n_rows))
-        if n_rows and n_columns:
-            rows, centre = np.arange(n_rows, dtype=np.intc), np.zeros(n_columns)
-            eta = linear_predictor(native_matrix(matrix), rows, columns, centre, coefs, Team())
-        eta += intercepts[..., None]
-        if offset is not None:
-            eta += offset.T
+        eta = fits.link(matrix, offset)
         if kind == "class":
             assert self.classes is not None
             return self.classes[likeliest_class(self.family, eta)].T
         return np.moveaxis(eta if kind == "link" else self.family.mean(eta), -1, 0)
+
+
+def dropped_note(count: int) -> list[str]:
+    return [f"Rows dropped for missing values: {count}"] if count else []
 
 
 class Fitted:

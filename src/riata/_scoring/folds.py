@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.dataset import Dataset
 from .._data.labels import as_labels
-from .._support.arguments import count
+from .._support.arguments import count, generator_of
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
 
@@ -83,22 +83,22 @@ def _partition(codes: Ints, labels: list[Any]) -> list[Split]:
     ]
 
 
+def random_order(data: Dataset, family: Family, generator: "np.random.Generator") -> Ints:
+    """The rows of positive weight, so arranged that evenly spaced ones are a stratified sample."""
+    order, strata = generator.permutation(np.flatnonzero(data.weights)), family.fold_strata(data.y)
+    return order if strata is None else order[np.argsort(strata[order], kind="stable")]
+
+
 def _random_folds(n_folds: int, repeats: int, seed: Any, data: Dataset, family: Family) -> Folds:
-    weighted, weightless = np.flatnonzero(data.weights), np.flatnonzero(data.weights == 0)
-    if n_folds > len(weighted):
+    weightless = np.flatnonzero(data.weights == 0)
+    if n_folds > data.n_weighted:
         raise ValueError(
-            f"folds is {n_folds}, but there are only {len(weighted)} rows to share out"
+            f"folds is {n_folds}, but there are only {data.n_weighted} rows to share out"
         )
-    try:
-        generator = np.random.default_rng(seed)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"seed must be a non-negative integer, not {seed!r}") from error
-    strata = family.fold_strata(data.y)
+    generator = generator_of(seed)
     codes = np.empty((repeats, len(data.y)), np.intp)
     for repeat in codes:
-        order = generator.permutation(weighted)
-        if strata is not None:
-            order = order[np.argsort(strata[order], kind="stable")]
+        order = random_order(data, family, generator)
         repeat[np.concatenate([order, weightless])] = np.arange(len(repeat)) % n_folds
     splits = [split for repeat in codes for split in _partition(repeat, list(range(n_folds)))]
     return Folds(splits, splits[:n_folds], codes[0] if repeats == 1 else codes)
@@ -111,7 +111,10 @@ def _given_splits(pairs: Any, n_rows: int, dropped: Ints) -> Folds:
     for label, pair in enumerate(pairs):
         if not isinstance(pair, (list, tuple)) or len(pair) != 2:
             raise ValueError(f"folds: split {label} is not a pair of training and test rows")
-        train, test = (_row_numbers(rows, n_rows + len(dropped), dropped, label) for rows in pair)
+        train, test = (
+            row_numbers(rows, n_rows + len(dropped), dropped, f"folds: split {label}")
+            for rows in pair
+        )
         if (np.diff(test) == 0).any():
             raise ValueError(f"folds: split {label} tests a row twice")
         uses = np.bincount(train, minlength=n_rows)
@@ -127,11 +130,12 @@ def _given_splits(pairs: Any, n_rows: int, dropped: Ints) -> Folds:
     return Folds(splits, [], given)
 
 
-def _row_numbers(rows: Any, n_rows: int, dropped: Ints, label: int) -> Ints:
+def row_numbers(rows: Any, n_rows: int, dropped: Ints, name: str) -> Ints:
+    """Increasing, and counted without the dropped rows; from numbers or a mask."""
     rows = np.asarray(rows)
     if rows.dtype == bool and rows.shape == (n_rows,):
         rows = np.flatnonzero(rows)
     if rows.ndim != 1 or rows.dtype.kind not in "iu" or ((rows < 0) | (rows >= n_rows)).any():
-        raise ValueError(f"folds: split {label} must list row numbers from 0 to {n_rows - 1}")
+        raise ValueError(f"{name} must list row numbers from 0 to {n_rows - 1}")
     rows = np.sort(rows[~np.isin(rows, dropped)]).astype(np.intp)
     return (rows - np.searchsorted(dropped, rows)).astype(np.intc)

@@ -23,6 +23,12 @@ class Measure:
         """Times this, less is better."""
         return 1 if self.joint_score is None else -1
 
+    def losses(self, family: Family, y: Floats, eta: Floats) -> Floats:
+        """(fits, rows), summed over outputs."""
+        assert self.row_loss is not None
+        losses = self.row_loss(family, y.T, eta)
+        return losses.sum(axis=1) if losses.ndim == 3 else losses
+
     def score(
         self, family: Family, y: Floats, eta: Floats, weights: Floats, with_spread: bool = False
     ) -> tuple[Floats, Floats]:
@@ -30,24 +36,28 @@ class Measure:
         spread = np.zeros(len(eta))
         if self.joint_score is not None:
             return self.joint_score(family, y, eta, weights), spread
-        assert self.row_loss is not None
-        losses = self.row_loss(family, y.T, eta)
-        losses = losses.sum(axis=1) if losses.ndim == 3 else losses
+        losses = self.losses(family, y, eta)
         mean = losses @ weights
         with np.errstate(invalid="ignore"):  # A fit may predict outside its family's range.
             return mean, (losses - mean[:, None]) ** 2 @ weights if with_spread else spread
 
 
+def outcomes_by_score(y: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """The distinct scores, increasing, and the weight of the successes and failures at each."""
+    order = np.argsort(scores)
+    scores = scores[order]
+    starts = np.flatnonzero(np.append(True, scores[1:] != scores[:-1]))
+    successes, failures = (np.add.reduceat((weights * v)[order], starts) for v in (y, 1 - y))
+    return scores[starts], successes, failures
+
+
 def _area_under_roc(family: Family, y: Floats, eta: Floats, weights: Floats) -> Floats:
     """The chance that a success outranks a failure, ties counting half; NaN with one class."""
-    successes, failures = weights * y, weights * (1 - y)
-    pairs = successes.sum() * failures.sum()
+    pairs = (weights @ y) * (weights @ (1 - y))
     areas = np.full(len(eta), np.nan)
     for fit, scores in enumerate(eta if pairs else ()):
-        order = np.argsort(scores)
-        starts = np.flatnonzero(np.diff(scores[order], prepend=-np.inf))
-        tied = np.add.reduceat(failures[order], starts)
-        areas[fit] = np.add.reduceat(successes[order], starts) @ (tied.cumsum() - tied / 2) / pairs
+        _, successes, failures = outcomes_by_score(y, scores, weights)
+        areas[fit] = successes @ (failures.cumsum() - failures / 2) / pairs
     return areas
 
 
@@ -56,11 +66,11 @@ def _concordance(family: Family, y: Floats, eta: Floats, weights: Floats) -> Flo
     return family.concordance(y, eta, weights)
 
 
-def likeliest_class(family: Family, eta: Floats) -> Ints:
+def likeliest_class(family: Family, eta: Floats, threshold: float = 0.5) -> Ints:
     if eta.ndim == 3:
         return eta.argmax(axis=1)
     assert isinstance(family, Binomial)
-    return (eta > family.to_link(0.5)).astype(np.intp)
+    return (eta > family.to_link(threshold)).astype(np.intp)
 
 
 def _misclassified(family: Family, y: Floats, eta: Floats) -> Floats:

@@ -10,6 +10,7 @@ from .._data.dataset import Dataset, read_dataset, require_one_output
 from .._data.groups import Groups, read_groups
 from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
+from .._regression.qr import DEPENDENT
 from .._regression.reduced import Reduced
 from .._results.predictor import Predictor
 from .._results.subsets import Subsets
@@ -21,7 +22,7 @@ from .._support.threads import team_of, thread_count
 from .._support.types import Bools, Floats, Ints
 from ..families import Gaussian
 from .exact import read_deadline, read_n_best, search_exactly
-from .pool import DEPENDENT, Pool
+from .pool import Pool
 from .screening import forward_shortlist
 
 
@@ -141,7 +142,7 @@ class _Searcher:
             forced = np.flatnonzero(self.forced[self.groups.of_column])
             shortlist = forward_shortlist(data, forced, max_size, self.n_best)
         pool = Pool.of(data, Gaussian(), self.groups, self.forced, shortlist)
-        least_rss = pool.least_loss * float(data.weights.sum()) * (shortlist is None)
+        least_rss = pool.least_loss * data.total_weight * (shortlist is None)
         engine, max_size = pool.engine(self.team), min(max_size, pool.rank)
         exhaustive = self.method == "exhaustive"
         incumbents = native.Incumbents(

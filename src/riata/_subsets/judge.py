@@ -7,9 +7,10 @@ import numpy as np
 
 from .._data.groups import Groups
 from .._regression.inference import regress
+from .._regression.qr import DEPENDENT
 from .._results.criteria import penalty
 from .._support.types import Bools, Floats
-from .pool import DEPENDENT, Pool
+from .pool import Pool
 
 
 @dataclass(frozen=True)

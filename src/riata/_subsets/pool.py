@@ -10,12 +10,10 @@ from .._data.dataset import Dataset, centred_response
 from .._data.groups import Groups
 from .._data.numbers import normalised
 from .._regression.newton import design_of
-from .._regression.qr import Design, independent_columns
+from .._regression.qr import DEPENDENT, Design, independent_columns
 from .._support.types import Bools, Floats, Ints
 from ..families import Family, Gaussian
 
-# Stricter than fit_glm's rule, since the best subset may hold columns that are nearly collinear.
-DEPENDENT = 1e-10
 _MAX_ENTRIES, _MAX_WIDE_ENTRIES = 2**28, 2**25  # Of a dense copy; with p >= n there are several.
 
 
@@ -76,7 +74,7 @@ class Pool:
         return cls(data, family, design, spread, matrix, *fields)
 
     def engine(self, team: native.Team) -> Engine:
-        lead, total = int(self.design.intercept), float(self.data.weights.sum())
+        lead, total = int(self.design.intercept), self.data.total_weight
         least, forced = self.design.least(DEPENDENT)[lead:], self.forced.view(np.int8)
         if not isinstance(self.family, Gaussian):
             candidates = native.Candidates(self.matrix, least, self.starts, forced)

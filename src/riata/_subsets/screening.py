@@ -6,8 +6,8 @@ from scipy import sparse
 from .._data.dataset import Dataset, centred_response
 from .._data.numbers import normalised
 from .._regression.newton import design_of
+from .._regression.qr import DEPENDENT
 from .._support.types import Ints
-from .pool import DEPENDENT
 
 
 def forward_shortlist(data: Dataset, forced: Ints, max_size: int, n_best: int) -> Ints:
@@ -16,7 +16,7 @@ def forward_shortlist(data: Dataset, forced: Ints, max_size: int, n_best: int) -
     Each step costs one product with X, which updates every column's gain. Those lose digits as
     they shrink, so the leaders' are found again exactly before one is taken.
     """
-    design, _ = design_of(data, np.arange(data.X.shape[1]), by_rows=False)
+    design, _ = design_of(data, np.arange(data.X.shape[1]))
     X, live = data.X.astype(np.float64, copy=False), design.columns
     weights = normalised(data.weights)
     root, least = np.sqrt(weights), design.least(DEPENDENT)[int(design.intercept) :]

@@ -3,7 +3,14 @@
 import importlib
 from typing import Any
 
-_EXTRAS = {"formulaic": "frames", "matplotlib": "plot", "pandas": "frames", "tqdm": "all"}
+_EXTRAS = {
+    "formulaic": "frames",
+    "matplotlib": "plot",
+    "pandas": "frames",
+    "sklearn": "sklearn",
+    "dask": "dask",
+    "tqdm": "all",
+}
 
 
 def require(module: str) -> Any:

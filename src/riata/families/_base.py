@@ -5,7 +5,9 @@ import numpy as np
 
 from .._core import native
 from .._data.dataset import Dataset, Response
-from .._support.types import Floats, Ints
+from .._data.frames.columns import places_among
+from .._data.labels import as_labels
+from .._support.types import Floats, Ints, Labels
 
 
 class Family(ABC):
@@ -39,6 +41,11 @@ class Family(ABC):
     def read_response(self, y: Any, weights: Floats) -> Response:
         """Check the caller's response, which must have a row for each weight."""
 
+    def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response:
+        """As `read_response`, for rows that are not all the training rows: they need not vary,
+        and their classes are the fit's."""
+        return self.read_response(y, weights)
+
     def stratify(self, response: Response, strata: Any) -> Response:
         if strata is not None:
             raise ValueError(f"strata is for the cox family, not {self.name}")
@@ -71,6 +78,19 @@ class Family(ABC):
     def check_training_rows(self, data: Dataset, weights: Floats, fold: object) -> None:
         """Raise if the rows that these weights keep cannot be fitted."""
         return
+
+
+def class_codes(y: Any, weights: Floats, classes: Labels | None) -> Ints:
+    """Each row's place among a fit's classes."""
+    assert classes is not None
+    levels, codes = as_labels("y", y, len(weights))
+    places = np.array(places_among(levels.tolist(), classes.tolist()), np.intp)[codes]
+    if (unseen := (places < 0) & (weights > 0)).any():
+        raise ValueError(
+            f"y has the class {levels.tolist()[codes[unseen.argmax()]]!r}, but the fit's classes "
+            f"are {classes.tolist()}"
+        )
+    return places
 
 
 def require_every_class(data: Dataset, holds: Any, weights: Floats, fold: object) -> None:

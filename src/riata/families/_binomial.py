@@ -9,8 +9,8 @@ from .._data.dataset import Dataset, Response
 from .._data.labels import as_labels
 from .._data.numbers import as_array, as_reals, finite_floats
 from .._support.arguments import choice
-from .._support.types import Floats, Ints
-from ._base import require_every_class, require_no_negative
+from .._support.types import Floats, Ints, Labels
+from ._base import class_codes, require_every_class, require_no_negative
 from ._exponential import ExponentialFamily
 
 _CLIP = 1e-5  # One confident miss must not decide a score.
@@ -36,7 +36,11 @@ class Binomial(ExponentialFamily):
 
     def read_response(self, y: Any, weights: Floats) -> Response:
         if as_array("y", y).shape == (len(weights), 2):
-            return _read_counts(finite_floats("y", as_reals("y", y)), weights)
+            response = _read_counts(y, weights)
+            for outcome, share in [("successes", response.y), ("failures", 1 - response.y)]:
+                if not response.weights @ share:
+                    raise ValueError(f"y has only one class: there are no {outcome}")
+            return response
         levels, codes = as_labels("y", y, len(weights))
         present = np.flatnonzero(np.bincount(codes, weights))
         if len(present) == 1:
@@ -47,6 +51,11 @@ class Binomial(ExponentialFamily):
                 "labels, or two columns that count successes and failures"
             )
         return Response((codes == present[1]).astype(np.float64), weights, levels[present])
+
+    def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response:
+        if as_array("y", y).shape == (len(weights), 2):
+            return _read_counts(y, weights)._replace(classes=classes)
+        return Response((class_codes(y, weights, classes) == 1).astype(float), weights, classes)
 
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
         if self.link != "logit":
@@ -123,11 +132,9 @@ def _log_normal_tail(eta: Floats) -> tuple[Floats, Floats, Floats]:
     return log_chance, slope, np.clip(slope * (slope + eta), 0, 1)
 
 
-def _read_counts(counts: Floats, weights: Floats) -> Response:
+def _read_counts(y: Any, weights: Floats) -> Response:
+    counts = finite_floats("y", as_reals("y", y))
     require_no_negative(counts)
-    for outcome, present in zip(("successes", "failures"), weights @ (counts > 0), strict=True):
-        if not present:
-            raise ValueError(f"y has only one class: there are no {outcome}")
     trials = counts.sum(axis=1)
     share = np.divide(counts[:, 0], trials, out=np.zeros_like(trials), where=trials > 0)
     return Response(share, weights * trials, np.array([0, 1]), trials)

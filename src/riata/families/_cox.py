@@ -9,7 +9,7 @@ from .._data.labels import as_labels
 from .._data.numbers import as_array, normalised, row_matrix
 from .._support.arguments import choice
 from .._support.caller import warn
-from .._support.types import Floats, Ints
+from .._support.types import Floats, Ints, Labels
 from ._base import Family
 
 # The columns of a checked response. The last two number the distinct event times by stratum: a
@@ -42,6 +42,12 @@ class Cox(Family):
         return 4, 0.0, 1e-3
 
     def read_response(self, y: Any, weights: Floats) -> Response:
+        response = self.read_held_out(y, weights, None)
+        if not weights @ response.y[:, EVENT]:
+            warn("y has no events, so every coefficient is 0")
+        return response
+
+    def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response:
         given = as_array("y", y)
         if given.dtype.names:  # As scikit-survival has it; a boolean field is the event.
             fields = sorted(given.dtype.names, key=lambda field: given.dtype[field].kind == "b")
@@ -60,8 +66,6 @@ class Cox(Family):
             )
         if (bad := table[:, START] >= table[:, STOP]).any():
             raise ValueError(f"y's start must come before its stop, unlike row {bad.argmax()}")
-        if not weights @ table[:, EVENT]:
-            warn("y has no events, so every coefficient is 0")
         return Response(table, weights)
 
     def stratify(self, response: Response, strata: Any) -> Response:
@@ -112,6 +116,12 @@ class Cox(Family):
             * weights.sum()
             * np.array([loss.derivatives(np.ascontiguousarray(e))[0] for e in eta])
         )
+
+    def events(self, y: Floats, eta: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Each row's event, and the number to expect from its risk and its time at risk."""
+        shares = normalised(weights)
+        residual = self.native_loss(y, shares, None).derivatives(np.ascontiguousarray(eta))[1]
+        return y[:, EVENT], y[:, EVENT] - residual / shares
 
     def concordance(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
         """Harrell's C within strata, for each row of eta; NaN if no pair can be compared."""

@@ -9,8 +9,8 @@ from .._data.dataset import Dataset, Response
 from .._data.labels import as_labels
 from .._data.numbers import as_array, row_matrix
 from .._support.arguments import flag
-from .._support.types import Floats, Ints
-from ._base import Family, require_every_class, require_no_negative, stacked
+from .._support.types import Floats, Ints, Labels
+from ._base import Family, class_codes, require_every_class, require_no_negative, stacked
 
 _MAX_CLASSES = 1000
 
@@ -40,20 +40,23 @@ class Multinomial(Family):
     def read_response(self, y: Any, weights: Floats) -> Response:
         shape = as_array("y", y).shape
         if len(shape) == 2 and shape[1] > 1:
-            counts = row_matrix("y", y, len(weights), shape[1])
-            require_no_negative(counts)
-            if not (totals := weights @ counts).all():
+            response = _read_counts(y, weights, np.array(getattr(y, "columns", range(shape[1]))))
+            if not (totals := response.weights @ response.y).all():
                 raise ValueError(f"y has no counts in column {totals.argmin()}")
-            trials = counts.sum(axis=1)
-            shares = counts / np.where(trials > 0, trials, 1)[:, None]
-            return Response(
-                shares, weights * trials, np.array(getattr(y, "columns", range(shape[1])))
-            )
+            return response
         levels, codes = as_labels("y", y, len(weights))
         present = np.flatnonzero(np.bincount(codes, weights))
         if not 2 <= len(present) <= _MAX_CLASSES:
             raise ValueError(f"y has {len(present)} class(es), but needs from 2 to {_MAX_CLASSES}")
         return Response((codes[:, None] == present).astype(np.float64), weights, levels[present])
+
+    def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response:
+        assert classes is not None
+        shape = as_array("y", y).shape
+        if len(shape) == 2 and shape[1] > 1:
+            return _read_counts(y, weights, classes)
+        indicators = class_codes(y, weights, classes)[:, None] == np.arange(len(classes))
+        return Response(indicators.astype(np.float64), weights, classes)
 
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
         start = np.log(weights @ y) - (0 if offset is None else weights @ offset)
@@ -71,3 +74,10 @@ class Multinomial(Family):
 
     def check_training_rows(self, data: Dataset, weights: Floats, fold: object) -> None:
         require_every_class(data, data.y.T > 0, weights, fold)
+
+
+def _read_counts(y: Any, weights: Floats, classes: Labels) -> Response:
+    counts = row_matrix("y", y, len(weights), len(classes))
+    require_no_negative(counts)
+    trials = counts.sum(axis=1)
+    return Response(counts / np.where(trials > 0, trials, 1)[:, None], weights * trials, classes)

@@ -9,7 +9,7 @@ from scipy.special import expit, gammaln, xlogy
 from .._core import native
 from .._data.dataset import Dataset, Response
 from .._support.arguments import choice, number
-from .._support.types import Floats
+from .._support.types import Floats, Labels
 from ._base import require_no_negative
 from ._exponential import ExponentialFamily
 
@@ -29,10 +29,14 @@ class _LogLinked(ExponentialFamily):
         return self.mean(eta)
 
     def read_response(self, y: Any, weights: Floats) -> Response:
-        response = super().read_response(y, weights)
-        require_no_negative(response.y)
+        response = self.read_held_out(y, weights, None)
         if not weights @ response.y:
             raise ValueError("y: all counts are zero, so the intercept has no finite value")
+        return response
+
+    def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response:
+        response = super().read_response(y, weights)
+        require_no_negative(response.y)
         return response
 
     def check_training_rows(self, data: Dataset, weights: Floats, fold: object) -> None:
@@ -163,7 +167,7 @@ class Gamma(_LogLinked):
     def deviance(self, y: Floats, mu: Floats) -> Floats:
         return 2 * (y / mu - 1 - np.log(y / mu))
 
-    def read_response(self, y: Any, weights: Floats) -> Response:
+    def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response:
         y = ExponentialFamily.read_response(self, y, weights).y
         if (bad := (y <= 0) & (weights > 0)).any():
             raise ValueError(f"y must be positive for the gamma family: row {bad.argmax()} is not")

@@ -1,6 +1,7 @@
 """One column of a frame: numbers, or a factor."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -55,6 +56,13 @@ def level_name(level: Any) -> str:
     if isinstance(level, (float, np.floating)) and float(level).is_integer():
         return str(int(level))
     return str(level)
+
+
+def places_among(found: Iterable[Any], levels: Sequence[Any]) -> list[int]:
+    """Where each of `found` is among the levels of a fit, or -1."""
+    places = {level_name(level): place for place, level in enumerate(levels)}
+    places |= {level: place for place, level in enumerate(levels)}
+    return [places.get(level, places.get(level_name(level), -1)) for level in found]
 
 
 def is_missing(value: Any) -> bool:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..._support.types import Floats, Ints, Matrix
 from ..matrix import MAX_SIDE
-from .columns import Column, Factor, as_numbers, level_name, refuse_doubtful_text
+from .columns import Column, Factor, as_numbers, level_name, places_among, refuse_doubtful_text
 from .expression import Expression
 
 _MAX_COLUMNS = min(MAX_SIDE, 10**8)
@@ -50,10 +50,7 @@ class Variable:
             found = tuple(distinct.tolist())
         if found == self.levels:
             return codes
-        places = {level_name(level): place for place, level in enumerate(self.levels)}
-        places |= {level: place for place, level in enumerate(self.levels)}
-        matched = [places.get(level, places.get(level_name(level), -1)) for level in found]
-        recoded = np.array(matched, np.intp)[codes]
+        recoded = np.array(places_among(found, self.levels), np.intp)[codes]
         if unseen == "error" and (recoded < 0).any():
             raise ValueError(
                 f"column {label!r} has the level {found[codes[recoded.argmin()]]!r}, which the fit "

@@ -1,0 +1,1 @@
+"""How well fits predict rows that they were not fitted to."""

@@ -1,0 +1,108 @@
+from typing import Any
+
+import numpy as np
+
+from .._data.dataset import dataset_of
+from .._data.matrix import require_finite
+from .._data.numbers import normalised
+from .._data.sources import read_like
+from .._results.assessment import Assessment, Scored
+from .._results.cross_validation import CrossValidation
+from .._results.model import Model
+from .._results.path import Path
+from .._results.ridge import RidgePath
+from .._scoring.measures import likeliest_class, measure_for
+from .._support.arguments import number
+from .._support.types import Floats
+from ..families import Binomial, Cox, Family
+
+_CELLS_AT_ONCE = 2**19
+
+
+def assess(
+    model: Model | Path | CrossValidation,
+    X: Any,
+    y: Any = None,
+    *,
+    threshold: float | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    strata: Any = None,
+    unseen: str = "error",
+) -> Assessment:
+    """Score a model, or each fit of a path, on these rows, by cross-validation's measures.
+
+    Parameters
+    ----------
+    model : Model, Path or CrossValidation
+        The last is taken at "1se".
+    X, y, weights, offset, strata
+        As for `fit_path`. After a formula, the frame alone will do.
+    threshold : float, optional
+        For the binomial family, the probability above which the second class is predicted; 0.5.
+    unseen : {"error", "baseline"}
+        As for `Model.predict`.
+
+    Returns
+    -------
+    Assessment
+
+    Examples
+    --------
+    >>> model = riata.fit_glm(X[:70], labels[:70], family="binomial")
+    >>> riata.assess(model, X[70:], labels[70:]).confusion.sum()
+    np.float64(30.0)
+    """
+    model = model._default if isinstance(model, CrossValidation) else model
+    if not isinstance(model, (Model, Path)):
+        raise ValueError(
+            f"model must be a Model, a Path or a CrossValidation, not {type(model).__name__}; "
+            "from Subsets, pick one with at() or best()"
+        )
+    family, classes = model.family, model.classes
+    if threshold is not None and not isinstance(family, Binomial):
+        raise ValueError(f"threshold is for the binomial family, not {family.name}")
+    threshold = 0.5 if threshold is None else number("threshold", threshold, 0, 1)
+    vectors = {"weights": weights, "offset": offset, "strata": strata}
+    source = read_like(model._predictor.recipe, X, y, vectors, unseen)
+    data = dataset_of(source, family, may_be_empty=True, held_out=True, classes=classes)
+    if data.recipe.n_outputs != source.recipe.n_outputs:
+        raise ValueError(
+            f"y has {data.recipe.n_outputs} column(s), but the model has {source.recipe.n_outputs}"
+        )
+    require_finite(data.X)
+    kept = slice(None) if data.weights.all() else data.weights > 0
+    rows = Scored(
+        data.y[kept], model._fits.link(data.X, data.offset)[..., kept], data.weights[kept]
+    )
+    step = max(_CELLS_AT_ONCE // rows.eta[0].size, 1)
+    parts = [
+        _score(family, rows._replace(eta=rows.eta[start : start + step]), threshold)
+        for start in range(0, len(rows.eta), step)
+    ]
+    scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    lambdas = model.lambdas if isinstance(model, Path) else None
+    title = model._title if isinstance(model, Model) else f"{model._method()} path"
+    scale = ", on lm.ridge's scale" * isinstance(model, RidgePath)
+    chosen = threshold if isinstance(family, Binomial) else None
+    return Assessment.of(scores, rows, lambdas, chosen, title + scale, family, classes)
+
+
+def _score(family: Family, rows: Scored, threshold: float) -> dict[str, Floats]:
+    y, eta, shares = rows.y, rows.eta, normalised(rows.weights)
+    scores = {}
+    for name in family.measures:
+        if name == "class":
+            truth = y if y.ndim == 2 else np.column_stack([1 - y, y])
+            counts, size = truth.T * rows.weights, truth.shape[1]
+            scores["confusion"] = np.array(
+                [
+                    [np.bincount(guesses, own, size) for own in counts]
+                    for guesses in likeliest_class(family, eta, threshold)
+                ]
+            )
+        elif name == "deviance" and isinstance(family, Cox):
+            scores[name] = family.deviances(y, eta, shares)
+        else:
+            scores[name] = measure_for(family, name).score(family, y, eta, shares)[0]
+    return scores

@@ -1,0 +1,103 @@
+"""Fits one method of a comparison, and gets its predictions on the scale of the link."""
+
+import inspect
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.frames.columns import places_among
+from .._results.cross_validation import CrossValidation
+from .._results.model import Model
+from .._results.path import Path
+from .._results.ridge import RidgePath
+from .._results.subsets import Subsets
+from .._support.extras import require
+from .._support.types import Floats, Labels, Matrix
+from ..families import Binomial, ExponentialFamily, Family, Gaussian
+
+
+class Task(NamedTuple):
+    """What every method is given."""
+
+    X: Matrix
+    y: Any
+    per_row: dict[str, Any]  # Weights, offset and strata, where there are any.
+    new_X: Matrix
+    new_offset: Floats | None
+    family: Family
+    classes: Labels | None
+    measure: str
+
+
+def is_estimator(method: Any) -> bool:
+    return hasattr(method, "fit") and hasattr(method, "get_params")
+
+
+def held_out_link(method: Any, task: Task) -> tuple[Floats, float]:
+    """([K,] rows), and how many columns the fit uses."""
+    fit = _fit_estimator(method, task) if is_estimator(method) else _call(method, task)
+    if isinstance(fit, Model):
+        size = len(fit.selected)
+        if fit.family == task.family and np.array_equal(fit.classes, task.classes):  # type: ignore[arg-type]
+            return fit.predict(task.new_X, "link", task.new_offset).T, size
+        return _to_link(fit.predict(task.new_X, offset=task.new_offset), fit.classes, task), size
+    coef = getattr(fit, "coef_", None)
+    used = np.atleast_2d(coef).any(axis=0).sum() if isinstance(coef, np.ndarray) else np.nan
+    return _estimators_link(fit, task), float(used)
+
+
+def _fit_estimator(estimator: Any, task: Task) -> Any:
+    for role in task.per_row.keys() - {"weights"}:
+        raise ValueError(f"a scikit-learn estimator takes no {role}")
+    weights = {"sample_weight": task.per_row["weights"]} if task.per_row else {}
+    return require("sklearn.base").clone(estimator).fit(task.X, task.y, **weights)
+
+
+def _call(method: Any, task: Task) -> Any:
+    family = inspect.signature(method).parameters.get("family")
+    is_open = family is not None and "family" not in getattr(method, "keywords", ())
+    fit = method(task.X, task.y, **task.per_row, **({"family": task.family} if is_open else {}))
+    if isinstance(fit, CrossValidation):
+        return fit._default
+    if isinstance(fit, Subsets):
+        return fit.best("bic" if fit.cv_mean is None else "1se")
+    if isinstance(fit, RidgePath):
+        return fit.at("gcv")
+    if isinstance(fit, Path) and len(fit.lambdas) == 1:
+        return fit.at(fit.lambdas[0])
+    if isinstance(fit, Path) or not hasattr(fit, "predict"):
+        raise ValueError(f"it returned a {type(fit).__name__}, which is not one fitted model")
+    return fit
+
+
+def _estimators_link(fit: Any, task: Task) -> Floats:
+    classes = getattr(fit, "classes_", None)
+    if classes is None:
+        return _to_link(fit.predict(task.new_X), None, task)
+    if task.measure == "class":  # By the estimator's own rule.
+        return _to_link(fit.predict(task.new_X)[:, None] == classes, classes, task)
+    if hasattr(fit, "predict_proba"):
+        return _to_link(fit.predict_proba(task.new_X), classes, task)
+    if task.measure == "auc" and hasattr(fit, "decision_function") and task.classes is not None:
+        return fit.decision_function(task.new_X) * (1 if classes[1] == task.classes[1] else -1)
+    raise ValueError(f"it gives no probabilities, which the measure {task.measure!r} needs")
+
+
+def _to_link(means: Any, classes: Labels | None, task: Task) -> Floats:
+    """From predicted means, or from probabilities of these classes."""
+    means, family = np.asarray(means, np.float64), task.family
+    if classes is not None:
+        if task.classes is None:
+            raise ValueError(f"it predicts classes, but the family is {family.name}")
+        means = np.column_stack([1 - means, means]) if means.ndim == 1 else means
+        means = means[:, places_among(task.classes.tolist(), classes.tolist())]
+        means = means[:, 1] if isinstance(family, Binomial) else means
+    means = means[:, 0] if means.shape[1:] == (1,) else means.T
+    if not np.isfinite(means).all():
+        raise ValueError("its predictions are not finite")
+    if isinstance(family, Gaussian) or family.ignores_shift:  # Any score will do to rank risks by.
+        return means
+    if isinstance(family, Binomial):
+        return family.to_link(means)
+    positive = np.maximum(means, 1e-300)
+    return family.to_link(positive) if isinstance(family, ExponentialFamily) else np.log(positive)

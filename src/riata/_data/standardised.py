@@ -1,0 +1,62 @@
+"""Products of the standardised columns with many vectors at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from .._core.native import Team
+from .._support.threads import map_in_threads
+from .._support.types import Floats, Matrix
+from .matrix import sparse_shift, subtract_from_sparse
+
+_BLOCK_ENTRIES = 2**17
+
+
+class Standardised:
+    """Z = (X - centre) * inverse, which is never formed whole."""
+
+    def __init__(self, X: Matrix, centre: Floats, inverse: Floats) -> None:
+        if sparse.issparse(X):
+            shift = sparse_shift(centre * inverse, 1.0) / np.where(inverse > 0, inverse, 1)
+            X, centre = subtract_from_sparse(X, shift), centre - shift
+        self.X, self.centre, self.inverse = X, centre, inverse
+
+    def dots(self, vectors: Floats, team: Team) -> Floats:
+        """vectors @ Z"""
+        if sparse.issparse(self.X):
+            return (vectors @ self.X - np.outer(vectors.sum(axis=1), self.centre)) * self.inverse
+        out = np.empty((len(vectors), len(self.centre)))
+
+        def fill(part: int, own: Team) -> None:
+            for columns, block in self._centred_blocks(part, team.size, own):
+                out[:, columns] = vectors @ block * self.inverse[columns]
+
+        map_in_threads(fill, range(team.size), team.size, team)
+        return out
+
+    def row_products(self, team: Team) -> Floats:
+        """Z Z'"""
+        if sparse.issparse(self.X):
+            scaled, means = self.X * self.inverse, self.centre * self.inverse
+            across = scaled @ means - means @ means / 2
+            return (scaled @ scaled.T).toarray() - across - across[:, None]
+
+        def add_up(part: int, own: Team) -> Floats:
+            total = np.zeros((len(self.X),) * 2)
+            for columns, block in self._centred_blocks(part, team.size, own, least=1024):
+                block *= self.inverse[columns]
+                total += block @ block.T
+            return total
+
+        return np.add.reduce(map_in_threads(add_up, range(team.size), team.size, team))
+
+    def _centred_blocks(
+        self, part: int, n_parts: int, team: Team, least: int = 16
+    ) -> Iterator[tuple[slice, Floats]]:
+        n_rows, n_columns = self.X.shape
+        width = max(least, _BLOCK_ENTRIES // n_rows)
+        for start in range(part * width, n_columns, n_parts * width):
+            team.poll()
+            columns = slice(start, start + width)
+            yield columns, self.X[:, columns] - self.centre[columns]

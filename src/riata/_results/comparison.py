@@ -1,0 +1,70 @@
+"""Several methods' errors on the same held-out rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._support.extras import require
+from .._support.types import Floats
+from .predictor import dropped_note
+from .table import Result, Table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """The result of `compare`. Its arrays are in the order of `names`.
+
+    Attributes
+    ----------
+    names : list of str
+    measure : str
+    mean, se : arrays
+        The held-out score, and its standard error.
+    best : str
+    se_difference : array
+        The standard error of each method's difference from the best. It is the one to judge that
+        difference by, since the methods share their rows.
+    scores : array of shape (methods, folds)
+    n_selected : array
+        The mean number of columns used; NaN for a method that does not say.
+    folds
+        As in `CrossValidation`, or the numbers of the test rows.
+
+    Examples
+    --------
+    >>> riata.compare({"OLS": riata.fit_glm, "lasso": riata.cv_path}, X, y, folds=5).scores.shape
+    (2, 5)
+    """
+
+    names: list[str]
+    measure: str
+    mean: Floats
+    se: Floats
+    best: str
+    se_difference: Floats
+    scores: Floats
+    n_selected: Floats
+    folds: Any
+    _design: str
+    _n_dropped: int
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each method."""
+        columns = {self.measure: self.mean, "se": self.se, "se_difference": self.se_difference}
+        return require("pandas").DataFrame(columns | {"n_selected": self.n_selected}, self.names)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Plot each score with its standard error on a matplotlib Axes, and return it."""
+        from .._plots.assessment import plot_comparison
+
+        return plot_comparison(self, ax)
+
+    def _table(self) -> Table:
+        columns = {
+            "": self.names,
+            self.measure: self.mean,
+            "SE": self.se,
+            "From best": self.mean - self.mean[self.names.index(self.best)],
+            "Its SE": self.se_difference,
+            "Columns": [size if size >= 0 else "" for size in self.n_selected],
+        }
+        return Table(f"Methods compared on {self._design}", columns, dropped_note(self._n_dropped))

@@ -1,0 +1,1 @@
+"""The lasso with a plug-in penalty, and inference after it."""

@@ -1,0 +1,164 @@
+"""The penalty of Belloni, Chernozhukov and Hansen, and the iteration that finds its loadings."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._core.native import Team
+from .._data.dataset import Dataset, centred_response
+from .._data.matrix import linear_predictor, native_matrix
+from .._data.numbers import normalised
+from .._paths.problem import Problem
+from .._paths.settings import read_settings
+from .._paths.solver import Solver, warn_if_unsolved
+from .._regression.newton import maximise
+from .._regression.qr import Design
+from .._support.arguments import flag, number
+from .._support.progress import Progress
+from .._support.types import Bools, Floats, Ints
+from ..families import Family
+
+_MOST_PASSES = 15
+_TOL = 1e-8
+# As shares of y's spread: a coefficient that counts as zero, and a change in sigma that does.
+_NEGLIGIBLE, _SETTLED = 1e-6, 2e-4
+
+
+class Rule(NamedTuple):
+    post: bool
+    homoscedastic: bool
+    c: float
+    gamma: float | None
+
+    @classmethod
+    def read(cls, post: Any, homoscedastic: Any, c: Any, gamma: Any) -> "Rule":
+        usual = 1.1 if flag("post", post) else 0.5
+        return cls(
+            bool(post),
+            flag("homoscedastic", homoscedastic),
+            usual if c is None else number("c", c, 0, np.inf),
+            None if gamma is None else number("gamma", gamma, 0, 1),
+        )
+
+    def lambda0(self, n_rows: int, n_columns: int) -> float:
+        gamma = self.gamma or 0.1 / np.log(n_rows)
+        return float(-2 * self.c * np.sqrt(n_rows) * ndtri(gamma / (2 * max(n_columns, 1))))
+
+
+class Fit(NamedTuple):
+    columns: Ints
+    coef: Floats  # Of those columns, in the caller's units.
+    centred_intercept: float
+
+
+class Iterated(NamedTuple):
+    fit: Fit
+    residual: Floats
+    loadings: Floats
+    n_passes: int
+
+
+class Lasso:
+    """Single fits to one data set, whose rows weigh the same, on the `offered` columns."""
+
+    def __init__(self, data: Dataset, family: Family, offered: Bools, team: Team) -> None:
+        if data.n_weighted < 3:
+            raise ValueError(f"X has {data.n_weighted} row(s), and a plug-in penalty needs three")
+        self.data, self._team, self._n_offered = data, team, int(offered.sum())
+        factor = None if offered.all() else np.where(offered, 1, np.inf)
+        settings = read_settings(data.recipe, family, n_lambdas=1, penalty_factor=factor, tol=_TOL)
+        self._problem = Problem(data, family, settings, 1, Progress(False, ""), team)
+        self.scaling = self._problem.design.whole.scaling
+        self._matrix, self._rows = native_matrix(data.X), np.arange(len(data.y), dtype=np.intc)
+
+    @cached_property
+    def _plain(self) -> Solver:
+        return self._solver(np.ones(self.data.n_columns))
+
+    @property
+    def null_gradient(self) -> Floats:
+        """Each standardised column's mean product with the residual of the intercept alone."""
+        return self._plain.native.null_gradient
+
+    def _solver(self, factor: Floats) -> Solver:
+        problem = self._problem
+        settings = replace(problem.settings, factor=factor)
+        return Solver(problem.design.whole, problem.family, settings, 1.0, self._team)
+
+    def solve(self, penalties: Floats, negligible: float = 0.0) -> Fit:
+        """With these penalties on the standardised columns."""
+        lam = float(penalties.max()) or 1.0
+        solver = self._solver(np.maximum(penalties / lam, 1e-9))
+        solver.run(np.array([lam]))
+        found = solver.solutions()
+        warn_if_unsolved(found.lambdas, found.kkt, 1e-4)
+        coef = found.coefs[0, 0]
+        kept = np.abs(coef) * self.scaling.spread[found.columns] > negligible
+        return Fit(found.columns[kept], coef[kept], float(found.centred_intercepts[0, 0]))
+
+    def refit(self, columns: Ints) -> Fit:
+        """Without penalty, by QR."""
+        scaling, lead = self.scaling, self.data.recipe.intercept
+        design = Design(
+            self.data.X, columns, scaling.centre[columns], 1 / scaling.inverse[columns], lead
+        )
+        estimate = maximise(design, self.data, self._problem.family)
+        coef = estimate.coef[int(lead) :] / estimate.design.scale
+        return Fit(estimate.design.columns.astype(np.intc), coef, estimate.coef[0] if lead else 0)
+
+    def _quick_refit(self, columns: Ints) -> Fit:
+        """From the products that the lasso has anyway."""
+        lam = np.array([1e-3 * self._plain.native.lasso_max])
+        found = self._plain.refit(columns, np.ones((1, len(columns)), np.bool_), lam)
+        return Fit(found.columns, found.coefs[0, 0], float(found.centred_intercepts[0, 0]))
+
+    def residual(self, fit: Fit) -> Floats:
+        return self.data.y - self.link(fit)
+
+    def link(self, fit: Fit) -> Floats:
+        centre, coefs = self.scaling.centre, fit.coef[None]
+        eta = linear_predictor(self._matrix, self._rows, fit.columns, centre, coefs, self._team)
+        return (
+            eta[0] + fit.centred_intercept + (0 if self.data.offset is None else self.data.offset)
+        )
+
+    def loadings(self, residual: Floats, homoscedastic: bool = False) -> Floats:
+        """For each standardised column, the root mean square of its products with the residual."""
+        inverse, largest = self.scaling.inverse, np.abs(residual).max()
+        if homoscedastic or largest == 0:
+            return np.std(residual, ddof=1) * (inverse > 0)
+        squares = (residual / largest) ** 2
+        mean, variance, _ = self._matrix.summarise(normalised(squares), self._team)
+        spread = np.hypot(np.sqrt(np.maximum(variance, 0)), mean - self.scaling.centre)
+        return spread * inverse * (largest * np.sqrt(squares.mean()))
+
+    def iterate(self, rule: Rule) -> Iterated:
+        """Fit, and take new loadings from the residual, until the fit settles."""
+        n_rows, inverse = len(self._rows), self.scaling.inverse
+        level = rule.lambda0(n_rows, self._n_offered) / (2 * n_rows)
+        spread = sigma = np.std(
+            centred_response(self.data, normalised(self.data.weights))[0], ddof=1
+        )
+        pulls = np.abs(self.null_gradient)
+        leaders = np.argsort(-pulls, kind="stable")[: min(5, n_rows - 2)]
+        fit = self._quick_refit(np.sort(leaders[inverse[leaders] > 0]))
+        residual = self.residual(fit)
+        loadings, n_passes = self.loadings(residual, rule.homoscedastic), 0
+        while n_passes < _MOST_PASSES:
+            n_passes += 1
+            share = 0.5 if rule.post and n_passes == 1 else 1.0
+            # After an exact fit, only rounding error is left to set the penalty by.
+            penalties = share * level * np.maximum(loadings, 1e-9 * spread)
+            found = self.solve(penalties, _NEGLIGIBLE * spread)
+            if rule.post and n_passes > 1 and np.array_equal(found.columns, fit.columns):
+                break
+            fit = self._quick_refit(found.columns) if rule.post else found
+            residual = self.residual(fit)
+            loadings = self.loadings(residual, rule.homoscedastic)
+            earlier, sigma = sigma, np.std(residual, ddof=1)
+            if not rule.post and abs(sigma - earlier) <= _SETTLED * spread:
+                break
+        return Iterated(fit, residual, loadings, n_passes)
