@@ -104,22 +104,33 @@ def residuals(family: str, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
     return y - {"binomial": expit, "poisson": np.exp}.get(family, np.positive)(eta)
 
 
-def kkt(X, y, workload: Workload, lambdas, intercepts, coefs, group_size: int = 1) -> float:
+def kkt(
+    X,
+    y,
+    workload: Workload,
+    lambdas,
+    intercepts,
+    coefs,
+    group_size: int = 1,
+    intercept: bool = True,
+) -> float:
     """The largest violation on the standardised scale, as a share of lambda."""
     (mean, sd), family, worst = column_moments(X), workload.family, 0.0
     sd = np.where(sd > 0, sd, np.inf)[:, None]
     # Ridge's huge lambdas must not excuse what the lasso's largest would not.
     cap = abs(X.T @ (y - y.mean()) / sd[:, 0]).max() / len(y) if workload.l1_ratio < 1 else np.inf
     width = group_size * (y.shape[1] if family == "mgaussian" else 1)
-    for lam, intercept, coef in zip(lambdas, intercepts, coefs, strict=True):
+    for lam, level, coef in zip(lambdas, intercepts, coefs, strict=True):
         coef = coef.reshape(-1, len(sd)).T
-        residual = residuals(family, y, X @ coef + intercept) / len(y)
+        residual = residuals(family, y, X @ coef + level) / len(y)
         gradient = (X.T @ residual - np.outer(mean, residual.sum(axis=0))) / sd
         b, l1 = coef * np.where(coef == 0, 0, sd), lam * workload.l1_ratio
         smooth = gradient - (lam - l1) * b / (y.std() if family == "gaussian" else 1)
         smooth, b, l1 = smooth.reshape(-1, width), b.reshape(-1, width), l1 * np.sqrt(group_size)
         norm = np.linalg.norm(b, axis=1)
         left = np.linalg.norm(smooth - l1 * b / np.where(norm > 0, norm, 1)[:, None], axis=1)
-        violation = max((left - l1 * (norm == 0)).max(), abs(residual.sum(axis=0)).max())
+        violation = max(
+            (left - l1 * (norm == 0)).max(), intercept * abs(residual.sum(axis=0)).max()
+        )
         worst = max(worst, violation / min(lam, cap))
     return float(worst)

@@ -8,11 +8,13 @@ import pytest
 from problems import base
 
 import riata
+import riata.sklearn
 
 ROOT = Path(__file__).parents[1]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 PUBLIC = {name: getattr(riata, name) for name in riata.__all__ if name != "families"}
 PUBLIC |= {name: getattr(riata.families, name) for name in riata.families.__all__}
+PUBLIC |= {name: getattr(riata.sklearn, name) for name in riata.sklearn.__all__}
 
 
 def run(examples):

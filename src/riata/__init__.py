@@ -24,6 +24,7 @@ from ._results.selection import BestModel, Stepwise
 from ._results.subsets import Subsets
 from ._rigorous.lasso_effect import lasso_effect
 from ._rigorous.rigorous_lasso import rigorous_lasso
+from ._saving.files import load, save
 from ._subsets.best_model import best_model
 from ._subsets.best_subsets import best_subsets
 from ._subsets.stepwise import stepwise
@@ -57,8 +58,10 @@ __all__ = [
     "fit_path",
     "fit_ridge",
     "lasso_effect",
+    "load",
     "plot_coefficients",
     "plot_subsets",
     "rigorous_lasso",
+    "save",
     "stepwise",
 ]

@@ -14,7 +14,7 @@ from .._data.missing import take_rows
 from .._data.numbers import as_array, as_reals, normalised
 from .._data.sources import Source, read_like, read_source
 from .._results.comparison import Comparison
-from .._scoring.folds import Split, is_per_row, make_folds, random_order, row_numbers
+from .._scoring.folds import Folds, Split, is_per_row, make_folds, random_order, row_numbers
 from .._scoring.measures import Measure, measure_for
 from .._scoring.scores import FoldScore, pool_scores
 from .._support.arguments import generator_of, number
@@ -131,9 +131,9 @@ def compare(
                 outcome = family, held.y[rows], np.array(etas), normalised(held.weights[rows])
                 scores[:, turn] = scorer.score(*outcome)[0]
     if test is None:
-        mean, se = _over_folds(scores, splits, data)
+        mean, se = _over_folds(scores, made)
         best = int(np.argmin(scorer.sign * mean))
-        gaps = _over_folds(scores - scores[best], splits, data)[1]
+        gaps = _over_folds(scores - scores[best], made)[1]
         design, sizes = f"{len(splits)} folds", sizes[:, ~np.isnan(scores[0])]
     else:
         if np.isnan(mean := scores[:, 0]).all():
@@ -230,9 +230,8 @@ def _own_copy(task: Task, data: Dataset) -> Task:
     return task._replace(X=X, y=task.y.copy(), per_row=per_row, new_X=task.new_X.copy())
 
 
-def _over_folds(scores: Floats, splits: list[Split], data: Dataset) -> tuple[Floats, Floats]:
-    folds = [FoldScore(own, 0 * own) for own in scores.T]
-    return pool_scores(folds, splits, normalised(data.weights), "fold")
+def _over_folds(scores: Floats, folds: Folds) -> tuple[Floats, Floats]:
+    return pool_scores([FoldScore(own, 0 * own) for own in scores.T], folds, "fold")
 
 
 def _row_errors(measure: Measure, family: Family, y: Floats, eta: Floats, shares: Floats) -> Floats:

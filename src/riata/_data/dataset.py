@@ -5,10 +5,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from .._core.native import Team
 from .._support.arguments import flag
-from .._support.types import Floats, Ints, Labels, Matrix
-from .matrix import require_finite
-from .numbers import row_matrix, row_weights, weighted_mean
+from .._support.types import Bools, Floats, Ints, Labels, Matrix
+from .matrix import as_matrix, require_finite, summarise
+from .numbers import normalised, row_matrix, row_weights, weighted_mean
+from .qr import Design
 from .sources import Recipe, Source, read_source
 
 _READ_HERE = ("y", "weights", "offset", "strata")
@@ -22,6 +24,20 @@ class Response(NamedTuple):
     strata: Labels | None = None
 
 
+class Census(NamedTuple):
+    """All that a log-likelihood needs of the rows, beside a deviance."""
+
+    n_cases: float
+    total_weight: float
+    constant: float
+
+
+class RowCounts(NamedTuple):
+    """Weights that stand for so many copies of each row, in criteria too."""
+
+    weights: Any
+
+
 class ResponseReader(Protocol):
     @property
     def ignores_shift(self) -> bool: ...
@@ -29,6 +45,8 @@ class ResponseReader(Protocol):
     def read_response(self, y: Any, weights: Floats) -> Response: ...
 
     def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response: ...
+
+    def likelihood_constant(self, data: "Dataset") -> float: ...
 
     def stratify(self, response: Response, strata: Any) -> Response: ...
 
@@ -47,11 +65,17 @@ class Dataset:
     recipe: Recipe
     dropped: Ints  # The caller's rows that are not here.
     labels: dict[str, Any]  # Other per-row arguments, such as folds, for the rows that are here.
+    weights_count_rows: bool = False
 
     @property
     def n_weighted(self) -> int:
-        """The rows of positive weight: the n of grids, criteria and standard errors."""
+        """The rows of positive weight."""
         return int(np.count_nonzero(self.weights))
+
+    @property
+    def n_cases(self) -> Any:
+        """The n of grids, criteria and standard errors."""
+        return self.total_weight if self.weights_count_rows else self.n_weighted
 
     @property
     def total_weight(self) -> float:
@@ -70,6 +94,27 @@ class Dataset:
     def n_entries(self) -> int:
         return int(self.X.size)  # For a sparse matrix, the stored ones.
 
+    def census(self, family: ResponseReader) -> Census:
+        return Census(self.n_cases, self.total_weight, family.likelihood_constant(self))
+
+    def column_moments(self) -> tuple[Floats, Floats, Bools]:
+        """The means, the variances, and which columns are constant."""
+        if self.n_columns == 0:
+            return np.empty(0), np.empty(0), np.empty(0, np.bool_)
+        return summarise(self.X, normalised(self.weights), Team())
+
+    def triangle(self, design: Design) -> tuple[Floats, float]:
+        """R of [design, target - origin] under weights that sum to 1, and that origin."""
+        weights = normalised(self.weights)
+        response, origin = centred_response(self, weights)
+        return design.triangle(weights, response), origin
+
+    def only(self, rows: Ints) -> "Dataset":
+        """A copy of these rows."""
+        per_row = {name: vars(self)[name] for name in ("y", "weights", "trials", "offset")}
+        taken: dict[str, Any] = {name: v[rows] for name, v in per_row.items() if v is not None}
+        return replace(self, X=as_matrix(self.X[rows]), labels={}, **taken)
+
 
 def read_dataset(
     X: Any,
@@ -85,11 +130,14 @@ def read_dataset(
     **labels: Any,
 ) -> Dataset:
     """From (X, y) or (formula, frame)."""
+    are_counts = isinstance(weights, RowCounts)
+    weights = weights.weights if are_counts else weights
     vectors = {"weights": weights, "offset": offset, "strata": strata, **labels}
     source = read_source(
         X, y, vectors, flag("intercept", intercept) or family.ignores_shift, missing
     )
-    return dataset_of(source, family, may_be_empty=may_be_empty)
+    data = dataset_of(source, family, may_be_empty=may_be_empty)
+    return replace(data, weights_count_rows=True) if are_counts else data
 
 
 def dataset_of(
@@ -145,9 +193,9 @@ def centred_response(data: Dataset, weights: Floats) -> tuple[Floats, Any]:
     return np.where(kept, y - origin, 0), origin
 
 
-def require_one_output(data: Dataset, function: str) -> None:
-    if data.recipe.n_outputs > 1:
+def require_one_output(recipe: Recipe, function: str) -> None:
+    if recipe.n_outputs > 1:
         raise ValueError(
-            f"y has {data.recipe.n_outputs} responses or classes, but {function} fits one output; "
+            f"y has {recipe.n_outputs} responses or classes, but {function} fits one output; "
             "fit_path takes several, without penalty if lambdas=0"
         )

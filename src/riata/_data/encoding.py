@@ -32,6 +32,10 @@ class Encoding:
     def names(self, columns: Iterable[int] | None = None) -> list[str]:
         return [f"x{j}" for j in (range(self.n_columns) if columns is None else columns)]
 
+    @property
+    def frame_columns(self) -> set[str]:
+        return set()
+
     def transform(self, X: Any, unseen: str) -> tuple[Matrix, Floats | None]:
         """The design for new rows, and the offset that they bring with them."""
         matrix = as_matrix(X, self.n_columns)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._core import native
-from .._support.types import Floats, Ints, Matrix
+from .._support.types import Bools, Floats, Ints, Matrix
 from .numbers import as_reals
 
 MAX_SIDE = 2**31 - 2**16  # The core, like BLAS, numbers rows and columns in 32 bits.
@@ -17,6 +17,8 @@ def as_matrix(X: Any, n_columns: int = 1) -> Matrix:
 
     A vector is one row if `n_columns` says so, and otherwise one column.
     """
+    if hasattr(X, "__dask_graph__"):
+        raise ValueError("X is a Dask collection, which this does not take: compute it first")
     if not sparse.issparse(X):
         X = as_reals("X", X)
     if X.ndim == 1:
@@ -77,6 +79,15 @@ def require_finite(X: Matrix, rows: Ints | None = None) -> None:
 
 def native_matrix(X: Matrix) -> native.Matrix:
     return native.DenseMatrix(X) if isinstance(X, np.ndarray) else native.SparseMatrix(X)
+
+
+def summarise(X: Matrix, weights: Floats, team: native.Team) -> tuple[Floats, Floats, Bools]:
+    """Each column's mean and variance, and whether it is constant. This checks X's values."""
+    with np.errstate(all="ignore"):
+        mean, variance, constant = native_matrix(X).summarise(weights, team)
+    if not np.isfinite(mean).all():
+        require_finite(X)
+    return mean, variance, constant
 
 
 def sparse_shift(mean: Floats, variance: Floats | float) -> Floats:

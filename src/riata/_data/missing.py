@@ -35,10 +35,14 @@ def refuse_missing(missing: Mapping[str, Bools], advice: str) -> None:
         raise ValueError(f"values are missing in {', '.join(counts[:20])}{more}: {advice}")
 
 
+def refuse_missing_rows(missing: Mapping[str, Bools]) -> None:
+    refuse_missing(missing, "fill them in, or pass missing='drop' to leave those rows out")
+
+
 def complete_rows(missing: Mapping[str, Bools], policy: str) -> Ints | None:
     """The rows to keep, or None for all of them."""
     if policy == "error":
-        refuse_missing(missing, "fill them in, or pass missing='drop' to leave those rows out")
+        refuse_missing_rows(missing)
     if not any(rows.any() for rows in missing.values()):
         return None
     kept = np.flatnonzero(~np.logical_or.reduce(list(missing.values())))

@@ -33,6 +33,17 @@ class Recipe:
     n_outputs: int = 1
     strata: str | None = None  # The column that the argument named.
 
+    @property
+    def frame_columns(self) -> set[str]:
+        """Those of a frame that the design and the response are made from."""
+        return self.encoding.frame_columns.union(*(part.names for part in self.response))
+
+    def read_response(self, frame: Frame | None) -> Column:
+        if frame is None or not self.response:
+            raise ValueError("y is needed, unless the model was fitted from a formula")
+        columns = read_columns(frame, self.response)
+        return _joined({part: part.evaluate(columns) for part in self.response})
+
     def design(self, X: Any, offset: Any, unseen: str) -> tuple[Matrix, Floats | None]:
         """The design and the whole offset of new rows."""
         matrix, own = self.encoding.transform(X, choice("unseen", unseen, ("error", "baseline")))
@@ -82,10 +93,7 @@ def read_like(
     _require_aligned(X, vectors)
     matrix, offset = like.design(X, vectors["offset"], unseen)
     if vectors["y"] is None:
-        if frame is None or not like.response:
-            raise ValueError("y is needed, unless the model was fitted from a formula")
-        columns = read_columns(frame, like.response)
-        vectors["y"] = _joined({part: part.evaluate(columns) for part in like.response})
+        vectors["y"] = like.read_response(frame)
     if vectors["offset"] is not None and like.offset is False:
         like = replace(like, offset=True)
     return Source(matrix, offset, vectors | {"offset": None}, like, _NONE_DROPPED)
@@ -98,9 +106,7 @@ def _read_new(X: Any, y: Any, vectors: dict[str, Any], intercept: bool, missing:
         raise ValueError(f"a formula must be followed by a frame, not {type(y).__name__}")
     vectors = vectors | {"y": y if text is None else None}
     reserved = {given for given in vectors.values() if isinstance(given, str)}
-    offset = (
-        vectors["offset"] if isinstance(vectors["offset"], str) else vectors["offset"] is not None
-    )
+    offset = role_of_offset(vectors["offset"])
     labels = {role: v if isinstance(v, str) else role for role, v in vectors.items()}
     vectors = {role: named_column(role, given, frame) for role, given in vectors.items()}
     _require_aligned(X if text is None else y, vectors)
@@ -113,6 +119,22 @@ def _read_new(X: Any, y: Any, vectors: dict[str, Any], intercept: bool, missing:
         gaps = {"X": missing_in(matrix, matrix.shape[0])} if missing == "drop" else None
         recipe = Recipe(encoding_of(X, matrix.shape[1]), intercept, offset)
         return _from_matrix(matrix, gaps, vectors, labels, recipe, missing)
+    formula = choose_columns(text, frame, reserved, intercept)
+    if isinstance(formula, Formula):
+        return _from_terms(frame, formula, vectors, labels, offset, missing)
+    matrix, recipe = (
+        as_matrix(frame.numbers(formula)),
+        Recipe(NamedEncoding(len(formula), formula), intercept, offset),
+    )
+    return _from_matrix(
+        matrix, missing_in_matrix(matrix, formula), vectors, labels, recipe, missing
+    )
+
+
+def choose_columns(
+    text: str | None, frame: Frame, reserved: set[str], intercept: bool
+) -> Formula | tuple[str, ...]:
+    """The terms to fit, or only their names if all are plain numbers."""
     if text is not None:
         formula = parse_formula(text, frame, reserved)
         if not formula.response:
@@ -120,13 +142,13 @@ def _read_new(X: Any, y: Any, vectors: dict[str, Any], intercept: bool, missing:
     else:
         names = tuple(name for name in frame.names if name not in reserved)
         if frame.are_numeric(frame.places(names)):
-            matrix = as_matrix(frame.numbers(names))
-            recipe = Recipe(NamedEncoding(len(names), names), intercept, offset)
-            gaps = missing_in_matrix(matrix, names)
-            return _from_matrix(matrix, gaps, vectors, labels, recipe, missing)
+            return names
         formula = all_columns(frame, reserved)
-    formula = formula._replace(intercept=formula.intercept and intercept)
-    return _from_terms(frame, formula, vectors, labels, offset, missing)
+    return formula._replace(intercept=formula.intercept and intercept)
+
+
+def role_of_offset(offset: Any) -> str | bool:
+    return offset if isinstance(offset, str) else offset is not None
 
 
 def named_column(role: str, given: Any, frame: Frame | None) -> Any:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._data.dataset import read_dataset
+from .._blocks.cutting import is_dask
+from .._blocks.streamed import FoldPlan, read_data
 from .._results.cross_validation import CrossValidation
-from .._scoring.folds import is_per_row, make_folds
 from .._scoring.measures import measure_for
 from .._support.arguments import choice, flag
 from .._support.progress import Progress
@@ -85,19 +85,22 @@ def cv_path(
     l1_ratios = [read_l1_ratio(ratio) for ratio in given]
     if not l1_ratios:
         raise ValueError("l1_ratio is empty")
-    data = read_dataset(
+    if is_dask(y if isinstance(X, str) else X) and (keep_predictions or scorer.row_loss is None):
+        raise ValueError("keep_predictions and measure='auc' need the rows in memory, not on Dask")
+    data, made = read_data(
         X,
         y,
         family,
+        "covariance",
+        FoldPlan(folds, repeats, seed),
         weights=weights,
         offset=offset,
         strata=strata,
         intercept=intercept,
         missing=missing,
-        folds=folds if is_per_row(folds) else None,
     )
     settings = read_settings(data.recipe, family, **options)
-    made = make_folds(folds, repeats, seed, data, family)
+    assert made is not None
     bar = Progress(progress, "cv_path", len(l1_ratios) * (1 + len(made.splits)))
     with bar, team_of(n_threads, data.n_entries, bar) as team:
         problem = Problem(data, family, settings, n_threads, bar, team, made.partition)

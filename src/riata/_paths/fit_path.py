@@ -1,6 +1,6 @@
 from typing import Any
 
-from .._data.dataset import read_dataset
+from .._blocks.streamed import read_data
 from .._results.path import Path
 from .._support.progress import Progress
 from .._support.threads import team_of, thread_count
@@ -48,7 +48,7 @@ def fit_path(
 
     Parameters
     ----------
-    X : array, sparse matrix or frame of shape (n, p), or a formula
+    X : array, sparse matrix or frame (pandas, polars, Dask) of shape (n, p), or a formula
         Never modified, and copied only if the core cannot read it in place.
     y : array of shape (n,), a column's name, or the formula's frame
         For the binomial family, two labels of any type, or (n, 2) counts of successes and failures.
@@ -108,10 +108,11 @@ def fit_path(
     """
     refuse_keywords("fit_path", unknown)
     family, l1_ratio, n_threads = _resolve(family), read_l1_ratio(l1_ratio), thread_count(n_threads)
-    data = read_dataset(
+    data, _ = read_data(
         X,
         y,
         family,
+        "covariance",
         weights=weights,
         offset=offset,
         strata=strata,

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .._blocks.blocks import Block
+from .._blocks.streamed import Streamed, read_data
 from .._core.native import Team
-from .._data.dataset import Dataset, read_dataset, require_one_output
+from .._data.dataset import Dataset, require_one_output
 from .._data.numbers import as_reals, normalised, row_vector, row_weights, weighted_mean
 from .._results.path import Path
 from .._results.predictor import Predictor
@@ -15,7 +17,8 @@ from .._support.arguments import choice
 from .._support.threads import team_of, thread_count
 from .._support.types import Floats
 from ..families import Gaussian
-from .moment_design import MomentDesign
+from .block_design import BlockDesign
+from .moment_design import MomentDesign, MomentView
 from .row_design import RowDesign
 from .scaling import warn_of_constants
 from .settings import DEFAULT_GRID_SIZE, read_settings
@@ -66,13 +69,17 @@ def fit_ridge(
     (0.88, (8,))
     """
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
-    data, n_threads = read_dataset(X, y, Gaussian(), **options), thread_count(n_threads)
-    require_one_output(data, "fit_ridge")
+    data, n_threads = read_data(X, y, Gaussian(), "root", **options)[0], thread_count(n_threads)
+    require_one_output(data.recipe, "fit_ridge")
     settings = read_settings(data.recipe, Gaussian(), lambdas=lambdas, n_lambdas=n_lambdas)
     require_decomposable(data.n_weighted, data.n_columns)
     with team_of(n_threads, data.n_entries) as team:
         spectrum: Spectrum
-        if data.n_columns < data.n_weighted:
+        if isinstance(data, Streamed):
+            view = BlockDesign(data, Gaussian(), settings).whole
+            assert isinstance(view, MomentView)
+            spectrum = ColumnSpectrum(view, data)
+        elif data.n_columns < data.n_weighted:
             spectrum = ColumnSpectrum(MomentDesign(data, settings, [], team).whole, data)
         else:
             scaling = RowDesign(data, Gaussian(), settings, 1, team).whole.scaling
@@ -84,7 +91,11 @@ def fit_ridge(
         grid = ridge.grid(n_lambdas, plug_ins[0]) if lambdas is None else settings.lambdas
         assert grid is not None
         loocv: Floats | Callable[[], Floats]
-        if data.n_entries <= _CHEAP_TO_COPY:  # With many penalties, this score is most of the work.
+        if isinstance(data, Streamed):  # It needs a second pass, which waits until it is wanted.
+            loocv = partial(data.blocks.reduce, partial(ridge.on_block, grid), _add)
+        elif (
+            data.n_entries <= _CHEAP_TO_COPY
+        ):  # With many penalties, this score is most of the work.
             loocv = partial(ridge.leave_one_out, grid, replace(data, X=data.X.copy()), Team())
         else:
             loocv = ridge.leave_one_out(grid, data, team)
@@ -137,7 +148,7 @@ class _Ridge:
         # A last column of ones lets each product add what least squares leaves.
         rooms = np.column_stack([left, np.ones(len(left))])
         errors, total = rooms * np.append(projections, 1), np.zeros(len(left))
-        for weights, response, directions in self.spectrum.rows(data):
+        for weights, response, directions in self.spectrum.rows(data, self.total_weight):
             plain = np.column_stack([directions, response - directions @ projections])
             squared = plain * plain
             squared[:, -1] = 1 - lead * weights - squared[:, :-1].sum(axis=1)
@@ -152,6 +163,11 @@ class _Ridge:
                 total[part] += np.einsum("ij,ij->i", ratios, ratios)
                 team.poll()
         return total
+
+    def on_block(self, lambdas: Floats, block: Block) -> Floats:
+        return (
+            0 * lambdas if block.data is None else self.leave_one_out(lambdas, block.data, Team())
+        )
 
     def report(
         self, grid: Floats, plug_ins: Floats, loocv: Floats | Callable[[], Floats], team: Team
@@ -212,6 +228,10 @@ class _Ridge:
 
     def baseline(self, coef: Floats) -> None:
         return None
+
+
+def _add(*terms: Floats) -> Floats:
+    return np.sum(terms, axis=0)
 
 
 def convert_lambda(lam: Any, source: str, target: str, y: Any, *, weights: Any = None) -> Any:

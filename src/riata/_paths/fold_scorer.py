@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core.native import Team
+from .._data.dataset import Dataset
 from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
 from .._scoring.folds import Split
@@ -13,10 +14,10 @@ from .._scoring.measures import Measure
 from .._scoring.scores import FoldScore
 from .._support.types import Floats, Ints
 from ..families import Cox
-from .moment_design import MomentDesign, MomentView
+from .block_design import BlockDesign
+from .moment_design import MomentView
 from .problem import Problem
-from .row_design import RowView
-from .solver import Solutions
+from .solver import Solutions, View
 
 _PREDICTIONS_AT_ONCE = 2**19
 
@@ -28,30 +29,33 @@ class FoldScorer:
     by_row: bool
     keep_predictions: bool
 
-    def score(
-        self, view: RowView | MomentView, fits: Solutions, split: Split, team: Team
-    ) -> FoldScore:
-        design, data, family = self.problem.design, self.problem.data, self.problem.family
+    def score(self, view: View, fits: Solutions, split: Split, team: Team) -> FoldScore:
+        design = self.problem.design
         needs_rows = self.measure.name == "mae" or self.by_row or self.keep_predictions
-        if isinstance(design, MomentDesign) and isinstance(view, MomentView) and not needs_rows:
-            error = design.held_out_error(
-                view, fits.columns, fits.coefs[:, 0], fits.centred_intercepts[:, 0]
-            )
+        centre, intercepts = view.scaling.centre, fits.centred_intercepts
+        if isinstance(view, MomentView) and view.held_out is not None and not needs_rows:
+            error = view.held_out.error(centre, fits.columns, fits.coefs[:, 0], intercepts[:, 0])
             if error is not None:
                 return FoldScore(error, np.zeros(len(error)))
+        if isinstance(design, BlockDesign):
+            name = self.measure.name
+            return FoldScore(
+                *design.held_out_losses(split, centre, fits.columns, fits.coefs, intercepts, name)
+            )
+        data, family = design.data, self.problem.family
         is_partial = isinstance(family, Cox) and self.measure.name == "deviance"
         rows = np.arange(len(data.y), dtype=np.intc) if is_partial else split.test
         weights = data.weights[split.test]
         scored = slice(None) if weights.all() else weights > 0
         y, weights = data.y[split.test][scored], weights[scored]
         scores, predictions = [], []
-        for eta in self._linear_predictors(view, fits, rows, team):
+        for eta in self._linear_predictors(data, view, fits, rows, team):
             if self.keep_predictions:
                 predictions.append(family.mean(eta[..., split.test] if is_partial else eta))
             if len(y) == 0:
                 scores.append((np.zeros(len(eta)),) * 2)
             elif is_partial:
-                scores.append((self._partial_deviance(eta, split), np.zeros(len(eta))))
+                scores.append((self._partial_deviance(data, eta, split), np.zeros(len(eta))))
             else:
                 scores.append(
                     self.measure.score(
@@ -62,10 +66,10 @@ class FoldScorer:
         return FoldScore(mean, spread, np.concatenate(predictions) if predictions else None)
 
     def _linear_predictors(
-        self, view: RowView | MomentView, fits: Solutions, rows: Ints, team: Team
+        self, data: Dataset, view: View, fits: Solutions, rows: Ints, team: Team
     ) -> Iterator[Floats]:
         """A few fits at a time, to bound the memory."""
-        data, n_outputs = self.problem.data, fits.coefs.shape[1]
+        n_outputs = fits.coefs.shape[1]
         matrix, room = native_matrix(data.X), max(_PREDICTIONS_AT_ONCE, data.n_entries // 64)
         step = max(1, room // max(len(rows) * n_outputs, 1))
         for start in range(0, len(fits.coefs), step):
@@ -79,9 +83,9 @@ class FoldScorer:
             team.poll()
             yield eta if n_outputs > 1 else eta[:, 0]
 
-    def _partial_deviance(self, eta: Floats, split: Split) -> Floats:
+    def _partial_deviance(self, data: Dataset, eta: Floats, split: Split) -> Floats:
         """What the held-out rows add to the deviance. Alone, their risk sets would be too small."""
-        data, family = self.problem.data, self.problem.family
+        family = self.problem.family
         assert isinstance(family, Cox)
         training = split.training_weights(data.weights)
         both = training.copy()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._blocks.streamed import Data, Streamed
 from .._core.native import Team
 from .._data.dataset import Dataset
 from .._results.path import Path
@@ -9,6 +10,8 @@ from .._scoring.folds import Split
 from .._support.progress import Progress
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
+from .block_design import BlockDesign
+from .lanes import new_solver
 from .moment_design import MomentDesign
 from .reporter import Reporter
 from .row_design import RowDesign
@@ -22,7 +25,7 @@ _LEAST_L1_RATIO = 1e-3  # Ridge has no lambda_max; its grid starts where this ra
 class Problem:
     def __init__(
         self,
-        data: Dataset,
+        data: Data,
         family: Family,
         settings: Settings,
         n_threads: int,
@@ -35,24 +38,26 @@ class Problem:
         self.progress = progress
         n_fits = settings.n_lambdas if settings.lambdas is None else len(settings.lambdas)
         n_fits *= 1 if partition is None else 10
-        self.design: MomentDesign | RowDesign
-        if isinstance(family, Gaussian) and data.y.ndim == 1 and self._moments_pay(n_fits):
+        self.design: MomentDesign | RowDesign | BlockDesign
+        if isinstance(data, Streamed):
+            self.design = BlockDesign(data, family, settings)
+        elif isinstance(family, Gaussian) and data.y.ndim == 1 and self._moments_pay(data, n_fits):
             self.design = MomentDesign(data, settings, partition or [], team)
         else:
             self.design = RowDesign(data, family, settings, n_fits, team)
         warn_of_constants(self.design.whole.scaling, data.recipe, settings)
 
-    def _moments_pay(self, n_fits: int) -> bool:
+    def _moments_pay(self, data: Dataset, n_fits: int) -> bool:
         """Whether the products of all the columns cost less than the passes that they save."""
-        p = self.data.X.shape[1]
-        if not isinstance(self.data.X, np.ndarray):
-            return p <= 100 or p * p <= self.data.n_entries
+        p = data.X.shape[1]
+        if not isinstance(data.X, np.ndarray):
+            return p <= 100 or p * p <= data.n_entries
         goes_far = n_fits >= 20 and (self.settings.max_features or p) > p / 4
-        return p <= 100 or (p <= self.data.n_weighted and (goes_far or p <= 300))
+        return p <= 100 or (p <= data.n_weighted and (goes_far or p <= 300))
 
     def solve(self, l1_ratio: float, team: Team) -> Solver:
         settings = self.settings
-        solver = Solver(self.design.whole, self.family, settings, l1_ratio, team)
+        solver = new_solver(self.design.whole, self.family, settings, l1_ratio, team)
         with self.progress.task(solver.share_done):
             if settings.lambdas is None:
                 self.run_automatic(solver, self._automatic_grid(solver))
@@ -77,7 +82,7 @@ class Problem:
         if largest == 0 or settings.n_lambdas == 1:
             return np.array([largest])
         ratio = settings.lambda_min_ratio or (
-            1e-2 if self.data.n_weighted < len(settings.factor) else 1e-4
+            1e-2 if self.data.n_cases < len(settings.factor) else 1e-4
         )
         return largest * ratio ** (np.arange(settings.n_lambdas) / (settings.n_lambdas - 1))
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._blocks.streamed import Data
 from .._core.native import Team
 from .._data.dataset import Dataset
 from .._results.baseline import Baseline
@@ -13,17 +14,19 @@ from .._support.caller import warn
 from .._support.threads import team_of
 from .._support.types import Floats, Ints
 from ..families import Multinomial
-from .moment_design import MomentView
-from .row_design import RowDesign
-from .solver import Solutions, Solver, warn_if_unsolved
+from .block_design import BlockView
+from .row_design import RowDesign, RowView
+from .solver import Solutions, Solver, View, warn_if_unsolved
 
 
 class Reporter:
     """It keeps the moments, or else the caller's own X."""
 
-    def __init__(self, data: Dataset, solver: Solver, n_threads: int) -> None:
+    def __init__(self, data: Data, solver: Solver, n_threads: int) -> None:
         view = solver.view
-        self._source = view if isinstance(view, MomentView) else data
+        self._source: Dataset | View = view
+        if isinstance(view, RowView) and isinstance(data, Dataset):
+            self._source = data
         self._family, self._settings, self._l1_ratio = (
             solver.family,
             solver.settings,
@@ -36,7 +39,7 @@ class Reporter:
 
     def path(self, solver: Solver, order: Ints, solutions: Solutions | None = None) -> Path:
         solutions = solutions or self._known
-        if solver.native.not_unique and solver.native.lasso_max > 0:
+        if solver.not_unique:
             warn("X's columns are linearly dependent, so the fit at lambda = 0 is not unique")
         ended = solver.ended if order.max() == len(solutions.lambdas) - 1 else "grid"
         path, refits = self._plain(solutions, order, ended), solver.refits(solutions)
@@ -92,12 +95,11 @@ class Reporter:
     def _restart(self, team: Team) -> Solver | None:
         """None if X has changed. Starting finds each column's mean, scale and gradient, which is
         enough to tell by."""
-        source = self._source
-        view = (
-            RowDesign(source, self._family, self._settings, 1, team).whole
-            if isinstance(source, Dataset)
-            else source
-        )
+        view = self._source
+        if isinstance(view, Dataset):
+            view = RowDesign(view, self._family, self._settings, 1, team).whole
+        elif isinstance(view, BlockView):
+            view = replace(view, known={})
         solver = Solver(view, self._family, self._settings, self._l1_ratio, team)
         then, now = self._scaling, view.scaling
         moved = np.abs(solver.native.null_gradient - self._gradient).max()

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core import native
 from .._data.dataset import Dataset, centred_response
-from .._data.matrix import native_matrix, require_finite, sparse_shift, subtract_from_sparse
+from .._data.matrix import native_matrix, sparse_shift, subtract_from_sparse, summarise
 from .._data.numbers import normalised, weighted_mean
 from .._scoring.folds import Split
 from .._support.types import Floats, Ints
@@ -72,9 +72,7 @@ class RowDesign:
     def _view(self, weights: Floats, team: native.Team) -> RowView:
         data, matrix, weights = self.data, self.matrix, normalised(weights)
         with np.errstate(all="ignore"):
-            mean, variance, constant = matrix.summarise(weights, team)
-            if not np.isfinite(mean).all():
-                require_finite(data.X)
+            mean, variance, constant = summarise(data.X, weights, team)
             shift = np.zeros(len(mean))
             if isinstance(matrix, native.SparseMatrix):
                 shift = sparse_shift(np.where(constant, 0, mean), variance)
@@ -83,7 +81,7 @@ class RowDesign:
                 shifted = native_matrix(subtract_from_sparse(data.X, shift))
                 offset, variance, _ = shifted.summarise(weights, team)
                 mean, matrix = shift + offset, shifted if self.settings.centred else matrix
-            scaling = scale_columns(data, mean, variance, constant, self.settings)
+            scaling = scale_columns(data.recipe, mean, variance, constant, self.settings)
             response = self._response(weights)
         sketch = self._sketch if matrix is self.matrix else None
         centre, n_rows = (

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.dataset import Dataset
 from .._data.limits import GREATEST_SQUARE, LEAST_SQUARE, out_of_range, require_columns_in_range
 from .._data.sources import Recipe
 from .._support.caller import warn
@@ -28,10 +27,10 @@ class Scaling(NamedTuple):
 
 
 def scale_columns(
-    data: Dataset, mean: Floats, variance: Floats, constant: Bools, settings: Settings
+    recipe: Recipe, mean: Floats, variance: Floats, constant: Bools, settings: Settings
 ) -> Scaling:
     square = np.where(constant, 1.0, variance if settings.centred else variance + mean * mean)
-    require_columns_in_range(data, square)
+    require_columns_in_range(recipe.encoding, square)
     inverse = 1 / np.sqrt(square)
     spread = np.sqrt(np.where(constant, 0.0, variance))
     if not settings.standardize:

@@ -1,6 +1,6 @@
 """One run of the compiled path solver, on one view of the data."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -8,10 +8,13 @@ from .._core import native
 from .._support.caller import ConvergenceWarning, warn
 from .._support.types import Bools, Floats, Ints
 from ..families import Family, Multinomial
+from .block_design import BlockView
 from .moment_design import MomentView
 from .penalty import adaptive_factor, block_order, native_penalty
 from .row_design import RowView
 from .settings import Settings
+
+View: TypeAlias = RowView | MomentView | BlockView
 
 
 class Solutions(NamedTuple):
@@ -23,6 +26,20 @@ class Solutions(NamedTuple):
     centred_intercepts: Floats  # (L, K), for the columns less the view's centre.
     dev_ratio: Floats
     kkt: Floats
+
+    @classmethod
+    def joined(cls, parts: list["Solutions"]) -> "Solutions":
+        columns = np.unique(np.concatenate([part.columns for part in parts]))
+        wide = []
+        for part in parts:
+            wide.append(np.zeros((*part.coefs.shape[:2], len(columns))))
+            wide[-1][..., np.searchsorted(columns, part.columns)] = part.coefs
+        lambdas, _, _, *rest = zip(*parts, strict=True)
+        return cls(np.concatenate(lambdas), columns, *map(np.concatenate, [wide, *rest]))
+
+    def first(self, count: int) -> "Solutions":
+        lambdas, columns, *rest = self
+        return Solutions(lambdas[:count], columns, *(array[:count] for array in rest))
 
     def point(self, index: int) -> "Point":
         coef, intercept = self.coefs[index].copy(), self.centred_intercepts[index]
@@ -39,12 +56,13 @@ class Point(NamedTuple):
 class Solver:
     def __init__(
         self,
-        view: RowView | MomentView,
+        view: View,
         family: Family,
         settings: Settings,
         l1_ratio: float,
         team: native.Team,
     ) -> None:
+        self.view: View
         self.view, self.family, self.settings, self.l1_ratio = view, family, settings, l1_ratio
         self.lambdas, self.ended, self._planned, self._team = np.empty(0), "grid", 1, team
         self._factor = settings.factor
@@ -101,6 +119,11 @@ class Solver:
         except native.NoMinimumError:
             raise self._no_minimum("and lambda is 0") from None
         self.lambdas = np.concatenate([self.lambdas, lambdas])[: self.native.n_solved]
+
+    @property
+    def not_unique(self) -> bool:
+        """Known of the fit at lambda = 0."""
+        return self.native.not_unique and self.native.lasso_max > 0
 
     def share_done(self) -> float:
         return self.native.n_solved / self._planned

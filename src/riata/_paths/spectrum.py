@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from .._blocks.streamed import Data
 from .._core.native import Team
 from .._data.dataset import Dataset, centred_response
 from .._data.numbers import normalised
+from .._data.qr import DEPENDENT, MAX_COLUMNS, Design
 from .._data.standardised import Standardised
-from .._regression.qr import DEPENDENT, MAX_COLUMNS, Design
-from .._support.types import Floats
+from .._support.types import Floats, Matrix
 from .moment_design import MomentView
 from .scaling import Scaling
 
@@ -44,7 +45,7 @@ class Spectrum(ABC):
         and a bound on its largest gradient."""
 
     @abstractmethod
-    def rows(self, data: Dataset) -> Iterator[Rows]: ...
+    def rows(self, data: Dataset, total_weight: float) -> Iterator[Rows]: ...
 
 
 def require_decomposable(n_rows: int, n_columns: int) -> None:
@@ -58,7 +59,7 @@ def require_decomposable(n_rows: int, n_columns: int) -> None:
 class ColumnSpectrum(Spectrum):
     """From Z'Z, or from the triangle of a QR decomposition where that has too few digits."""
 
-    def __init__(self, view: MomentView, data: Dataset) -> None:
+    def __init__(self, view: MomentView, data: Data) -> None:
         self.scaling, self.origin = view.scaling, view.origin
         self._live = live = np.flatnonzero(view.scaling.inverse)
         self._gram, self._cross = view.products[live][:, live], view.products[-1, live]
@@ -68,18 +69,18 @@ class ColumnSpectrum(Spectrum):
             self.unexplained = view.products[-1, -1] - self.projections @ self.projections
             if self.unexplained * _MOST_CONDITION >= view.products[-1, -1]:
                 return
-        design = self._design(data, data.recipe.intercept)
-        lead, weights = int(design.intercept), normalised(data.weights)
-        triangle = design.triangle(weights, centred_response(data, weights)[0])[lead:, lead:]
+        lead = int(data.recipe.intercept)
+        design = self._design(data.X if isinstance(data, Dataset) else None, bool(lead))
+        triangle = data.triangle(design)[0][lead:, lead:]
         left, sizes, right = np.linalg.svd(triangle[:, :-1])
         rank = np.count_nonzero(sizes > design.least(DEPENDENT).max(initial=0))
         self.values, self._vectors = sizes[:rank] ** 2, right[:rank].T
         self.projections, rest = np.split(triangle[:, -1] @ left, [rank])
         self.unexplained = float(rest @ rest)
 
-    def _design(self, data: Dataset, intercept: bool) -> Design:
+    def _design(self, X: Matrix, intercept: bool) -> Design:
         live, scaling = self._live, self.scaling
-        return Design(data.X, live, scaling.centre[live], 1 / scaling.inverse[live], intercept)
+        return Design(X, live, scaling.centre[live], 1 / scaling.inverse[live], intercept)
 
     def solve(self, penalties: Floats, team: Team) -> tuple[Floats, Floats]:
         inverses = self.values[:, None] + penalties
@@ -92,10 +93,10 @@ class ColumnSpectrum(Spectrum):
         spread[self._live] = pulls
         return (spread @ inverses).T, by_value @ inverses + outside
 
-    def rows(self, data: Dataset) -> Iterator[Rows]:
-        weights = normalised(data.weights)
+    def rows(self, data: Dataset, total_weight: float) -> Iterator[Rows]:
+        weights = data.weights / total_weight
         rotation = self._vectors / np.sqrt(self.values)
-        for rows, band in self._design(data, False).bands():
+        for rows, band in self._design(data.X, False).bands():
             kept = slice(None) if weights[rows].all() else weights[rows] > 0
             root = np.sqrt(weights[rows][kept])
             directions = band[kept] @ rotation
@@ -140,5 +141,5 @@ class RowSpectrum(Spectrum):
         left = self._response - duals @ self._gram - penalties[:, None] * duals
         return dots[:-1], np.linalg.norm(left @ self._vectors, axis=1)
 
-    def rows(self, data: Dataset) -> Iterator[Rows]:
+    def rows(self, data: Dataset, total_weight: float) -> Iterator[Rows]:
         yield Rows(self._root**2, self._response, self._vectors)

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.native import Team
-from .._data.numbers import normalised
+from .._data.dataset import Dataset
 from .._results.cross_validation import GAMMAS, CrossValidation
 from .._scoring.folds import Folds, Split
 from .._scoring.measures import Measure
 from .._scoring.scores import FoldScore, choose, pool_predictions, pool_scores
 from .._support.threads import map_in_threads
 from .._support.types import Floats
+from .block_design import BlockDesign
 from .fold_scorer import FoldScorer
+from .lanes import new_solver
 from .moment_design import MomentDesign
 from .problem import Problem
 from .solver import Point, Solutions, Solver, warn_if_unsolved
@@ -43,7 +45,7 @@ class Validator:
         fits = self._fit_folds(l1_ratio, solver.lambdas, [None] * len(splits), team)
         scores = [fit.score for fit in fits]
         while True:
-            mean, se = pool_scores(scores, splits, normalised(problem.data.weights), self.se_by)
+            mean, se = pool_scores(scores, self.folds, self.se_by)
             best, sparsest = choose(self.measure.sign * mean, se)
             done = len(mean) // len(self._gammas)
             if best // len(self._gammas) < done - 1 or not self._extend(solver):
@@ -57,7 +59,7 @@ class Validator:
         length = max(planned, best + 2)
         order = problem.reported_order(solver.lambdas[:length])
         predictions = None
-        if self.keep_predictions:
+        if self.keep_predictions and isinstance(problem.data, Dataset):
             predictions = pool_predictions(scores, splits, len(problem.data.y))
             predictions = predictions[:, order * width + turn_min]
         mean, se, path = (
@@ -103,16 +105,22 @@ class Validator:
     def _fit_folds(
         self, l1_ratio: float, lambdas: Floats, starts: list[Point] | list[None], team: Team
     ) -> list[_FoldFit]:
-        problem, p = self.problem, self.problem.data.X.shape[1]
-        # A small fold is mostly Python, which threads would only fight over.
-        from_moments = isinstance(problem.design, MomentDesign)
-        is_small = p < 64 if from_moments else problem.data.n_entries < 2000
-        fits = map_in_threads(
+        problem, design = self.problem, self.problem.design
+        fit, tasks = (
             partial(self._fit_fold, l1_ratio, lambdas),
             list(zip(self.folds.splits, starts, strict=True)),
-            1 if is_small and problem.data.n_entries < 10**6 else problem.n_threads,
-            team,
         )
+        if isinstance(design, BlockDesign):
+            fits = design.passes.map(lambda task: fit(task, Team()), tasks, team)
+        else:
+            # A small fold is mostly Python, which threads would only fight over.
+            p, n_entries = problem.data.n_columns, problem.data.n_entries
+            is_small = (
+                p < 64 and n_entries < 10**6
+                if isinstance(design, MomentDesign)
+                else n_entries < 2000
+            )
+            fits = map_in_threads(fit, tasks, 1 if is_small else problem.n_threads, team)
         worst = np.max([fit.kkt for fit in fits], axis=0)
         warn_if_unsolved(lambdas, worst, problem.settings.tol, " to a fold")
         return fits
@@ -123,7 +131,7 @@ class Validator:
         problem, (split, start) = self.problem, task
         try:
             view = problem.design.view(split, team)
-            solver = Solver(view, problem.family, problem.settings, l1_ratio, team)
+            solver = new_solver(view, problem.family, problem.settings, l1_ratio, team)
             if start is not None:
                 solver.start_from(start)
             with problem.progress.task(solver.share_done):

@@ -2,11 +2,16 @@ from typing import Any
 
 import numpy as np
 
-from .._data.dataset import read_dataset, require_one_output
+from .._blocks.streamed import Streamed, read_data
+from .._data.dataset import require_one_output
+from .._results.predictor import Predictor
 from .._results.regression import Regression
 from .._support.threads import serial_blas
-from ..families import Family, _resolve
+from ..families import Family, Gaussian, _resolve
+from .blocks import BlockFitter
 from .inference import regress
+from .newton import ALIASED, design_of
+from .reduced import Reduced
 
 
 def fit_glm(
@@ -45,7 +50,16 @@ def fit_glm(
     """
     family = _resolve(family)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
-    data = read_dataset(X, y, family, may_be_empty=True, strata=strata, **options)
-    require_one_output(data, "fit_glm")
+    data, _ = read_data(X, y, family, "root", may_be_empty=True, strata=strata, **options)
+    require_one_output(data.recipe, "fit_glm")
+    columns = np.arange(data.n_columns)
     with serial_blas():
-        return regress(data, family, np.arange(data.X.shape[1]), se)
+        if not isinstance(data, Streamed):
+            return regress(data, family, columns, se)
+        if se != "classical":
+            raise ValueError(f"se must be 'classical' on Dask, not {se!r}")
+        if not isinstance(family, Gaussian):
+            return BlockFitter(data, family, ALIASED).regression(columns, "")
+        design, spread = design_of(data, columns)
+        reduced = Reduced.of(data, design, *data.triangle(design), ALIASED)
+        return reduced.regression(Predictor.of(data, family, spread), "", columns)

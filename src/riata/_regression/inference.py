@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._data.dataset import Dataset
+from .._data.qr import Design
 from .._results.baseline import Baseline
 from .._results.predictor import Predictor
 from .._results.regression import Regression
@@ -12,7 +13,6 @@ from .._support.arguments import choice
 from .._support.types import Floats, Ints
 from ..families import Family
 from .newton import ALIASED, Estimate, design_of, maximise, solve_upper
-from .qr import Design
 
 STANDARD_ERRORS = ("classical", "robust", "HC0", "HC1", "HC2", "HC3")
 
@@ -36,7 +36,7 @@ def regress(
     estimate = maximise(design, data, family, aliased)
     null = maximise(design.narrowed(np.arange(int(design.intercept))), data, family)
     design, total = estimate.design, data.total_weight
-    n_rows = data.n_weighted
+    n_rows = data.n_cases
     df_residual, dispersion = n_rows - design.width, 1.0
     if family.has_dispersion:
         rows = estimate.curvature > 0
@@ -57,7 +57,7 @@ def regress(
         _baseline=Baseline.of(data, family, fields["coef"]),
         deviance=deviance,
         null_deviance=2 * null.loss * total,
-        log_likelihood=float(family.log_likelihood(data, deviance)),
+        log_likelihood=float(family.log_likelihood(data.census(family), deviance)),
         dispersion=dispersion,
         n_rows=n_rows,
         se=se,

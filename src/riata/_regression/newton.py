@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from .._blocks.streamed import Data
 from .._core import native
 from .._data.dataset import Dataset, centred_response
 from .._data.limits import require_columns_in_range
-from .._data.matrix import native_matrix, require_finite
 from .._data.numbers import normalised
+from .._data.qr import Design, independent_columns
 from .._support.caller import ConvergenceWarning, warn
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
-from .qr import Design, independent_columns
 
 ALIASED = 1e-7  # A column is aliased if those before it leave no more than this share of it.
 
@@ -29,22 +29,16 @@ class Estimate(NamedTuple):
     curvature: Floats
 
 
-def design_of(data: Dataset, columns: Ints) -> tuple[Design, Floats]:
+def design_of(data: Data, columns: Ints) -> tuple[Design, Floats]:
     """The design on those of `columns` that can be told from the intercept, and X's spreads."""
-    mean = variance = np.empty(0)
-    constant, intercept = np.empty(0, np.bool_), data.recipe.intercept
-    if data.X.shape[1]:
-        with np.errstate(all="ignore"):
-            summary = native_matrix(data.X).summarise(normalised(data.weights), native.Team())
-        mean, variance, constant = summary
-        if not np.isfinite(mean).all():
-            require_finite(data.X)
+    (mean, variance, constant), intercept = data.column_moments(), data.recipe.intercept
     spread = np.sqrt(np.where(constant, 0, np.maximum(variance, 0)))
-    require_columns_in_range(data, np.where(constant, 1.0, variance))
+    require_columns_in_range(data.recipe.encoding, np.where(constant, 1.0, variance))
     scale = spread if data.recipe.centred else np.hypot(spread, mean)
     columns = columns[scale[columns] > 0]
     centre = mean[columns] * data.recipe.centred
-    return Design(data.X, columns, centre, scale[columns], intercept), spread
+    X = data.X if isinstance(data, Dataset) else None
+    return Design(X, columns, centre, scale[columns], intercept), spread
 
 
 def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALIASED) -> Estimate:
@@ -61,7 +55,7 @@ def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALI
         kept, _ = independent_columns(design.triangle(weights, blank), least)
     design = design.narrowed(kept)
     coef = np.zeros(design.width)
-    coef[: design.intercept] = loss.start
+    coef[: design.intercept] = loss.first_intercepts[0]
     eta = design.times(coef) + (0 if data.offset is None else data.offset)
     value, residual, curvature = loss.derivatives(eta)
     if not np.isfinite(value):
@@ -76,7 +70,7 @@ def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALI
         factor, projection = triangle[:-1, :-1], triangle[:-1, -1]
         step = solve_upper(factor, projection)
         change = design.times(step)
-        if loss.is_recession(eta, eta + change):
+        if native.is_pure_gain(*loss.gain_and_harm(eta, eta + change)):
             raise ValueError(f"y: {family.no_minimum}, so no finite fit exists")
         if np.abs(change[weights > 0]).max() <= 1e-10 * max(1, np.abs(eta[weights > 0]).max()):
             break

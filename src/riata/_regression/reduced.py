@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._data.dataset import Dataset
+from .._blocks.streamed import Data
+from .._data.qr import Design, independent_columns, square_triangle
 from .._results.predictor import Predictor
 from .._results.regression import Regression
 from .._support.types import Floats, Ints
 from ..families import Gaussian
 from .inference import in_callers_units
 from .newton import solve_upper
-from .qr import Design, independent_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +28,17 @@ class Reduced:
 
     @classmethod
     def of(
-        cls, data: Dataset, design: Design, matrix: Floats, origin: float, aliased: float
+        cls, data: Data, design: Design, matrix: Floats, origin: float, aliased: float
     ) -> "Reduced":
         """From any matrix with the inner products of [design, response - origin]."""
-        sizes = data.X.shape[1], data.n_weighted, data.total_weight
+        sizes = data.n_columns, data.n_cases, data.total_weight
         return cls(
             design,
-            _square_triangle(matrix),
+            square_triangle(matrix),
             origin,
             aliased,
             *sizes,
-            Gaussian().log_likelihood(data, 1.0),
+            Gaussian().log_likelihood(data.census(Gaussian()), 1.0),
         )
 
     @property
@@ -61,7 +61,7 @@ class Reduced:
         places = np.flatnonzero(np.isin(self.design.columns, columns)) + lead
         places = np.concatenate([np.arange(lead), places])
         design, triangle = self.design.narrowed(places), self.triangle[:, np.append(places, -1)]
-        kept, triangle = independent_columns(_square_triangle(triangle), design.least(self.aliased))
+        kept, triangle = independent_columns(square_triangle(triangle), design.least(self.aliased))
         coef = solve_upper(triangle[:-1, :-1], triangle[:-1, -1])
         coef[:lead] += self.origin
         return design.narrowed(kept), coef, triangle
@@ -96,7 +96,13 @@ class Reduced:
         )
 
 
-def _square_triangle(matrix: Floats) -> Floats:
-    triangle = np.zeros((matrix.shape[1],) * 2, order="F")
-    triangle[: min(matrix.shape)] = np.linalg.qr(matrix, mode="r")
-    return triangle
+@dataclass(frozen=True, eq=False)
+class SubsetFitter:
+    """What `Subsets` keeps to fit any of its rows with."""
+
+    reduced: Reduced
+    predictor: Predictor
+    chosen_by: str
+
+    def __call__(self, columns: Ints) -> Regression:
+        return self.reduced.regression(self.predictor, self.chosen_by, columns)

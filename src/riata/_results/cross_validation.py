@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._blocks.cutting import is_dask
 from .._support.arguments import choice
 from .._support.types import Floats
 from .model import Model
@@ -64,6 +65,10 @@ class CrossValidation(Fitted, Result):
     _n_splits: int
     _predictor: Predictor
     candidates: tuple["CrossValidation", ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Lazy folds would bring the rows with them.
+        return {**vars(self), "folds": None if is_dask(self.folds) else self.folds}
 
     @property
     def lambdas(self) -> Floats:

@@ -1,13 +1,15 @@
 """From new rows and coefficients to predictions."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._blocks.cutting import is_dask, map_rows
+from .._blocks.streamed import Data
 from .._core.native import Team
-from .._data.dataset import Dataset
 from .._data.encoding import Encoding
 from .._data.matrix import linear_predictor, native_matrix, require_finite
 from .._data.sources import Recipe
@@ -48,7 +50,7 @@ class Predictor:
     dropped: Ints
 
     @classmethod
-    def of(cls, data: Dataset, family: Family, spread: Floats) -> "Predictor":
+    def of(cls, data: Data, family: Family, spread: Floats) -> "Predictor":
         return cls(family, data.recipe, data.classes, spread, data.dropped)
 
     @property
@@ -67,11 +69,26 @@ class Predictor:
         return dropped_note(len(self.dropped))
 
     def predict(self, X: Any, fits: Fits, kind: str, offset: Any, unseen: str) -> NDArray[Any]:
-        """(rows, fits) or (rows, fits, K)"""
+        """(rows, fits) or (rows, fits, K). For Dask's rows, it is a Dask array."""
         choice("kind", kind, ("response", "link") + ("class",) * (self.classes is not None))
+        if is_dask(X):
+            offset = (
+                self.recipe.offset
+                if offset is None and isinstance(self.recipe.offset, str)
+                else offset
+            )
+            names = self.encoding.frame_columns | ({offset} if isinstance(offset, str) else set())
+            like = self._finish(fits.link(np.empty((0, 0)), None), kind)
+            on_block = partial(self._on_block, fits, kind, unseen)
+            return map_rows(on_block, X, offset, names, like)
+        return self._on_block(fits, kind, unseen, X, offset)
+
+    def _on_block(self, fits: Fits, kind: str, unseen: str, X: Any, offset: Any) -> NDArray[Any]:
         matrix, offset = self.recipe.design(X, offset, unseen)
         require_finite(matrix)
-        eta = fits.link(matrix, offset)
+        return self._finish(fits.link(matrix, offset), kind)
+
+    def _finish(self, eta: Floats, kind: str) -> NDArray[Any]:
         if kind == "class":
             assert self.classes is not None
             return self.classes[likeliest_class(self.family, eta)].T

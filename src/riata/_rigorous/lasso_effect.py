@@ -62,7 +62,7 @@ def lasso_effect(
     rule, is_column = Rule.read(True, homoscedastic, c, gamma), np.ndim(treatment) == 0
     own = None if is_column else treatment
     data = read_dataset(X, y, Gaussian(), missing=missing, treatment=own)
-    require_one_output(data, "lasso_effect")
+    require_one_output(data.recipe, "lasso_effect")
     encoding, offered = data.recipe.encoding, np.ones(data.n_columns, np.bool_)
     columns = read_groups("columns", encoding)
     if is_column:

@@ -11,11 +11,11 @@ from .._core.native import Team
 from .._data.dataset import Dataset, centred_response
 from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
+from .._data.qr import Design
 from .._paths.problem import Problem
 from .._paths.settings import read_settings
 from .._paths.solver import Solver, warn_if_unsolved
 from .._regression.newton import maximise
-from .._regression.qr import Design
 from .._support.arguments import flag, number
 from .._support.progress import Progress
 from .._support.types import Bools, Floats, Ints

@@ -68,7 +68,7 @@ def rigorous_lasso(
     if rule.homoscedastic and family != Gaussian():
         raise ValueError("homoscedastic is for the gaussian family")
     data = read_dataset(X, y, family, intercept=intercept, missing=missing)
-    require_one_output(data, "rigorous_lasso")
+    require_one_output(data.recipe, "rigorous_lasso")
     if data.trials is not None:
         raise ValueError("y must have a label for each row: the plug-in penalty takes no counts")
     n_rows, n_columns = data.X.shape

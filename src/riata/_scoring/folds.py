@@ -33,6 +33,20 @@ class Folds:
     splits: list[Split]
     partition: list[Split]  # Leading splits that hold out every row once, if there are such.
     reported: Any
+    shares: Floats  # Of the weight, held out by each split, on any scale.
+    n_tests: int  # Of rows with weight, counted as often as they are held out.
+    n_tested: int  # Counted once.
+
+    @classmethod
+    def of(
+        cls, splits: list[Split], partition: list[Split], reported: Any, weights: Floats
+    ) -> "Folds":
+        tested, relative = np.concatenate([split.test for split in splits]), weights / weights.max()
+        shares = np.array([relative[split.test].sum() for split in splits])
+        times = np.bincount(tested, minlength=len(weights))[weights > 0]
+        return cls(
+            splits, partition, reported, shares, int(times.sum()), int(np.count_nonzero(times))
+        )
 
 
 def is_per_row(folds: Any) -> bool:
@@ -51,15 +65,17 @@ def make_folds(folds: Any, repeats: int, seed: Any, data: Dataset, family: Famil
     elif is_per_row(folds):
         levels, codes = as_labels("folds", data.labels["folds"], n_rows)
         splits = _partition(codes, levels.tolist())
-        made = Folds(splits, splits, levels[codes])
+        made = Folds.of(splits, splits, levels[codes], data.weights)
     elif hasattr(folds, "get_n_splits"):
         classes = family.fold_strata(data.y)  # A stratified splitter needs one label a row.
         made = _given_splits(
-            folds.split(data.X, data.y if classes is None else classes), n_rows, data.dropped[:0]
+            folds.split(data.X, data.y if classes is None else classes),
+            data.weights,
+            data.dropped[:0],
         )
     else:
-        made = _given_splits(folds, n_rows, data.dropped)
-    n_usable = sum(bool(data.weights[split.test].any()) for split in made.splits)
+        made = _given_splits(folds, data.weights, data.dropped)
+    n_usable = np.count_nonzero(made.shares)
     if n_usable < 2:
         raise ValueError(
             f"folds: need at least two folds with rows of positive weight, but there is {n_usable}"
@@ -101,12 +117,12 @@ def _random_folds(n_folds: int, repeats: int, seed: Any, data: Dataset, family: 
         order = random_order(data, family, generator)
         repeat[np.concatenate([order, weightless])] = np.arange(len(repeat)) % n_folds
     splits = [split for repeat in codes for split in _partition(repeat, list(range(n_folds)))]
-    return Folds(splits, splits[:n_folds], codes[0] if repeats == 1 else codes)
+    return Folds.of(splits, splits[:n_folds], codes[0] if repeats == 1 else codes, data.weights)
 
 
-def _given_splits(pairs: Any, n_rows: int, dropped: Ints) -> Folds:
+def _given_splits(pairs: Any, weights: Floats, dropped: Ints) -> Folds:
     """The pairs number the rows as they were before any was dropped."""
-    splits, given = [], []
+    splits, given, n_rows = [], [], len(weights)
     codes, times_tested = np.zeros(n_rows, np.intp), np.zeros(n_rows, np.intp)
     for label, pair in enumerate(pairs):
         if not isinstance(pair, (list, tuple)) or len(pair) != 2:
@@ -125,9 +141,11 @@ def _given_splits(pairs: Any, n_rows: int, dropped: Ints) -> Folds:
         given.append((train, test))
         codes[test] = label
         times_tested[test] += 1
+    if not splits:
+        raise ValueError("folds is empty")
     if (times_tested == 1).all() and all(split.train is None for split in splits):
-        return Folds(splits, splits, codes)
-    return Folds(splits, [], given)
+        return Folds.of(splits, splits, codes, weights)
+    return Folds.of(splits, [], given, weights)
 
 
 def row_numbers(rows: Any, n_rows: int, dropped: Ints, name: str) -> Ints:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._support.types import Floats
-from .folds import Split
+from .folds import Folds, Split
 
 
 class FoldScore(NamedTuple):
@@ -14,15 +14,13 @@ class FoldScore(NamedTuple):
     predictions: Floats | None = None  # (fits, held-out rows)
 
 
-def pool_scores(
-    scores: list[FoldScore], splits: list[Split], weights: Floats, se_by: str
-) -> tuple[Floats, Floats]:
+def pool_scores(scores: list[FoldScore], folds: Folds, se_by: str) -> tuple[Floats, Floats]:
     """The weighted mean over folds, and its standard error.
 
     Holding a row out again adds no information, so repeats do not shrink the standard error.
     """
     means = np.array([score.mean for score in scores])
-    shares = np.array([weights[split.test].sum() for split in splits])
+    shares, n_tested = folds.shares, folds.n_tested
     usable = np.flatnonzero((shares > 0) & ~np.isnan(means[:, 0]))
     if len(usable) < 2:
         raise ValueError(
@@ -32,15 +30,12 @@ def pool_scores(
     means = np.nan_to_num(means[usable], nan=1e300, posinf=1e300)
     shares = shares[usable] / shares[usable].sum()
     mean = shares @ means
-    times_tested = np.bincount(np.concatenate([splits[i].test for i in usable]), None, len(weights))
-    times_tested = times_tested[weights > 0]
-    n_tested = np.count_nonzero(times_tested)
     # In units of the mean, whose square may not be representable.
     unit = np.maximum(np.abs(mean), np.finfo(float).tiny)
     variance = shares @ (means / unit - mean / unit) ** 2
     if se_by == "row":
         variance += shares @ np.array([scores[i].spread for i in usable]) / unit / unit
-    n_units = n_tested if se_by == "row" else len(usable) * n_tested / times_tested.sum()
+    n_units = n_tested if se_by == "row" else len(usable) * n_tested / folds.n_tests
     return mean, unit * np.sqrt(variance / max(n_units - 1, 1))
 
 

@@ -3,8 +3,9 @@ from typing import Any
 
 import numpy as np
 
+from .._blocks.streamed import read_data
 from .._core import native
-from .._data.dataset import read_dataset, require_one_output
+from .._data.dataset import require_one_output
 from .._data.groups import read_groups
 from .._results.criteria import criterion_name, read_criterion
 from .._results.selection import BestModel
@@ -64,8 +65,8 @@ def best_model(
     )
     n_best, n_threads = read_n_best(n_best), thread_count(n_threads)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
-    data = read_dataset(X, y, family, strata=strata, **options)
-    require_one_output(data, "best_model")
+    data, _ = read_data(X, y, family, "root", strata=strata, **options)
+    require_one_output(data.recipe, "best_model")
     grouping = read_groups(groups, data.recipe.encoding)
     forced = grouping.named("force", force, data.recipe.encoding)
     with Progress(progress, "best_model") as bar, team_of(1, 0, bar) as team:
@@ -81,7 +82,7 @@ def best_model(
             engine.noise,
             engine.likelihood is None,
             penalties,
-            data.n_weighted if family.has_dispersion else 0,
+            data.n_cases if family.has_dispersion else 0,
             None if family.misfit_is_logarithmic else judge,
         )
         bounds = search_exactly(pool, engine, incumbents, deadline, n_threads, bar, team)

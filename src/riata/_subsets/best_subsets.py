@@ -1,20 +1,18 @@
 import time
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._blocks.streamed import Data, FoldPlan, read_data
 from .._core import native
-from .._data.dataset import Dataset, read_dataset, require_one_output
+from .._data.dataset import Dataset, require_one_output
 from .._data.groups import Groups, read_groups
 from .._data.matrix import linear_predictor, native_matrix
-from .._data.numbers import normalised
-from .._regression.qr import DEPENDENT
-from .._regression.reduced import Reduced
+from .._regression.reduced import SubsetFitter
 from .._results.predictor import Predictor
 from .._results.subsets import Subsets
-from .._scoring.folds import Split, is_per_row, make_folds
+from .._scoring.folds import Folds, Split
 from .._scoring.scores import FoldScore, pool_scores
 from .._support.arguments import choice, count
 from .._support.progress import Progress
@@ -80,10 +78,11 @@ def best_subsets(
         raise ValueError("time_limit applies only to method='exhaustive'")
     deadline = read_deadline(time_limit)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
-    data = read_dataset(X, y, Gaussian(), folds=folds if is_per_row(folds) else None, **options)
-    require_one_output(data, "best_subsets")
+    plan = None if folds is None else FoldPlan(folds, 1, seed)
+    data, made = read_data(X, y, Gaussian(), "root", plan, **options)
+    require_one_output(data.recipe, "best_subsets")
     grouping, encoding = read_groups(groups, data.recipe.encoding), data.recipe.encoding
-    splits = [] if folds is None else make_folds(folds, 1, seed, data, Gaussian()).splits
+    splits = [] if made is None else made.splits
     with Progress(progress, "best_subsets", 1 + len(splits)) as bar, team_of(1, 0, bar) as team:
         searcher = _Searcher(
             method,
@@ -102,7 +101,7 @@ def best_subsets(
         found = searcher.search(data, turn(1 + len(splits)))
         searcher = replace(searcher, n_best=1)
         scored = [searcher.score(data, s, turn(len(splits) - i)) for i, s in enumerate(splits)]
-    return _report(data, searcher, found, splits, scored)
+    return _report(data, searcher, found, made, scored)
 
 
 class _Found(NamedTuple):
@@ -126,8 +125,8 @@ class _Searcher:
     progress: Progress
     team: native.Team
 
-    def search(self, data: Dataset, deadline: float) -> _Found:
-        (n, p), shortlist = data.X.shape, None
+    def search(self, data: Data, deadline: float) -> _Found:
+        n, p, shortlist = data.n_weighted, data.n_columns, None
         if self.method == "backward" and p + data.recipe.intercept > data.n_weighted:
             raise ValueError(
                 f"method='backward' needs more rows than the {p} columns; try 'forward'"
@@ -135,6 +134,7 @@ class _Searcher:
         max_size = min(self.max_size or p, p)
         if (
             self.method == "forward"
+            and isinstance(data, Dataset)
             and len(self.forced) == p
             and p > min(n, 2000)
             and 2 * max_size < p + n
@@ -168,51 +168,50 @@ class _Searcher:
             pool, sizes[rows], losses[rows] * engine.unit, members[rows], bounds, least_rss, zero
         )
 
-    def score(self, data: Dataset, split: Split, deadline: float) -> tuple[Ints, Floats, bool]:
+    def score(self, data: Data, split: Split, deadline: float) -> tuple[Ints, Floats, bool]:
         """The sizes found without a fold, their errors on it, and whether they were proven."""
-        found = self.search(replace(data, weights=split.training_weights(data.weights)), deadline)
-        rows = split.test[data.weights[split.test] > 0]
+        if isinstance(data, Dataset):
+            found = self.search(
+                replace(data, weights=split.training_weights(data.weights)), deadline
+            )
+        else:
+            found = self.search(data.without(split), deadline)
         subsets = [np.empty(0, np.intp), *map(found.pool.columns_of, found.members)]
         columns = np.unique(np.concatenate(subsets)).astype(np.intc)
-        reduced = _reduced(found.pool, columns)
-        fits = [reduced.centred_fit(subset) for subset in subsets]
-        coefs = np.array([coef[columns] for _, coef in fits])
-        eta = linear_predictor(
-            native_matrix(data.X), rows, columns, reduced.centre, coefs, self.team
-        )
-        eta += np.array([[intercept] for intercept, _ in fits])
-        errors = (
-            (data.target[rows] - eta) ** 2 @ data.weights[rows] / (data.weights[rows].sum() or 1)
-        )
+        reduced = found.pool.reduced(columns)
+        intercepts, coefs = map(np.array, zip(*map(reduced.centred_fit, subsets), strict=True))
+        if isinstance(data, Dataset):
+            rows, matrix = split.test[data.weights[split.test] > 0], native_matrix(data.X)
+            eta = linear_predictor(
+                matrix, rows, columns, reduced.centre, coefs[:, columns], self.team
+            )
+            squares = (data.target[rows] - eta - intercepts[:, None]) ** 2
+            errors = squares @ data.weights[rows] / (data.weights[rows].sum() or 1)
+        else:
+            errors = data.parts[split.label].squared_errors(reduced.centre, coefs, intercepts)
         return np.append(0, found.sizes), errors, bool(np.isinf(found.open_bounds).all())
 
 
-def _reduced(pool: Pool, columns: Ints) -> Reduced:
-    return Reduced.of(pool.data, *pool.narrowed(columns), pool.origin, DEPENDENT)
-
-
 def _report(
-    data: Dataset,
+    data: Data,
     searcher: _Searcher,
     found: _Found,
-    splits: list[Split],
+    folds: Folds | None,
     scored: list[tuple[Ints, Floats, bool]],
 ) -> Subsets:
     pool, sizes, rss, method = found.pool, found.sizes, found.rss, searcher.method
     held = np.zeros((len(sizes), len(searcher.forced)), np.bool_)
     held[:, pool.groups] = found.members
     which = (held | searcher.forced)[:, searcher.groups.of_column]
-    reduced = _reduced(pool, np.flatnonzero(which.any(axis=0)))
+    reduced = pool.reduced(np.flatnonzero(which.any(axis=0)))
     proven = np.isinf(found.open_bounds).all()
     largest, notes, cv = int(sizes.max(initial=0)), [], None
-    if largest == pool.rank < min(searcher.max_size or np.inf, data.X.shape[1]):
+    if largest == pool.rank < min(searcher.max_size or np.inf, data.n_columns):
         notes.append(f"Sizes stop at {largest}, the rank of X.")
-    if splits:
+    if folds is not None:
         every = np.arange(largest + 1)  # A fold that lacks a size stands in its next smaller one.
         errors = [own[np.searchsorted(at, every, "right") - 1] for at, own, _ in scored]
-        cv = pool_scores(
-            [FoldScore(e, 0 * e) for e in errors], splits, normalised(data.weights), "fold"
-        )
+        cv = pool_scores([FoldScore(e, 0 * e) for e in errors], folds, "fold")
         if method == "exhaustive" and not all(finished for _, _, finished in scored):
             notes.append("The searches in the folds ran out of time.")
     spare = reduced.n_rows - pool.rank - data.recipe.intercept
@@ -233,5 +232,5 @@ def _report(
         not pool.forced.any(),
         tuple(notes),
         predictor,
-        partial(reduced.regression, predictor, chosen_by),
+        SubsetFitter(reduced, predictor, chosen_by),
     )

@@ -1,16 +1,27 @@
 """What `best_model` and `stepwise` share: a criterion on a pool, and the fit that it chooses."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .._data.dataset import Census, Dataset
 from .._data.groups import Groups
+from .._data.qr import DEPENDENT
+from .._regression.blocks import BlockFitter
 from .._regression.inference import regress
-from .._regression.qr import DEPENDENT
 from .._results.criteria import penalty
-from .._support.types import Bools, Floats
+from .._results.predictor import Predictor
+from .._support.types import Bools, Floats, Ints
+from ..families import Gaussian
 from .pool import Pool
+
+
+class UnboundedChoiceError(ValueError):
+    def __init__(self, message: str, columns: Ints | None = None) -> None:
+        super().__init__(message)
+        self.columns = columns
 
 
 @dataclass(frozen=True)
@@ -22,14 +33,17 @@ class Judge:
     def penalties(self, max_size: int) -> Floats:
         """For each size from 0."""
         others = int(self.pool.design.intercept) + self.pool.family.has_dispersion
-        p = self.pool.data.X.shape[1]
-        return penalty(
-            self.criterion, np.arange(max_size + 1), others, self.pool.data.n_weighted, p
-        )
+        data, sizes = self.pool.data, np.arange(max_size + 1)
+        values = penalty(self.criterion, sizes, others, data.n_cases, data.n_columns)
+        return np.where(sizes + others <= data.n_weighted, values, np.inf)
+
+    @cached_property
+    def _census(self) -> Census:
+        return self.pool.data.census(self.pool.family)
 
     def misfit(self, deviance: Any) -> Any:
         """-2 log-likelihood."""
-        return -2 * self.pool.family.log_likelihood(self.pool.data, deviance)
+        return -2 * self.pool.family.log_likelihood(self._census, deviance)
 
     def deviance_at(self, misfits: Floats) -> Floats:
         """The inverse of `misfit`, from above, by bisection of the logarithm."""
@@ -45,10 +59,17 @@ class Judge:
         pool, numbers = self.pool, self.pool.groups[members]
         terms = [self.groups.labels[g] for g in numbers]
         columns = np.flatnonzero(np.isin(self.groups.of_column, numbers))
-        try:
-            fit = regress(pool.data, pool.family, columns, chosen_by=chosen_by, aliased=DEPENDENT)
-        except ValueError as error:
-            raise ValueError(
-                f"{error} for the chosen terms, {terms}; penalise or drop some"
-            ) from error
+        if isinstance(pool.family, Gaussian):
+            predictor = Predictor.of(pool.data, pool.family, pool.spread)
+            fit = pool.reduced(columns).regression(predictor, chosen_by, columns)
+        elif not isinstance(pool.data, Dataset):
+            fit = BlockFitter(pool.data, pool.family, DEPENDENT).regression(columns, chosen_by)
+        else:
+            try:
+                fit = regress(
+                    pool.data, pool.family, columns, chosen_by=chosen_by, aliased=DEPENDENT
+                )
+            except ValueError as error:
+                message = f"{error} for the chosen terms, {terms}; penalise or drop some"
+                raise UnboundedChoiceError(message, columns) from error
         return {**vars(fit), "terms": terms}

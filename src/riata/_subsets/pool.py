@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._blocks.streamed import Data
 from .._core import native
 from .._data.dataset import Dataset, centred_response
 from .._data.groups import Groups
 from .._data.numbers import normalised
+from .._data.qr import DEPENDENT, Design, independent_columns
 from .._regression.newton import design_of
-from .._regression.qr import DEPENDENT, Design, independent_columns
+from .._regression.reduced import Reduced
 from .._support.types import Bools, Floats, Ints
 from ..families import Family, Gaussian
 
@@ -29,7 +31,7 @@ class Engine(NamedTuple):
 class Pool:
     """Columns in the order of their groups. A group of constants is left out."""
 
-    data: Dataset
+    data: Data
     family: Family
     design: Design
     spread: Floats
@@ -44,30 +46,30 @@ class Pool:
     @classmethod
     def of(
         cls,
-        data: Dataset,
+        data: Data,
         family: Family,
         groups: Groups,
         forced: Bools,
         columns: Ints | None = None,
     ) -> "Pool":
-        columns = np.arange(data.X.shape[1]) if columns is None else columns
+        columns = np.arange(data.n_columns) if columns is None else columns
         design, spread = design_of(
             data, columns[np.argsort(groups.of_column[columns], kind="stable")]
         )
-        lead, weights = int(design.intercept), normalised(data.weights)
-        origin, least_loss = 0.0, 0.0
-        rank = min(design.width - lead, int(np.count_nonzero(weights)) - data.recipe.centred)
-        if not isinstance(family, Gaussian):
-            matrix = _dense(design, 1.0, 1.0)[:, lead:]
-            matrix[weights == 0] = 0
-        else:
+        lead, origin, least_loss = int(design.intercept), 0.0, 0.0
+        rank = min(design.width - lead, data.n_weighted - data.recipe.centred)
+        is_linear = isinstance(family, Gaussian)
+        if not isinstance(data, Dataset) or (is_linear and len(data.weights) > design.width):
+            matrix, origin = data.triangle(design)
+            kept, triangle = independent_columns(matrix, design.least(DEPENDENT))
+            rank, least_loss = min(rank, len(kept) - lead), triangle[-1, -1] ** 2
+        elif is_linear:
+            weights = normalised(data.weights)
             response, origin = centred_response(data, weights)
-            if len(weights) > design.width:
-                matrix = design.triangle(weights, response)
-                kept, triangle = independent_columns(matrix, design.least(DEPENDENT))
-                rank, least_loss = min(rank, len(kept) - lead), triangle[-1, -1] ** 2
-            else:
-                matrix = _dense(design, np.sqrt(weights)[:, None], response)
+            matrix = _dense(design, np.sqrt(weights)[:, None], response)
+        else:
+            matrix = _dense(design, 1.0, 1.0)[:, lead:]
+            matrix[data.weights == 0] = 0
         numbers, starts = np.unique(groups.of_column[design.columns], return_index=True)
         starts = np.append(starts, len(design.columns)).astype(np.intc)
         fields = origin, numbers, starts, forced[numbers], rank, least_loss
@@ -77,6 +79,8 @@ class Pool:
         lead, total = int(self.design.intercept), self.data.total_weight
         least, forced = self.design.least(DEPENDENT)[lead:], self.forced.view(np.int8)
         if not isinstance(self.family, Gaussian):
+            if not isinstance(self.data, Dataset):
+                raise ValueError("an exact search on Dask needs the gaussian family; try stepwise")
             candidates = native.Candidates(self.matrix, least, self.starts, forced)
             loss = self.family.native_loss(
                 self.data.y, normalised(self.data.weights), self.data.offset
@@ -96,13 +100,14 @@ class Pool:
         """The caller's columns, in order, of a subset of this pool's groups."""
         return np.sort(self.design.columns[np.repeat(members, np.diff(self.starts))])
 
-    def narrowed(self, columns: Ints) -> tuple[Design, Floats]:
-        """The design on these of the caller's columns, in order, and its triangle."""
+    def reduced(self, columns: Ints) -> Reduced:
+        """For least squares on any of these of the caller's columns."""
         order = np.argsort(self.design.columns)
         places = order[np.isin(self.design.columns[order], columns)] + self.design.intercept
         kept = np.concatenate([np.arange(int(self.design.intercept)), places])
         design = replace(self.design.narrowed(kept), X=None)
-        return design, self.matrix[:, np.append(kept, -1)]
+        matrix = self.matrix[:, np.append(kept, -1)]
+        return Reduced.of(self.data, design, matrix, self.origin, DEPENDENT)
 
 
 def _dense(design: Design, row_scale: Floats | float, last: Floats | float) -> Floats:

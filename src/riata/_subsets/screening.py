@@ -5,8 +5,8 @@ from scipy import sparse
 
 from .._data.dataset import Dataset, centred_response
 from .._data.numbers import normalised
+from .._data.qr import DEPENDENT
 from .._regression.newton import design_of
-from .._regression.qr import DEPENDENT
 from .._support.types import Ints
 
 

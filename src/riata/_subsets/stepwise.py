@@ -3,17 +3,22 @@ from typing import Any
 
 import numpy as np
 
-from .._data.dataset import read_dataset, require_one_output
+from .._blocks.streamed import Streamed, read_data
+from .._core.native import Team, Walker
+from .._data.dataset import require_one_output
 from .._data.groups import read_groups
+from .._data.qr import DEPENDENT
+from .._regression.blocks import BlockFitter
 from .._results.criteria import criterion_name, read_criterion
 from .._results.selection import Step, Steps, Stepwise
 from .._support.arguments import choice
 from .._support.progress import Progress
 from .._support.threads import team_of
 from .._support.types import Bools
-from ..families import Family, _resolve
+from ..families import Family, Gaussian, _resolve
+from .block_walker import BlockWalker
 from .judge import Judge
-from .pool import Engine, Pool
+from .pool import Pool
 
 _LEAST_GAIN = 1e-7  # In the criterion; less is rounding error.
 
@@ -59,8 +64,8 @@ def stepwise(
     family, criterion = _resolve(family), read_criterion(criterion)
     choice("direction", direction, ("both", "forward", "backward"))
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
-    data = read_dataset(X, y, family, strata=strata, **options)
-    require_one_output(data, "stepwise")
+    data, _ = read_data(X, y, family, "root", strata=strata, **options)
+    require_one_output(data.recipe, "stepwise")
     encoding = data.recipe.encoding
     grouping = read_groups(groups, encoding)
     forced = grouping.named("force", force, encoding)
@@ -76,16 +81,27 @@ def stepwise(
         judge, held = Judge(pool, grouping, criterion), (held | forced)[pool.groups]
         steps: list[Step] = []
         with bar.task(lambda: len(steps) / len(held)):
-            for step in _walk(judge, pool.engine(team), held, direction):
+            for step in _walk(judge, held, direction, team):
                 steps.append(step)
         name = criterion_name(criterion)
         fields = judge.fit(held, f"stepwise search on {name}")
     return Stepwise(**fields, criterion=steps[-1].criterion, steps=Steps(tuple(steps), name))
 
 
-def _walk(judge: Judge, engine: Engine, held: Bools, direction: str) -> Iterator[Step]:
+def _start(pool: Pool, held: Bools, team: Team) -> tuple[Walker | BlockWalker, float, float]:
+    """A walker that holds these groups, with its `Engine`'s unit and noise."""
+    if isinstance(pool.data, Streamed) and not isinstance(pool.family, Gaussian):
+        fitter = BlockFitter(pool.data, pool.family, DEPENDENT)
+        return BlockWalker(fitter, pool.columns_of, held, team), 1.0, 0.0
+    engine = pool.engine(team)
+    for group in np.flatnonzero(held).tolist():
+        engine.walker.toggle(group)
+    return engine.walker, engine.unit, engine.noise
+
+
+def _walk(judge: Judge, held: Bools, direction: str, team: Team) -> Iterator[Step]:
     """Take the best step until none helps, changing `held` to match."""
-    pool, walker = judge.pool, engine.walker
+    pool, (walker, unit, noise) = judge.pool, _start(judge.pool, held, team)
     penalties = judge.penalties(len(pool.design.columns))
     variables = [judge.groups.variables[g] for g in pool.groups]
     parents = [
@@ -97,15 +113,13 @@ def _walk(judge: Judge, engine: Engine, held: Bools, direction: str) -> Iterator
     ]
 
     def score(losses: Any, sizes: Any) -> Any:
-        return penalties[sizes] + judge.misfit(np.maximum(losses, engine.noise) * engine.unit)
+        return penalties[sizes] + judge.misfit(np.maximum(losses, noise) * unit)
 
     def step(action: str, term: str | None) -> Step:
-        df_residual = pool.data.n_weighted - walker.size - pool.design.intercept
+        df_residual = pool.data.n_cases - walker.size - pool.design.intercept
         criterion = float(score(walker.loss, walker.size))
-        return Step(action, term, df_residual, walker.loss * engine.unit, criterion)
+        return Step(action, term, df_residual, walker.loss * unit, criterion)
 
-    for group in np.flatnonzero(held).tolist():
-        walker.toggle(group)
     yield (last := step("start", None))
     while True:
         movable = np.where(held, ~pool.forced & (direction != "forward"), direction != "backward")
@@ -115,12 +129,12 @@ def _walk(judge: Judge, engine: Engine, held: Bools, direction: str) -> Iterator
         moves = np.flatnonzero(movable)
         if len(moves) == 0:
             return
-        losses, sizes = map(np.array, zip(*map(walker.trial, moves.tolist()), strict=True))
+        losses, sizes = map(np.array, zip(*walker.trials(moves.tolist()), strict=True))
         scores = score(losses, sizes)
         idle = moves[held[moves] & (sizes == walker.size)]  # The other terms span these.
         if len(idle) == 0 and not scores.min() < last.criterion - _LEAST_GAIN:
             return
-        group = idle[-1] if len(idle) else moves[scores.argmin()]
+        group = int(idle[-1] if len(idle) else moves[scores.argmin()])
         walker.toggle(group)
         held[group] = not held[group]
         yield (

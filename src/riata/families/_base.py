@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._core import native
-from .._data.dataset import Dataset, Response
+from .._data.dataset import Census, Dataset, Response
 from .._data.frames.columns import places_among
 from .._data.labels import as_labels
 from .._support.types import Floats, Ints, Labels
@@ -67,9 +67,18 @@ class Family(ABC):
         """Each row's expected curvature, if that is not the observed one."""
         return None
 
-    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
-        """Of fits with these deviances, with all its constants."""
-        raise NotImplementedError
+    def likelihood_constant(self, data: Dataset) -> float:
+        """The part of the log-likelihood that no fit changes: a sum over the rows."""
+        return 0.0
+
+    def log_likelihood(self, census: Census, deviance: Any) -> Any:
+        """Of fits with these deviances. With a dispersion, this default is a quasi-likelihood,
+        which ranks the models of one response as it should."""
+        if not self.has_dispersion:
+            return census.constant - deviance / 2
+        with np.errstate(divide="ignore"):
+            spread = np.log(2 * np.pi * deviance / census.n_cases) + 1
+        return census.constant - census.n_cases / 2 * spread
 
     def fold_strata(self, y: Floats) -> Ints | None:
         """Groups of rows to spread evenly over random folds."""

@@ -110,13 +110,13 @@ class Binomial(ExponentialFamily):
             return -2 * np.log(np.abs(1 - y - chance))
         return self.deviance(y, chance)
 
-    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
+    def likelihood_constant(self, data: Dataset) -> float:
         if data.trials is None:
-            return -deviance / 2
+            return 0.0
         rows = data.weights > 0
         trials, y = data.trials[rows], data.y[rows]
         ways = gammaln(trials + 1) - gammaln(trials * y + 1) - gammaln(trials * (1 - y) + 1)
-        return float(data.weights[rows] @ (ways / trials - _entropy(y))) - deviance / 2
+        return float(data.weights[rows] @ (ways / trials - _entropy(y)))
 
     def fold_strata(self, y: Floats) -> Ints:
         return (y > 0).astype(np.int8) + (y == 1)

@@ -104,9 +104,8 @@ class Cox(Family):
         with np.errstate(over="ignore"):
             return np.exp(eta)
 
-    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
-        perfect = self.native_loss(data.y, data.weights, None).saturated
-        return -perfect - deviance / 2
+    def likelihood_constant(self, data: Dataset) -> float:
+        return -self.native_loss(data.y, data.weights, None).saturated
 
     def deviances(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
         """Of each row of eta, on the rows that these weights keep."""

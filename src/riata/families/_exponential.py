@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._core import native
-from .._data.dataset import Dataset, Response
+from .._data.dataset import Response
 from .._data.numbers import row_vector, weighted_mean
 from .._support.types import Floats
 from ._base import Family
@@ -75,11 +75,3 @@ class ExponentialFamily(Family):
     def information(self, eta: Floats) -> Floats | None:
         slope = self.mean_slope(eta)
         return slope * (slope / self.variance(self.mean(eta)))
-
-    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
-        """By default a quasi-likelihood, which ranks the models of one response as it should."""
-        if not self.has_dispersion:
-            return -deviance / 2
-        n_rows = data.n_weighted
-        with np.errstate(divide="ignore"):
-            return -n_rows / 2 * (np.log(2 * np.pi * deviance / n_rows) + 1)

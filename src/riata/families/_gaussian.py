@@ -42,8 +42,5 @@ class Gaussian(Family):
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
         return (y - eta) ** 2
 
-    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
-        weights = data.weights[data.weights > 0]
-        with np.errstate(divide="ignore"):
-            spread = np.log(2 * np.pi * deviance / len(weights)) + 1
-        return (np.log(weights).sum() - len(weights) * spread) / 2
+    def likelihood_constant(self, data: Dataset) -> float:
+        return 0.0 if data.weights_count_rows else np.log(data.weights[data.weights > 0]).sum() / 2

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, gammaln, xlogy
 
 from .._core import native
-from .._data.dataset import Dataset, Response
+from .._data.dataset import Census, Dataset, Response
 from .._support.arguments import choice, number
 from .._support.types import Floats, Labels
 from ._base import require_no_negative
@@ -67,9 +67,9 @@ class Poisson(_LogLinked):
         start, perfect = self.first_intercept(y, weights, offset), weights @ (y - xlogy(y, y))
         return native.LogLinear(False, y, weights, offset, start, float(perfect))
 
-    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
+    def likelihood_constant(self, data: Dataset) -> float:
         y = data.y
-        return data.weights @ (xlogy(y, y) - y - gammaln(y + 1)) - deviance / 2
+        return data.weights @ (xlogy(y, y) - y - gammaln(y + 1))
 
 
 @dataclass(frozen=True)
@@ -99,11 +99,11 @@ class NegativeBinomial(_LogLinked):
         loss = y * np.logaddexp(0, -odds) + theta * np.logaddexp(0, odds) - perfect
         return loss, y * rest - theta * share, (y + theta) * share * rest
 
-    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
+    def likelihood_constant(self, data: Dataset) -> float:
         y, theta = data.y, self.theta
         ways = gammaln(y + theta) - gammaln(theta) - gammaln(y + 1)
         perfect = ways - theta * np.log1p(y / theta) + xlogy(y, y / (y + theta))
-        return data.weights @ perfect - deviance / 2
+        return data.weights @ perfect
 
 
 @dataclass(frozen=True)
@@ -184,9 +184,12 @@ class Gamma(_LogLinked):
         start, perfect = self.first_intercept(y, weights, offset), 1 + weights @ np.log(y)
         return native.LogLinear(True, y, weights, offset, start, float(perfect))
 
-    def log_likelihood(self, data: Dataset, deviance: Any) -> Any:
+    def likelihood_constant(self, data: Dataset) -> float:
+        return -float(data.weights @ np.log(data.y))
+
+    def log_likelihood(self, census: Census, deviance: Any) -> Any:
         """As in R, at the dispersion deviance / sum(weights)."""
-        total = data.weights.sum()
+        total = census.total_weight
         shape = total / np.maximum(deviance, 1e-12 * total)
         perfect = shape * np.log(shape) - shape - gammaln(shape)
-        return total * (perfect - 0.5) - data.weights @ np.log(data.y)
+        return total * (perfect - 0.5) + census.constant

@@ -52,14 +52,15 @@ cdef class Trend(Fits):
 
     cdef double log_lambda[MEMORY]
 
-    cdef void record(self, RowStorage storage, double lam, bint growing) noexcept nogil:
+    cdef void record(self, double lam, RowStorage growing) noexcept nogil:
+        """`growing` is given while columns may still join."""
         cdef int i
         self.remember(3)
         for i in range(self.count - 1, 0, -1):
             self.log_lambda[i] = self.log_lambda[i - 1]
         self.log_lambda[0] = log(lam)
-        if growing:
-            copy(storage.residual, self.extra[0], storage.n_rows)
+        if growing is not None:
+            copy(growing.residual, self.extra[0], growing.n_rows)
 
     cdef int admit(self, RowStorage storage, isize first) except -1 nogil:
         cdef int i

@@ -24,8 +24,8 @@ cdef class Curvature(Owner):
     def __init__(self, Storage storage, ElasticNet penalty):
         self.storage, self.grouped = storage, penalty.by_norm and penalty.l1_ratio > 0
         self.factored = (GroupedQuadratic if self.grouped else FactoredQuadratic)(storage)
-        self.built = not isinstance(storage, RowStorage)
-        if not self.built:
+        self.built = isinstance(storage, GramStorage)
+        if isinstance(storage, RowStorage):
             self.rows, self.weights = storage, self.doubles(storage.n_rows)
             is_stacked = isinstance(storage, StackedStorage)
             self.single = (<StackedStorage>storage).single if is_stacked else storage
@@ -40,7 +40,7 @@ cdef class Curvature(Owner):
     cdef double rebuild_cost(self, bint sweeping) noexcept nogil:
         if sweeping:
             return 4 * self.rows.pass_cost() + 6 * self.rows.n_rows
-        return self.rows.products_cost() + factoring_cost(self.storage.work.size)
+        return self.storage.products_cost() + factoring_cost(self.storage.work.size)
 
     cdef void discard(self) noexcept nogil:
         """Have the next solve use the curvature of the last evaluation."""
@@ -66,7 +66,7 @@ cdef class Curvature(Owner):
         if self.storage.quadratic:
             return
         cdef double size = self.storage.work.size
-        self.wasted_by_age += 2 * self.rows.pass_cost() + 5 * self.rows.n_rows + (
+        self.wasted_by_age += 2 * self.storage.pass_cost() + 5 * self.storage.n_rows + (
             self.swept.spent if self.sweeping else size * size)
         if self.wasted_by_age > self.rebuild_cost(self.sweeping):
             self.discard()
@@ -103,9 +103,9 @@ cdef class Curvature(Owner):
             self.choose()
         if self.built:
             return self.storage.quadratic
-        for i in range(self.rows.n_rows):
+        for i in range(self.storage.n_rows):
             self.weights[i] = self.rows.curvature[i] * inverse
-        self.rows.freeze()
+        self.storage.freeze()
         if self.sweeping:
             self.swept.refresh(self.weights)
         else:
@@ -144,4 +144,6 @@ cdef class Curvature(Owner):
             self.rows.freeze()
             self.factored.refresh(self.rows.family.weights)
             self.built = False
+        else:
+            self.prepare()
         return self.factored.has_dependent_slots()

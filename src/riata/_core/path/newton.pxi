@@ -7,18 +7,15 @@ cdef class Newton(Owner):
     """Proximal Newton iteration on the working set, with one pass over the data a step."""
 
     cdef Storage storage
-    cdef RowStorage rows
     cdef WorkingSet work
     cdef Curvature curvature
     cdef Trend trend
     cdef Mixer mixer
     cdef double gradient_scale
-    cdef double cancellation  # The rounding error of a loss that is a small difference.
     cdef double *anchor
     cdef double *anchor_gradient
     cdef double *trial
     cdef double *trial_gradient
-    cdef double *earlier_eta
 
     def __init__(self, Storage storage, ElasticNet penalty):
         self.storage, self.work = storage, storage.work
@@ -27,9 +24,7 @@ cdef class Newton(Owner):
         self.anchor_gradient = self.doubles(self.work.capacity)
         self.trial = self.doubles(self.work.capacity)
         self.trial_gradient = self.doubles(self.work.capacity)
-        if isinstance(storage, RowStorage):
-            self.rows, self.earlier_eta = storage, self.doubles(storage.n_rows)
-            self.cancellation = 16 * DBL_EPSILON * fabs(self.rows.family.saturated_loss)
+        if not isinstance(storage, GramStorage):
             self.trend = Trend(self.work, storage.n_rows)
             self.mixer = Mixer(self.work, self.work.capacity)
 
@@ -72,7 +67,7 @@ cdef class Newton(Owner):
                 self.curvature.stop_sweeping()
             if unpenalised:
                 self.curvature.discard()
-                copy(self.rows.eta, self.earlier_eta, self.rows.n_rows)
+                self.storage.mark()
             elif iteration >= 2:
                 self.curvature.charge()
             fresh = self.curvature.prepare()
@@ -81,7 +76,7 @@ cdef class Newton(Owner):
                                     self.anchor_gradient if guessed else self.work.gradient,
                                     excess, self.trial)
             self.storage.evaluate(self.trial, self.trial_gradient)
-            before, noise = excess, 1e-13 * fabs(objective) + self.cancellation
+            before, noise = excess, 1e-13 * fabs(objective) + self.storage.cancellation
             excess = self.work.excess(self.trial, self.trial_gradient)
             if nonlinear and not (self.objective(self.trial) <= objective + noise
                                   or (excess < least / 2 and isfinite(self.storage.loss))):
@@ -105,7 +100,7 @@ cdef class Newton(Owner):
     cdef bint guess(self, double lam, bint along_path) noexcept nogil:
         """Set the anchor to a better point than the current one, if one is known."""
         if self.storage.quadratic:  # Its model is exact, so only sweeps gain from a good start.
-            if self.rows is None or not (self.curvature.sweeping or self.curvature.grouped):
+            if self.trend is None or not (self.curvature.sweeping or self.curvature.grouped):
                 return False
             return along_path and self.trend.predict(lam, 2, self.anchor, self.anchor_gradient)
         self.mixer.record()
@@ -137,7 +132,7 @@ cdef class Newton(Owner):
             step = self.trial[s] - self.work.coef[s]
             if fabs(step) > 1e-9 and isfinite(edge(&self.work.term[s], self.trial[s], step)):
                 return 0
-        if self.rows.family.recedes(self.earlier_eta, self.rows.eta):
+        if self.storage.recedes():
             with gil:
                 raise NoMinimumError
         return 0

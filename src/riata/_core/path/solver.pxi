@@ -1,14 +1,4 @@
-cdef struct StopRule:
-    # A path ends once dev_ratio has gained less than absolute + relative * dev_ratio in lag steps.
-    int lag
-    double absolute, relative
-
-
 cdef double MOST_FORESIGHT = 1.2  # Steps of the grid.
-
-
-cdef enum Ending:
-    GRID, SATURATED, FLAT, MAX_FEATURES
 
 
 @cython.final
@@ -38,7 +28,7 @@ cdef class PathSolver(Owner):
     def __init__(self, Storage storage, ElasticNet penalty):
         self.storage, self.work, self.penalty = storage, storage.work, penalty
         self.newton, self.record = Newton(storage, penalty), Record()
-        self.n_outputs = (<RowStorage>storage).family.n_outputs if storage.n_rows else 1
+        self.n_outputs = storage.n_outputs
         self.slots, self.foresight = self.ints(self.work.capacity), MOST_FORESIGHT
         if isinstance(storage, RowStorage):
             self.rows, self.screen = storage, Screen(storage, penalty)
@@ -123,10 +113,10 @@ cdef class PathSolver(Owner):
                     ending = MAX_FEATURES
                     break
                 self.record.add(self.work, self.penalty, self.dev_ratio(), self.kkt)
-                ending = self.ending(rule)
+                ending = ending_of(self.record.points, self.record.size, rule)
                 if ending != GRID:
                     break
-        return ("grid", "saturated", "flat", "max_features")[ending]
+        return ENDINGS[ending]
 
     cdef inline isize df(self) noexcept nogil:
         return self.work.count_nonzero(self.n_outputs)
@@ -134,23 +124,15 @@ cdef class PathSolver(Owner):
     cdef double dev_ratio(self) noexcept nogil:
         return 1 - max(self.storage.loss, 0.0) / self.null_loss if self.null_loss > 0 else 0
 
-    cdef Ending ending(self, StopRule rule) noexcept nogil:
-        if rule.lag == 0 or self.record.size < 5:
-            return GRID
-        cdef const Point *last = self.record.points + self.record.size - 1
-        if last.dev_ratio > 0.999:
-            return SATURATED
-        if (last.dev_ratio - (last - rule.lag).dev_ratio
-                < rule.absolute + rule.relative * last.dev_ratio):
-            return FLAT
-        return GRID
-
     cdef int fit_unpenalised(self) except -1 nogil:
         cdef isize j, first = self.work.size
         self.work.price(self.penalty, INFINITY, 0)
         self.newton.evaluate()
         if self.work.lead:
+            for j in range(self.work.lead, self.work.size):  # The null fit has none of these.
+                self.work.term[j] = Term(0, 0, 0, 0, INFINITY, 1)
             self.newton.solve(INFINITY, False)
+            self.work.price(self.penalty, INFINITY, 0)
         self.null_loss = max(self.storage.loss, 0.0)
         if self.rows is not None:
             for j in range(self.penalty.n_columns):
@@ -163,7 +145,7 @@ cdef class PathSolver(Owner):
         cdef isize j, member
         cdef double size
         if self.rows is None:
-            for j in range(self.work.size):
+            for j in range(self.work.lead, self.work.size):
                 gradient[self.work.column[j]] = self.work.gradient[j]
         else:
             self.screen.measure_all(gradient)
@@ -202,7 +184,7 @@ cdef class PathSolver(Owner):
         cdef bint missed = False
         while True:
             self.newton.solve(lam, not missed)
-            if self.rows is None or self.screen.n_outside == 0:
+            if not self.may_change():
                 self.kkt = 0
                 break
             self.screen.scan(lam, lam - margin, self.most_to_admit())
@@ -214,10 +196,12 @@ cdef class PathSolver(Owner):
         self.measure_kkt(lam)
         if lam == 0:
             self.check_uniqueness()
-        elif self.rows is not None:
-            self.newton.trend.record(self.rows, lam, self.may_change())
+        elif self.may_change():
+            self.newton.trend.record(lam, self.rows)
             self.adjust_foresight(missed)
             self.evict(lam - 1.3 * margin)
+        elif self.newton.trend is not None:
+            self.newton.trend.record(lam, None)
         return 0
 
     cdef void adjust_foresight(self, bint missed) noexcept nogil:
@@ -244,7 +228,7 @@ cdef class PathSolver(Owner):
         return 0
 
     cdef inline bint may_change(self) noexcept nogil:
-        return self.screen.n_outside > 0
+        return self.rows is not None and self.screen.n_outside > 0
 
     cdef isize most_to_admit(self) noexcept nogil:
         """Among correlated columns thousands violate at once, and the first few silence them."""
@@ -293,7 +277,7 @@ cdef class PathSolver(Owner):
         """Put back the idle columns, once they are enough to pay for closing up."""
         cdef isize s, i, j, span, count = 0, size = self.work.size
         cdef bint idle = False
-        if size < 64 or not self.may_change():
+        if size < 64:
             return 0
         for s in range(size):
             j = self.work.column[s]

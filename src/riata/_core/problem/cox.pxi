@@ -196,8 +196,8 @@ cdef class PartialLikelihood(Family):
             vector[i] = (self.frozen_risks[2 * n + i] * vector[i]
                          - self.exposure(i, self.frozen_risks, sums))
 
-    cdef bint recedes(self, const double *before, const double *after) noexcept nogil:
-        """Whether every event rose at least as much as each row at risk with it."""
+    cdef Verdict verdict(self, const double *before, const double *after) noexcept nogil:
+        """It does no harm if every event rose at least as much as each row at risk with it."""
         cdef isize i, t
         cdef double gain = 0, largest = 0, lead
         for t in range(self.n_instants):
@@ -213,10 +213,10 @@ cdef class PartialLikelihood(Family):
             while t > self.before[i]:
                 lead = self.scratch[t].dying - (after[i] - before[i])
                 if lead < -1e-9 * largest:
-                    return False
+                    return Verdict(0, largest)
                 gain = max(gain, lead) if self.n_tied[t] else gain
                 t = -1 if self.opens[t] else t - 1
-        return is_pure_gain(gain, 0)
+        return Verdict(gain, 0)
 
 
 def concordant_pairs(const isize[::1] order, const isize[::1] ranks, const double[::1] weights,

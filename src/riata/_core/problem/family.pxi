@@ -1,3 +1,13 @@
+cdef struct Verdict:
+    # Of a change in eta: the most that it does for ever for one row, and against one.
+    double gain, harm
+
+
+cpdef bint is_pure_gain(double gain, double harm) noexcept nogil:
+    """If so, the loss has no minimum."""
+    return gain > 1e-3 and harm <= 1e-9 * gain
+
+
 cdef class Family(Owner):
     """A loss in the linear predictor: half the deviance, under weights that sum to 1.
 
@@ -25,8 +35,8 @@ cdef class Family(Owner):
         self.saturated_loss = saturated_loss
 
     @property
-    def start(self):
-        return self.starts[0]
+    def first_intercepts(self):
+        return self.arrays[3]
 
     def derivatives(self, const double[::1] eta):
         """The loss, and each row's negative gradient and curvature. eta includes the offset."""
@@ -37,8 +47,9 @@ cdef class Family(Owner):
             self.evaluate(0, self.n_rows, &eta[0], &residual[0], &curvature[0], &totals)
         return totals.loss - self.saturated_loss, residual.base, curvature.base
 
-    def is_recession(self, before, after):
-        return self.recedes(readable(before), readable(after))
+    def gain_and_harm(self, before, after):
+        cdef Verdict verdict = self.verdict(readable(before), readable(after))
+        return verdict.gain, verdict.harm
 
     cdef Family twin(self):
         """The same loss, for another thread."""
@@ -72,10 +83,11 @@ cdef class Family(Owner):
         return 0
 
     cdef bint recedes(self, const double *before, const double *after) noexcept nogil:
-        """Whether a change in eta lowers some rows' loss for ever and raises no row's.
+        """Whether a change in eta lowers some rows' loss for ever and raises no row's."""
+        cdef Verdict verdict = self.verdict(before, after)
+        return is_pure_gain(verdict.gain, verdict.harm)
 
-        That proves that the loss has no minimum.
-        """
+    cdef Verdict verdict(self, const double *before, const double *after) noexcept nogil:
         cdef isize i
         cdef double change, side, gain = 0, harm = 0
         for i in range(self.n_rows):
@@ -83,11 +95,7 @@ cdef class Family(Owner):
                 change, side = after[i] - before[i], self.free_side(i)
                 gain = max(gain, side * change)
                 harm = max(harm, -side * change if side else fabs(change))
-        return is_pure_gain(gain, harm)
-
-
-cdef inline bint is_pure_gain(double gain, double harm) noexcept nogil:
-    return gain > 1e-3 and harm <= 1e-9 * gain
+        return Verdict(gain, harm)
 
 
 @cython.final
@@ -231,7 +239,7 @@ cdef class Softmax(Family):
             weights[i] *= self.weights[i] * self.frozen[a * n + i]
         return 1 if a == b else -1
 
-    cdef bint recedes(self, const double *before, const double *after) noexcept nogil:
+    cdef Verdict verdict(self, const double *before, const double *after) noexcept nogil:
         cdef isize i, k, at
         cdef double change, most, least, own, gain = 0, harm = 0
         for i in range(self.n):
@@ -242,4 +250,4 @@ cdef class Softmax(Family):
                 most, least = max(most, change), min(least, change)
                 own = min(own, change) if self.y[at] > 0 else own
             gain, harm = max(gain, most - least), max(harm, most - own)
-        return is_pure_gain(gain, harm)
+        return Verdict(gain, harm)

@@ -1,7 +1,7 @@
 cdef class FactoredQuadratic(Quadratic):
     """Holds the Hessian. Coordinate descent finds the support, and direct solves finish on it."""
 
-    cdef RowStorage rows
+    cdef Storage source  # Of the Hessian, unless that is a Gram which was there already.
     cdef Square own
     cdef Panel hessian
     cdef Cholesky factor
@@ -28,7 +28,7 @@ cdef class FactoredQuadratic(Quadratic):
         if isinstance(storage, GramStorage):
             self.hessian = (<GramStorage>storage).gram
         else:
-            self.rows = storage
+            self.source = storage
 
     cdef inline const double *column(self, isize slot) noexcept nogil:
         return <const double *>self.hessian.data + slot * self.hessian.stride
@@ -38,11 +38,11 @@ cdef class FactoredQuadratic(Quadratic):
         if self.size == 0:
             self.factor.clear()
             self.stale_work = 0
-        if self.rows is not None:
+        if self.source is not None:
             self.own.reserve(size, self.size, self.work.capacity)
             for s in range(self.size, size):
                 fill(self.own.data + s * self.own.stride, s + 1, 0)
-            self.rows.hessian(self.weights, self.size, self.own.data, self.own.stride)
+            self.source.hessian(self.weights, self.size, self.own.data, self.own.stride)
             mirror(self.own.data, self.own.stride, self.size, size)
             self.hessian = panel_of_doubles(self.own.data, size, size, self.own.stride, self.zeros)
         for s in range(self.size, size):

@@ -8,7 +8,6 @@ cdef class StackedStorage(RowStorage):
     """
 
     cdef RowStorage single
-    cdef isize n_outputs
     cdef double *values
     cdef double *margins
     cdef int *listed
@@ -19,7 +18,7 @@ cdef class StackedStorage(RowStorage):
         """`inverse` is by variable."""
         cdef isize capacity = single.work.capacity
         RowStorage.__init__(self, None, family, inverse, inverse, single.work.lead, single.team)
-        self.single, self.n_outputs, self.scratch = single, family.n_outputs, Scratch()
+        self.single, self.scratch = single, Scratch()
         self.values, self.margins = self.doubles(capacity), self.doubles(capacity)
         self.listed, self.weights = self.ints(capacity), self.doubles(single.n_rows)
 

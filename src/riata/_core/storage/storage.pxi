@@ -4,8 +4,10 @@ cdef class Storage(Owner):
     cdef WorkingSet work
     cdef Team team
     cdef isize n_rows  # Zero if the rows are gone.
+    cdef isize n_outputs
     cdef bint quadratic
     cdef double loss, total_curvature  # At the last evaluation.
+    cdef double cancellation  # The rounding error of a loss that is a small difference.
 
     cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
         """Find the loss, and its negative gradient on the working set."""
@@ -17,6 +19,31 @@ cdef class Storage(Owner):
 
     cdef void retain(self, const int *kept, isize count) noexcept nogil:
         pass
+
+    cdef void freeze(self) noexcept nogil:
+        """Fix the Hessian at the last evaluation."""
+        pass
+
+    cdef int hessian(self, const double *weights, isize first, double *out,
+                     isize stride) except -1 nogil:
+        """out[a * stride + b] += the frozen Hessian over the total curvature, for slots a >= first
+        and b <= a. `weights` is its diagonal in eta, or bounds that."""
+        return 0
+
+    cdef int mark(self) except -1 nogil:
+        """Remember the last evaluation, for `recedes`."""
+        return 0
+
+    cdef int recedes(self) except -1 nogil:
+        """Whether the loss would fall for ever along the step from the marked to the last."""
+        return False
+
+    cdef double pass_cost(self) noexcept nogil:
+        """The work of reading the working set once."""
+        return 0
+
+    cdef double products_cost(self) noexcept nogil:
+        return 0
 
 
 @cython.final
@@ -34,6 +61,7 @@ cdef class GramStorage(Storage):
         """The mean products of the standardised columns, in any `order`, and the response."""
         cdef isize j, p = len(moments) - 1
         self.arrays, self.team, self.quadratic, self.total_curvature = moments, team, True, 1
+        self.n_outputs = 1
         self.gram = panel_of_doubles(&moments[0, 0], p, p, p + 1, self.filled(p, 0))
         self.cross, self.response_square = &moments[p, 0], moments[p, p]
         self.support, self.values = self.ints(p), self.doubles(p)
@@ -85,11 +113,14 @@ cdef class RowStorage(Storage):
     cdef double *eta
     cdef double *residual
     cdef double *curvature
+    cdef double *marked_eta
     cdef double frozen_curvature
 
     def __init__(self, Sketch sketch, Family family, centre, inverse, bint intercept, Team team):
         self.arrays, self.family, self.team = (centre, inverse), family, team
         self.n_rows, self.quadratic = family.n_rows, family.quadratic
+        self.n_outputs = family.n_outputs
+        self.cancellation = 16 * DBL_EPSILON * fabs(family.saturated_loss)
         self.centre, self.inverse = readable(centre), readable(inverse)
         self.work = WorkingSet(len(centre), intercept * family.n_outputs)
         self.eta, self.residual = self.doubles(self.n_rows), self.doubles(self.n_rows)
@@ -118,14 +149,11 @@ cdef class RowStorage(Storage):
         return self.work.size
 
     cdef void freeze(self) noexcept nogil:
-        """Fix the Hessian at the last evaluation."""
         self.frozen_curvature = self.total_curvature
         self.family.freeze()
 
     cdef int hessian(self, const double *weights, isize first, double *out,
                      isize stride) except -1 nogil:
-        """As `products`, for the frozen Hessian over the total curvature, whose diagonal in eta
-        `weights` is, or bounds."""
         if not self.family.couples_rows:
             return self.products(weights, first, out, stride)
         cdef isize a, start, count, n = self.n_rows, height = max(min(2**21 // n, 64), 1)
@@ -141,6 +169,15 @@ cdef class RowStorage(Storage):
             start += count
         self.release(vectors)
         return 0
+
+    cdef int mark(self) except -1 nogil:
+        if self.marked_eta == NULL:
+            self.marked_eta = self.doubles(self.n_rows)
+        copy(self.eta, self.marked_eta, self.n_rows)
+        return 0
+
+    cdef int recedes(self) except -1 nogil:
+        return self.family.recedes(self.marked_eta, self.eta)
 
     cdef void write_columns(self, isize first, isize count, double factor,
                             double *out) noexcept nogil:
@@ -190,11 +227,4 @@ cdef class RowStorage(Storage):
     cdef int products(self, const double *weights, isize first, double *out,
                       isize stride) except -1 nogil:
         """out[a * stride + b] += the weighted product of slots a >= first and b <= a."""
-        return 0
-
-    cdef double pass_cost(self) noexcept nogil:
-        """The work of reading the working set once."""
-        return 0
-
-    cdef double products_cost(self) noexcept nogil:
         return 0

@@ -19,13 +19,16 @@ cdef class Walker(Owner):
         with nogil:
             self.switch(group)
 
-    def trial(self, int group):
-        """The loss and size if this group joined or left."""
-        cdef int size = 0
+    def trials(self, groups):
+        """The loss and size if each of these groups alone joined or left."""
+        cdef int group, size = 0
         cdef double loss
-        with nogil:
-            loss = self.loss_if_switched(group, &size)
-        return loss, size
+        found = []
+        for group in groups:
+            with nogil:
+                loss = self.loss_if_switched(group, &size)
+            found.append((loss, size))
+        return found
 
     cdef int switch(self, int group) except -1 nogil:
         return 0

@@ -31,6 +31,10 @@ class NamedEncoding(Encoding):
             self.column_names[j] for j in (range(self.n_columns) if columns is None else columns)
         ]
 
+    @property
+    def frame_columns(self) -> set[str]:
+        return set(self.column_names)
+
     def transform(self, X: Any, unseen: str) -> tuple[Matrix, Floats | None]:
         frame = as_frame(_row_as_mapping(X, self.column_names))
         if frame is None:
@@ -78,9 +82,16 @@ class TermEncoding(Encoding):
             start += term.width
         return terms
 
+    @property
+    def _expressions(self) -> list[Expression]:
+        return [*(variable.expression for variable in self._variables), *self.offsets]
+
+    @property
+    def frame_columns(self) -> set[str]:
+        return {name for expression in self._expressions for name in expression.names}
+
     def transform(self, X: Any, unseen: str) -> tuple[Matrix, Floats | None]:
-        expressions = [*(variable.expression for variable in self._variables), *self.offsets]
-        frame = as_frame(_row_as_mapping(X, (name for e in expressions for name in e.names)))
+        expressions, frame = self._expressions, as_frame(_row_as_mapping(X, self.frame_columns))
         if frame is None:
             plain = all(v.levels is None and v.expression.is_column for v in self._variables)
             if self.offsets or not (plain and len(expressions) == self.n_columns):
@@ -110,11 +121,15 @@ def learn_encoding(
         values = expression.learn(columns)
         variable = variables[expression] = Variable.of(expression, values)
         coded[variable] = variable.code(values, "error")
+    encoding = encode_terms(formula, variables)
+    offsets = {offset: offset.learn(columns) for offset in formula.offsets}
+    return encoding, build_matrix(encoding.coded_terms, coded, n_rows), _total_offset(offsets)
+
+
+def encode_terms(formula: Formula, variables: Mapping[Expression, Variable]) -> TermEncoding:
     products = [tuple(variables[part] for part in term) for term in formula.terms]
     terms = code_terms(products, formula.intercept)
-    encoding = TermEncoding(sum(term.width for term in terms), terms, tuple(formula.offsets))
-    offsets = {offset: offset.learn(columns) for offset in formula.offsets}
-    return encoding, build_matrix(terms, coded, n_rows), _total_offset(offsets)
+    return TermEncoding(sum(term.width for term in terms), terms, tuple(formula.offsets))
 
 
 def _total_offset(offsets: Mapping[Expression, Column]) -> Floats | None:

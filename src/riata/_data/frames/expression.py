@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .columns import Column, Factor, from_array
-from .transforms import factor, relevel, transforms
+from .transforms import factor, relevel, require_modest_size, transforms
 
 ALIAS = re.compile(r"\b_(\d+)_\b")
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
@@ -64,6 +64,9 @@ class Expression:
         quoted = [name if re.fullmatch(r"[\w.]+", name) else f"`{name}`" for name in self.names]
         return ALIAS.sub(lambda alias: quoted[int(alias[1])], self.code).replace(" ** ", "^")
 
+    def unlearnt(self) -> "Expression":
+        return Expression(self.code, self.names, self.borrowed)
+
     def learn(self, columns: Mapping[str, Column]) -> Column:
         """Evaluate on the training rows, and freeze whatever depends on them as a whole."""
         if self.is_column:
@@ -72,7 +75,7 @@ class Expression:
         # What is still not frozen would make a row's prediction depend on its batch.
         for row in {0, len(values) // 3, len(values) - 1}:
             alone = self.evaluate({name: columns[name][row : row + 1] for name in self.names})
-            if not _agree(np.asarray(alone), np.asarray(values[row : row + 1])):
+            if not agree(np.asarray(alone), np.asarray(values[row : row + 1])):
                 raise ValueError(
                     f"formula: a row's value of {self.label!r} depends on the other rows, so it "
                     "could not be predicted from; make it a column of the frame"
@@ -94,7 +97,8 @@ class Expression:
             return result
 
         own = {f"_{i}_": columns[name] for i, name in enumerate(self.names)}
-        helpers = {"__builtins__": {}, "_call": call, "_values": _values, "_number": _number}
+        helpers = {"__builtins__": {}, "_call": call, "_values": _values}
+        helpers |= {"_addend": _addend, "_number": _number, "_real": _real}
         tree = ast.fix_missing_locations(_Instrument().visit(ast.parse(self.code, mode="eval")))
         try:
             with np.errstate(all="ignore"):
@@ -115,6 +119,7 @@ class Expression:
                 keywords["_state"] = self.learnt.setdefault(place, {})
             if function not in (factor, relevel):  # These keep declared levels and exact integers.
                 arguments = tuple(map(_values, arguments))
+            require_modest_size(function, arguments, keywords)
             result = function(*arguments, **keywords)
             result = getattr(result, "__wrapped__", result)  # formulaic wraps what it returns.
             return np.column_stack(list(result.values())) if isinstance(result, dict) else result
@@ -134,7 +139,8 @@ class _Instrument(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.op, _ARITHMETIC):
-            node.left, node.right = _wrapped("_number", node.left), _wrapped("_number", node.right)
+            helper = {ast.Add: "_addend", ast.Pow: "_real"}.get(type(node.op), "_number")
+            node.left, node.right = _wrapped(helper, node.left), _wrapped(helper, node.right)
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -159,11 +165,25 @@ def _values(column: Any) -> Any:
 
 
 def _number(operand: Any) -> Any:
+    """Python would repeat text or a list, however often it was asked to."""
+    if isinstance(operand, (list, tuple)):
+        operand = np.array(operand)
+    if isinstance(operand, str) or getattr(operand, "dtype", np.dtype(int)).kind in "OSU":
+        raise TypeError("text is not a number")
+    return _addend(operand)
+
+
+def _real(operand: Any) -> Any:
+    """A power of Python's integers has no limit."""
+    return np.float64(operand) if isinstance(operand, int) else _number(operand)
+
+
+def _addend(operand: Any) -> Any:
     """True + True is 2."""
     return operand.astype(np.float64) if getattr(operand, "dtype", None) == np.bool_ else operand
 
 
-def _agree(first: Any, second: Any) -> bool:
+def agree(first: Any, second: Any) -> bool:
     if first.shape != second.shape or object in (first.dtype, second.dtype):
         return np.array_equal(first, second)
     return np.allclose(first, second, rtol=1e-9, atol=1e-13, equal_nan=True)

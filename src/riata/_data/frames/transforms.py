@@ -4,6 +4,7 @@ One that takes `_state` learns from the training rows, and keeps what it learnt 
 """
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 from ..._support.extras import require
 from ..._support.types import Floats
 from .columns import Factor, as_factor, from_array, level_name
+
+_MOST_PIECES = 1000
 
 
 def stateful(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -76,6 +79,17 @@ def _log(x: Floats, base: float = np.e) -> Floats:
 
 def _side_by_side(*columns: Any) -> Floats:
     return np.column_stack(columns).astype(np.float64)
+
+
+def require_modest_size(
+    function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> None:
+    """Of a transform whose numbers say how many columns or levels to make."""
+    if any(function is transforms()[name] for name in ("bs", "cc", "cr", "cut", "poly")):
+        given = inspect.signature(function).bind_partial(*arguments, **keywords).arguments
+        for name in ("breaks", "degree", "df"):
+            if np.ndim(size := given.get(name, 0)) == 0 and (size or 0) > _MOST_PIECES:
+                raise ValueError(f"{name} may be at most {_MOST_PIECES}")
 
 
 @functools.cache

@@ -39,9 +39,9 @@ class Design:
         whole = np.array_equal(self.columns, np.arange(self.X.shape[1]))
         return self.X, None if whole else self.columns
 
-    def bands(self, spare: int = 0) -> Iterator[tuple[slice, Floats]]:
+    def bands(self, spare: int = 0, height: int | None = None) -> Iterator[tuple[slice, Floats]]:
         """Rows in Fortran order, with room for more columns after them."""
-        height = max(256, 2**17 // (self.width + 1))
+        height = height or max(256, 2**17 // (self.width + 1))
         X, columns = self._by_rows
         for start in range(0, X.shape[0], height):
             rows = slice(start, start + height)
@@ -93,3 +93,9 @@ def independent_columns(triangle: Floats, least: Floats) -> tuple[Ints, Floats]:
         triangle = linalg.qr_delete(identity, triangle, dependent[0], which="col")[1][:-1]
         kept = np.delete(kept, dependent[0])
     return kept, triangle
+
+
+def square_triangle(matrix: Floats) -> Floats:
+    triangle = np.zeros((matrix.shape[1],) * 2, order="F")
+    triangle[: min(matrix.shape)] = np.linalg.qr(matrix, mode="r")
+    return triangle

@@ -1,0 +1,85 @@
+"""Cuts a Dask array or frame, and the vectors that go with it, into the same blocks of rows."""
+
+import sys
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._support.extras import require
+
+_FAN_IN = 8
+
+
+def is_dask(data: Any) -> bool:
+    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(data)
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "npartitions") and hasattr(data, "columns")
+
+
+def cut(X: Any, vectors: dict[str, Any], names: Collection[str] = ()) -> list[tuple[Any, Any]]:
+    """For each block, a delayed X and its vectors. Of a frame, only the `names` are read."""
+    dask, array = require("dask"), require("dask.array")
+    if is_frame(X):
+        X = X[[label for label in X.columns if str(label) in names]]
+    elif not hasattr(X, "chunks") or X.ndim != 2:
+        raise ValueError("X must be a Dask frame, or a Dask array with two dimensions")
+    per_row = {role: v for role, v in vectors.items() if not (v is None or isinstance(v, str))}
+    lengths = None if is_frame(X) or np.isnan(X.shape[0]) else X.chunks[0]
+    if lengths is None and not all(map(is_dask, per_row.values())):
+        lengths = dask.compute(*(dask.delayed(_length)(block) for block in _blocks(X, True)))
+    # Optimising collections one by one would make each of them redo the work that they share.
+    blocks = _blocks(X, optimize=not any(map(is_dask, per_row.values())))
+    columns: dict[str, Sequence[Any]] = {role: [v] * len(blocks) for role, v in vectors.items()}
+    for role, values in per_row.items():
+        values = np.asarray(values) if isinstance(values, (list, tuple)) else values
+        size = np.nan if hasattr(values, "divisions") else values.shape[0]
+        if lengths is not None and not np.isnan(size) and size != sum(lengths):
+            raise ValueError(f"{role} must have one value for each of the {sum(lengths)} rows of X")
+        if not is_dask(values):
+            rows, stops = getattr(values, "iloc", values), np.cumsum(lengths or []).tolist()
+            pieces = (rows[start:stop] for start, stop in zip([0, *stops], stops, strict=False))
+            columns[role] = [dask.delayed(piece, traverse=False) for piece in pieces]
+            continue
+        if isinstance(values, array.Array) and lengths is not None and not np.isnan(size):
+            values = values.rechunk({0: lengths})
+        columns[role] = _blocks(values, optimize=False)
+        if len(columns[role]) != len(blocks):
+            raise ValueError(f"{role} must be cut into the same {len(blocks)} blocks of rows as X")
+    return [(block, {role: columns[role][k] for role in vectors}) for k, block in enumerate(blocks)]
+
+
+def _length(block: Any) -> int:
+    return int(block.shape[0])
+
+
+def _blocks(data: Any, optimize: bool) -> list[Any]:
+    if hasattr(data, "divisions"):
+        return list(data.to_delayed(optimize_graph=optimize))
+    whole_rows = data.rechunk({1: -1}) if data.ndim == 2 and data.numblocks[1] > 1 else data
+    return list(whole_rows.to_delayed(optimize_graph=optimize).ravel())
+
+
+def gather(results: list[Any], merge: Callable[..., Any]) -> Any:
+    """Merge delayed results, in order and in a tree, so that few are held at once."""
+    delayed = require("dask").delayed
+    while len(results) > 1:
+        groups = (results[start : start + _FAN_IN] for start in range(0, len(results), _FAN_IN))
+        results = [delayed(merge)(*group) for group in groups]
+    return results[0].compute()
+
+
+def map_rows(
+    function: Callable[..., Any], X: Any, offset: Any, names: Collection[str], like: Any
+) -> Any:
+    """The lazy array of function(block, offset), whose rows are like those of the array `like`."""
+    dask, array = require("dask"), require("dask.array")
+    blocks, task = cut(X, {"offset": offset}, names), dask.delayed(function, traverse=False)
+    lengths = [np.nan] * len(blocks) if is_frame(X) else X.chunks[0]
+    pieces = [
+        array.from_delayed(task(block, own["offset"]), (length, *like.shape[1:]), meta=like)
+        for (block, own), length in zip(blocks, lengths, strict=True)
+    ]
+    return array.concatenate(pieces, allow_unknown_chunksizes=True)

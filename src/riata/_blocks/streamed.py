@@ -1,0 +1,240 @@
+"""Training data that stay in Dask's blocks, with what one pass over them has found."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Number
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._data.dataset import Census, Dataset, read_dataset
+from .._data.qr import Design, square_triangle
+from .._data.sources import Recipe
+from .._scoring.folds import Folds, Split, is_per_row, make_folds
+from .._support.arguments import choice, count, flag, generator_of
+from .._support.extras import require
+from .._support.types import Bools, Floats, Ints, Labels
+from ..families import ExponentialFamily, Family, Gaussian
+from .blocks import MOST_FOLDS, Block, Blocks, FoldKey, RandomFolds, Reader
+from .cutting import cut, is_dask
+from .recipe import learn_recipe
+from .summary import Scatter, Summary, merge
+
+MAX_COLUMNS = 2000  # Times the classes.
+_MOST_MOMENTS = 2**26  # Entries, over all the folds.
+
+
+@dataclass(frozen=True, eq=False)
+class Streamed:
+    """It answers what a `Dataset` can without showing its rows."""
+
+    blocks: Blocks
+    recipe: Recipe
+    classes: Labels | None
+    dropped: Ints
+    summary: Summary
+    parts: dict[FoldKey, Summary]  # Of the folds that have weight.
+    lengths: list[int]  # Of the blocks, without the dropped rows.
+    held_out: FoldKey | None = None
+
+    @property
+    def n_columns(self) -> int:
+        return self.recipe.encoding.n_columns
+
+    @property
+    def n_weighted(self) -> int:
+        return self.summary.n_rows
+
+    @property
+    def n_cases(self) -> int:
+        return self.summary.n_rows
+
+    @property
+    def total_weight(self) -> float:
+        return self.summary.weight
+
+    @property
+    def n_entries(self) -> int:
+        """That this process reads."""
+        return self.n_columns**2
+
+    def census(self, family: Family) -> Census:
+        return Census(self.n_cases, self.total_weight, self.summary.likelihood)
+
+    def column_moments(self) -> tuple[Floats, Floats, Bools]:
+        return self.summary.mean[:-1], self.summary.variance[:-1], self.summary.constant[:-1]
+
+    def without(self, split: Split) -> "Streamed":
+        repeat, _ = key = split.label
+        others = [part for own, part in self.parts.items() if own[0] == repeat and own != key]
+        return replace(self, summary=merge(*others), held_out=key)
+
+    def triangle(self, design: Design) -> tuple[Floats, float]:
+        summary, lead = self.summary, int(design.intercept)
+        origin = float(summary.mean[-1]) * self.recipe.intercept
+        columns = np.append(design.columns, -1)
+        means = summary.mean[columns] - np.append(design.centre, origin)
+        rows = np.vstack([means, summary.scatter[:, columns]]) / np.append(design.scale, 1)
+        return square_triangle(np.column_stack([np.eye(len(rows), lead), rows])), origin
+
+
+Data: TypeAlias = Dataset | Streamed
+
+
+class FoldPlan(NamedTuple):
+    folds: Any
+    repeats: int
+    seed: Any
+
+
+def read_data(
+    X: Any,
+    y: Any,
+    family: Family,
+    scatter: Scatter,
+    plan: FoldPlan | None = None,
+    **options: Any,
+) -> tuple[Data, Folds | None]:
+    """As `read_dataset` and `make_folds`, for Dask's collections too, of which one pass finds the
+    `scatter`. A family that is not Gaussian needs no covariance."""
+    labels = plan.folds if plan is not None and is_per_row(plan.folds) else None
+    if not is_dask(y if isinstance(X, str) else X):
+        data = read_dataset(X, y, family, folds=labels, **options)
+        return data, None if plan is None else make_folds(*plan, data, family)
+    if scatter == "covariance" and not isinstance(family, Gaussian):
+        scatter = "variance"
+    streamed = _summarise(_open(X, y, family, plan, labels, **options), scatter)
+    return streamed, None if plan is None else _folds(streamed, labels)
+
+
+def _open(
+    X: Any,
+    y: Any,
+    family: Family,
+    plan: FoldPlan | None,
+    folds: Any,
+    *,
+    intercept: bool,
+    missing: str,
+    may_be_empty: bool = False,
+    strata: Any = None,
+    **vectors: Any,
+) -> Blocks:
+    if family.ignores_shift or strata is not None:
+        raise ValueError(
+            "the cox family and its strata need all the rows at once, not Dask's blocks"
+        )
+    text, X, y = (X, y, None) if isinstance(X, str) else (None, X, y)
+    if text is None and y is None:
+        raise ValueError("y is needed, unless X is a formula")
+    vectors |= {"y": y, "folds": folds, "strata": None}
+    recipe = learn_recipe(text, X, vectors, flag("intercept", intercept))
+    _require_narrow(recipe.encoding.n_columns, 1)
+    reader = Reader(recipe, family, choice("missing", missing, ("error", "drop")))
+    if plan is not None and isinstance(plan.folds, Number):
+        entropy = int(generator_of(plan.seed).integers(2**63))
+        drawn = RandomFolds(
+            count("folds", plan.folds, 2), count("repeats", plan.repeats, 1), entropy
+        )
+        _require_narrow(recipe.encoding.n_columns, drawn.n_folds * drawn.repeats)
+        reader = replace(reader, random_folds=drawn)
+    elif plan is not None and (folds is None or plan.repeats != 1):
+        raise ValueError("folds must be a count, or without repeats a label for each row, on Dask")
+    names = {*recipe.frame_columns, *(v for v in vectors.values() if isinstance(v, str))}
+    blocks = Blocks(cut(X, vectors, names), reader).with_classes()
+    classes = blocks.reader.classes
+    n_outputs = 1 if classes is None or isinstance(family, ExponentialFamily) else len(classes)
+    _require_narrow(recipe.encoding.n_columns * n_outputs, 1)
+    recipe = replace(recipe, centred=recipe.intercept, n_outputs=n_outputs)
+    return replace(blocks, reader=replace(blocks.reader, recipe=recipe))
+
+
+def _require_narrow(n_columns: int, n_folds: int) -> None:
+    if not 0 < n_columns <= MAX_COLUMNS:
+        raise ValueError(
+            f"X has {n_columns} columns (times the classes, if several), and on Dask it must have "
+            f"from 1 to {MAX_COLUMNS}; wider data must be computed into memory"
+        )
+    if n_folds > (most := min(MOST_FOLDS, _MOST_MOMENTS // n_columns**2)):
+        raise ValueError(f"folds: on Dask, {n_columns} columns allow at most {most} in all")
+
+
+class _Survey(NamedTuple):
+    parts: dict[FoldKey, Summary]
+    lengths: list[int]
+    dropped: Ints
+
+
+def _survey(family: Family, scatter: Scatter, block: Block) -> _Survey:
+    data, parts = block.data, {}
+    if data is not None:
+        if isinstance(family, Gaussian) and data.y.ndim > 1:
+            raise ValueError("y must be one response on Dask")
+        _require_narrow(data.n_columns, len(block.folds))
+        for key, rows in (block.folds or {(0, None): np.ones(len(data.y), np.bool_)}).items():
+            if data.weights[rows].any():
+                parts[key] = Summary.of(data, rows, family, scatter)
+    return _Survey(parts, [int(block.kept.sum())], np.flatnonzero(~block.kept))
+
+
+def _merge_surveys(*surveys: _Survey) -> _Survey:
+    keys = dict.fromkeys(key for survey in surveys for key in survey.parts)
+    parts = {key: merge(*(s.parts[key] for s in surveys if key in s.parts)) for key in keys}
+    if parts:
+        _require_narrow(len(next(iter(parts.values())).mean) - 1, len(parts))
+    starts = np.cumsum([0, *(sum(s.lengths) + len(s.dropped) for s in surveys)])
+    dropped = np.concatenate([s.dropped + start for s, start in zip(surveys, starts, strict=False)])
+    return _Survey(parts, [length for s in surveys for length in s.lengths], dropped)
+
+
+def _summarise(blocks: Blocks, scatter: Scatter) -> Streamed:
+    reader = blocks.reader
+    parts, lengths, dropped = blocks.reduce(
+        partial(_survey, reader.family, scatter), _merge_surveys
+    )
+    if not parts:
+        raise ValueError("X is empty: it has no complete row of positive weight")
+    parts = dict(sorted(parts.items(), key=lambda item: item[0]))
+    whole = merge(*(part for (repeat, _), part in parts.items() if repeat == 0))
+    streamed = Streamed(blocks, reader.recipe, reader.classes, dropped, whole, parts, lengths)
+    _require_variation(streamed, "")
+    return streamed
+
+
+def _require_variation(data: Streamed, where: str) -> None:
+    means = data.summary.outcome[0]
+    if data.classes is not None and not ((means > 0) & (means < 1)).all():
+        raise ValueError(f"{where}y lacks one of its classes")
+    if getattr(data.blocks.reader.family, "zero_is_limit", False) and not means.any():
+        raise ValueError(f"{where}y: all counts are zero, so the intercept has no finite value")
+
+
+def _folds(data: Streamed, labels: Any) -> Folds:
+    drawn, n_folds = data.blocks.reader.random_folds, sum(key[0] == 0 for key in data.parts)
+    if n_folds < (2 if drawn is None else drawn.n_folds):
+        raise ValueError(f"folds: only {n_folds} of them have rows of positive weight")
+    splits = [Split(key, np.empty(0, np.intc)) for key in data.parts]
+    for split in splits:
+        _require_variation(data.without(split), f"folds: with fold {split.label[1]!r} held out, ")
+    if drawn is not None:
+        array, shape = require("dask.array"), (drawn.repeats,) * (drawn.repeats > 1)
+        pieces = zip(data.blocks.map(partial(_fold_codes, shape)), data.lengths, strict=True)
+        labels = array.concatenate(
+            [array.from_delayed(d, (*shape, n), np.intp) for d, n in pieces], -1
+        )
+    weights, counts = np.array([(part.weight, part.n_rows) for part in data.parts.values()]).T
+    return Folds(
+        splits,
+        splits,
+        labels if is_dask(labels) else None,
+        weights / weights.max(),
+        int(counts.sum()),
+        data.n_weighted,
+    )
+
+
+def _fold_codes(shape: tuple[int, ...], block: Block) -> Ints:
+    codes = np.zeros((*shape, block.kept.sum()), np.intp)
+    for (repeat, label), rows in block.folds.items():
+        np.atleast_2d(codes)[repeat, rows] = label
+    return codes

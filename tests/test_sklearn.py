@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.feature_selection import SelectFromModel
+from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+import riata
+import riata.sklearn as ours
+
+ESTIMATORS = [getattr(ours, name)() for name in ours.__all__]
+
+
+# scikit-learn's toy classes are often separable.
+@pytest.mark.filterwarnings("ignore:the classes are separable:riata.ConvergenceWarning")
+@parametrize_with_checks(ESTIMATORS)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore:the classes are separable:riata.ConvergenceWarning")
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_feature_names(estimator):
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+def test_they_agree_with_scikit_learns_own(d):
+    three, plain = np.digitize(d.y, [-1, 1]), {"standardize": False, "tol": 1e-8}
+    for y, mine, theirs in [
+        (d.y, ours.ElasticNetRegressor(0.1, **plain), Lasso(0.1, tol=1e-12)),
+        (
+            d.yb,
+            ours.ElasticNetRegressor(0.1, l1_ratio=0, family="poisson", **plain),
+            PoissonRegressor(alpha=0.1, tol=1e-10),
+        ),
+        *(
+            (
+                y,
+                ours.ElasticNetClassifier(0.1, l1_ratio=0, **plain),
+                LogisticRegression(C=10 / d.u.sum(), tol=1e-10),
+            )
+            for y in (d.yb, three)
+        ),
+    ]:
+        mine, theirs = mine.fit(sparse.csr_array(d.X), y, d.u), theirs.fit(d.X, y, d.u)
+        assert_allclose(mine.coef_, theirs.coef_, atol=1e-6)
+        method = "predict_proba" if hasattr(mine, "classes_") else "predict"
+        assert_allclose(getattr(mine, method)(d.X), getattr(theirs, method)(d.X), atol=1e-5)
+
+
+def test_cross_validation_is_a_grid_search(d):
+    lambdas = [1.0, 0.3, 0.1, 0.03, 0.01]
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), ours.ElasticNetRegressor()),
+        {"elasticnetregressor__lam": lambdas},
+        scoring="neg_mean_squared_error",
+    ).fit(d.X, d.y)
+    tuned = ours.ElasticNetRegressorCV(lambdas=lambdas).fit(d.X, d.y)
+    assert_allclose(tuned.cv_.mean, -search.cv_results_["mean_test_score"], rtol=1e-6)
+    assert_allclose(tuned.predict(d.X), search.predict(d.X), atol=1e-6)
+    groups = np.arange(100) % 4
+    by_group = ours.ElasticNetRegressorCV(cv=GroupKFold(4), rule="1se").fit(d.X, d.y, groups=groups)
+    assert by_group.lam_ == riata.cv_path(d.X, d.y, folds=groups).lambda_1se
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_they_select_columns_and_are_scored(d, estimator):
+    frame = pd.DataFrame(d.X, columns=list("abcdefgh"))
+    y = d.yb if "Classifier" in repr(estimator) else d.y
+    chosen = SelectFromModel(estimator, threshold=1e-300).fit(frame, y)
+    assert chosen.get_feature_names_out().tolist() == chosen.estimator_.model_.selected
+    assert cross_val_score(estimator, frame, y, cv=KFold(3)).min() > 0.6
+
+
+def test_options_may_name_columns(d):
+    frame = pd.DataFrame(d.X, columns=list("abcdefgh"))
+    assert ours.StepwiseRegressor(force="h").fit(frame, d.y).support_[-1]
+    assert ours.ElasticNetRegressor(9, penalty_factor={"g": 0}).fit(frame, d.y).model_.selected == [
+        "g"
+    ]
+
+
+def test_a_criterion_counts_a_weight_as_copies(d):
+    counts = d.r.integers(0, 30, 100)
+    weighted = ours.BestSubsetRegressor().fit(d.X, d.y, counts)
+    copied = riata.best_model(d.X.repeat(counts, axis=0), d.y.repeat(counts))
+    assert_allclose(weighted.model_.criterion, copied.criterion)
+    assert_array_equal(weighted.support_, copied.coef != 0)
+    assert len(copied.selected) > len(riata.best_model(d.X, d.y, weights=counts).selected)
+
+
+def test_separable_classes_get_a_finite_model_and_a_warning(d):
+    with pytest.warns(riata.ConvergenceWarning, match="separable"):
+        model = ours.BestSubsetClassifier().fit(d.X, d.X[:, 3] > 0)
+    assert np.flatnonzero(model.support_).tolist() == [3]
+    assert model.score(d.X, d.X[:, 3] > 0) > 0.97
