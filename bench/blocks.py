@@ -13,7 +13,8 @@ import dask.array as da
 import numpy as np
 from distributed import Client, LocalCluster, wait
 from measure import describe_machine, print_header, print_row
-from workloads import Workload, kkt, make
+from optimality import kkt
+from workloads import Problem, Workload, make
 
 import riata
 
@@ -85,7 +86,12 @@ def logistic(n_rows: int, n_lambdas: int, cap: float) -> None:
 
         def residual(fits: np.ndarray) -> str:
             worst = kkt(
-                X, y, workload, lambdas[: len(fits)], np.zeros(len(fits)), fits, intercept=False
+                Problem(X, y, None),
+                workload,
+                lambdas[: len(fits)],
+                np.zeros(len(fits)),
+                fits,
+                intercept=False,
             )
             return f"{worst:.0e}"
 

@@ -1,8 +1,10 @@
 """Times a call, and finds its peak memory, in a process of its own. Memory needs Linux."""
 
+import ctypes
 import multiprocessing
 import os
 import platform
+import select
 import subprocess
 import tempfile
 import time
@@ -18,7 +20,7 @@ import riata
 from riata._core.native import current_kernels
 
 HERE = Path(__file__).parent
-REPEAT_FOR = 1.5  # Seconds, on every side.
+REPEAT_FOR = 0.7  # Seconds, on every side.
 
 
 class Timing(NamedTuple):
@@ -48,30 +50,59 @@ def _memory(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
-def _repeat(prepare: Callable, arguments: tuple, cores: int) -> Timing:
+def _repeat(prepare: Callable, arguments: tuple, cores: int, pipe: Any) -> None:
     call, summarise = prepare(*arguments)
     with threadpool_limits(cores):
+        ctypes.CDLL(None).malloc_trim(
+            0
+        )  # Or memory that the parent freed would be had for nothing.
         Path("/proc/self/clear_refs").write_text("5")
         before, times = _memory("VmRSS"), []
+        pipe.send("started")
         while sum(times) < REPEAT_FOR:
             start = time.perf_counter()
             result = call()
             times.append(time.perf_counter() - start)
             if len(times) == 1:
                 peak = _memory("VmHWM") - before
-    return Timing(min(times), peak, summarise(result))
+                pipe.send("finished once")
+    pipe.send(Timing(min(times), peak, summarise(result)))
 
 
 def time_python(prepare: Callable, *arguments: Any, cores: int, cap: float) -> Timing | None:
     """`prepare(*arguments)` gives the call and a summary of its result. None past `cap` seconds."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        try:
-            return pool.apply_async(_repeat, (prepare, arguments, cores)).get(cap + REPEAT_FOR + 3)
-        except multiprocessing.TimeoutError:
-            return None
+    ours, theirs = multiprocessing.Pipe()
+    child = multiprocessing.get_context("fork").Process(
+        target=_repeat, args=(prepare, arguments, cores, theirs)
+    )
+    child.start()
+    theirs.close()
+    try:
+        ours.recv()
+        return ours.recv() and ours.recv() if ours.poll(cap) else None
+    finally:
+        child.kill()
+        child.join()
 
 
-def time_r(call: str, output: str, *, cores: int = 1, setup: str = "", **arrays: Any) -> Timing:
+def run_capped(command: list[str], folder: str, cores: int, cap: float) -> bool:
+    """The program prints a line when its timed call starts, and another when that first ends."""
+    threads = {"OPENBLAS_NUM_THREADS": str(cores), "OMP_NUM_THREADS": str(cores)}
+    options = {"cwd": folder, "env": os.environ | threads, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(command, **options) as process:
+        process.stdout.readline()
+        if not select.select([process.stdout], [], [], cap)[0]:
+            process.kill()
+            return False
+        process.communicate()
+    if process.returncode:
+        raise ChildProcessError(command)
+    return True
+
+
+def time_r(
+    call: str, output: str, *, cores: int = 1, setup: str = "", cap: float = 3600, **arrays: Any
+) -> Timing | None:
     """Time an R expression on these arrays. `output` makes a numeric vector from its `result`."""
     with tempfile.TemporaryDirectory() as folder:
 
@@ -90,8 +121,8 @@ def time_r(call: str, output: str, *, cores: int = 1, setup: str = "", **arrays:
         script += [(HERE / "measure.R").read_text(), setup]
         script += [f"measure(function() {call}, function(result) {output}, {REPEAT_FOR})"]
         Path(folder, "run.R").write_text("\n".join(script))
-        threads = {"OPENBLAS_NUM_THREADS": str(cores), "OMP_NUM_THREADS": str(cores)}
-        subprocess.run(["Rscript", "run.R"], cwd=folder, env=os.environ | threads, check=True)
+        if not run_capped(["Rscript", "run.R"], folder, cores, cap):
+            return None
         values = np.fromfile(Path(folder, "result"))
     return Timing(values[0], values[1], values[2:])
 

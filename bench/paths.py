@@ -1,173 +1,174 @@
-"""Times paths and 10-fold cross-validation beside glmnet and scikit-learn, each at its defaults.
+"""Times paths and 10-fold cross-validation beside glmnet and other solvers, each at its defaults.
 
-Needs Rscript on the PATH, with glmnet and doParallel. Ratios are the peer's time over riata's.
+Needs Rscript on the PATH, with glmnet. A ratio is the peer's time over riata's, on one core.
 """
 
 import argparse
-import warnings
+import csv
+import os
 from statistics import geometric_mean
 
 import numpy as np
-from measure import (
-    Timing,
-    all_cores,
-    describe_machine,
-    print_header,
-    print_row,
-    time_python,
-    time_r,
-)
+import peers
+from measure import all_cores, describe_machine, print_header, print_row, time_python
+from optimality import kkt
 from scipy import sparse
-from workloads import WORKLOADS, Workload, column_moments, kkt, make
+from workloads import REAL, WORKLOADS, Problem, Workload, fresh, make_problem
 
 import riata
 
+NEAR_OPTIMAL = 0.01  # A peer whose KKT residual is larger has not solved the same problem.
+HEADINGS = ["Workload", "riata (s)", "Path", "CV", "KKT: riata / glmnet", "Fastest other: path, CV"]
+HEADINGS += ["glmnet, as exact", "Floors", "Memory / X: path, CV", "All cores: path, CV"]
 
-def fold_labels(n: int) -> np.ndarray:
-    return np.arange(n) % 10 + 1
 
-
-def riata_side(workload: Workload, seed: int, task: str, cores: int, order: str):
-    X, y = make(workload, seed)
-    X = X if sparse.issparse(X) else np.asarray(X, order=order)
+def riata_side(problem: Problem, workload: Workload, task: str, cores: int):
+    X, y, weights = problem
     options = {"family": workload.family.replace("mgaussian", "gaussian"), "n_threads": cores}
-    options |= {"l1_ratio": workload.l1_ratio, "relax": workload.relax}
-
-    def call() -> riata.Path:
-        if task == "path":
-            return riata.fit_path(X, y, **options)
-        return riata.cv_path(X, y, folds=fold_labels(len(y)), **options).path
-
-    return call, lambda path: (path.lambdas, path.intercepts, path.coefs)
-
-
-def glmnet_side(X, y, workload: Workload, task: str, cores: int) -> Timing:
-    family = "Gamma('log')" if workload.family == "gamma" else repr(workload.family)
-    response = "survival::Surv(y[, 1], y[, 2])" if workload.family == "cox" else "y"
-    arguments = (
-        f"x, {response}, family={family}, alpha={workload.l1_ratio}"
-        + ", relax=TRUE" * workload.relax
-    )
-    setup, call = "suppressMessages(library(glmnet))", f"glmnet({arguments})"
+    options |= {"l1_ratio": workload.l1_ratio, "relax": workload.relax, "weights": weights}
     if task == "cv":
-        call = f"cv.glmnet({arguments}, foldid=folds, parallel={int(cores > 1)} > 0)$glmnet.fit"
-        setup += f"; doParallel::registerDoParallel(cores={cores})"
-    output = (
-        "{beta <- do.call(rbind, lapply(c(result$beta), as.matrix)); "
-        "rbind(result$lambda, if (is.null(result$a0)) 0 else result$a0, beta)}"
+        folds = peers.fold_labels(len(y))
+        return lambda: riata.cv_path(X, y, folds=folds, **options), lambda cv: None
+    return lambda: riata.fit_path(X, y, **options), lambda p: (p.lambdas, p.intercepts, p.coefs)
+
+
+def floor_side(problem: Problem, workload: Workload):
+    """One Gram for tall least squares, and otherwise one read of X."""
+    X = problem.X
+    if workload.family == "gaussian" and not sparse.issparse(X) and X.shape[1] <= X.shape[0]:
+        return lambda: X.T @ X, lambda _: None
+    ones = np.ones(X.shape[0], X.dtype)
+    return lambda: ones @ X, lambda _: None
+
+
+def fastest_other(problem: Problem, workload: Workload, ours: dict, options) -> str:
+    """A peer is stopped once it has taken `patience` times as long as riata."""
+    lambdas, best = ours["path"].output[0], {}
+
+    def run(peer: str, task: str):
+        cap = options.patience * ours[task].seconds + 0.05
+        if peer == "adelie":
+            return peers.adelie(options.adelie, problem, workload, task, lambdas, cap)
+        return peers.in_python(peer, problem, workload, task, lambdas, cap)
+
+    for peer in [own for own in options.peers if own != "glmnet" and peers.can_fit(own, workload)]:
+        path = run(peer, "path")
+        if path is not None and len(path.output[0]) == len(lambdas):
+            is_near = kkt(problem, workload, *path.output) <= NEAR_OPTIMAL
+            ratios = [path.seconds / ours["path"].seconds]
+            if is_near and "cv" in ours:
+                cv = run(peer, "cv")
+                ratios.append(cv.seconds / ours["cv"].seconds if cv else np.inf)
+            best[peer + " (inexact)" * (not is_near)] = ratios
+    if not best:
+        return f"over {options.patience:g}x" if set(options.peers) - {"glmnet"} else ""
+    shown = {min(best, key=best.get), min(best, key=lambda peer: ("(" in peer, best[peer]))}
+    return "; ".join(
+        f"{peer} "
+        + ", ".join(
+            f"{r:.1f}x" if r < np.inf else f"over {options.patience:g}x" for r in best[peer]
+        )
+        for peer in sorted(shown, key=best.get)
     )
-    timing = time_r(call, output, setup=setup, x=X, y=y, folds=fold_labels(len(y)))
-    outputs = 4 if workload.family in ("multinomial", "mgaussian") else 1
-    # The first point of a ridge path holds the fit at lambda = infinity.
-    rows = timing.output.reshape(-1, 1 + outputs * (workload.p + 1))[int(workload.l1_ratio == 0) :]
-    return timing._replace(output=(rows[:, 0], rows[:, 1 : 1 + outputs], rows[:, 1 + outputs :]))
 
 
-def sklearn_path(X, y, workload: Workload, lambdas: np.ndarray):
-    """The same problem in scikit-learn's terms, by its quickest warm-started route."""
-    from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge, enet_path
-
-    mean, sd = column_moments(X)
-    sd, is_sparse = np.where(sd > 0, sd, 1), sparse.issparse(X)
-    Z = (X @ sparse.diags_array(1 / sd)).tocsc() if is_sparse else (X - mean) / sd
-    ratio, fits = workload.l1_ratio, []
-    if workload.family == "binomial":
-        model = LogisticRegression(l1_ratio=ratio, solver="saga", warm_start=True)
-        Z = Z.tocsr() if is_sparse else np.ascontiguousarray(Z)
-        for lam in lambdas:
-            model.set_params(C=1 / (len(y) * lam)).fit(Z, y)
-            fits.append(np.r_[model.intercept_, model.coef_[0]])
-    else:
-        unit = y.std()
-        scaled, alphas = (y - y.mean()) / unit, lambdas / unit
-        if ratio == 0:
-            targets = np.tile(scaled[:, None], len(alphas))
-            fits = np.c_[0 * alphas, Ridge(len(y) * alphas, solver="svd").fit(Z, targets).coef_]
-        elif is_sparse:
-            model = ElasticNet(l1_ratio=ratio, warm_start=True)
-            for alpha in alphas:
-                model.set_params(alpha=alpha).fit(Z, scaled)
-                fits.append(np.r_[model.intercept_, model.coef_])
-        else:
-            fits = np.c_[0 * alphas, enet_path(Z, scaled, l1_ratio=ratio, alphas=alphas)[1].T]
-        fits = np.array(fits) * unit
-        fits[:, 0] += y.mean()
-    intercepts, coefs = np.array(fits)[:, 0], np.array(fits)[:, 1:] / sd
-    return lambdas, intercepts - (0 if is_sparse else coefs @ mean), coefs
+def glmnet_as_exact(problem: Problem, workload: Workload, seconds: float, cap: float) -> str:
+    for thresh in (1e-11, 1e-14, 1e-17):
+        if (timing := peers.glmnet(problem, workload, "path", cap, thresh)) is None:
+            return f"over {cap / seconds:.0f}x"
+        if kkt(problem, workload, *timing.output) <= 1e-4:
+            return f"{timing.seconds / seconds:.1f}x"
+    return "not reached"
 
 
-def sklearn_side(workload: Workload, seed: int, task: str, cores: int, lambdas: np.ndarray):
-    from concurrent.futures import ThreadPoolExecutor
+def measure(name: str, workload: Workload, options: argparse.Namespace) -> dict[str, float]:
+    problem, tasks = make_problem(workload, options.seed), options.tasks
 
-    import sklearn.linear_model  # noqa: F401  (Its import is not to be timed.)
-    from threadpoolctl import threadpool_limits
+    def time_riata(cores: int) -> dict:
+        return {
+            task: time_python(riata_side, problem, workload, task, cores, cores=cores, cap=600)
+            for task in tasks
+        }
 
-    X, y = make(workload, seed)
-    warnings.simplefilter("ignore")
-
-    def held_out_predictions(fold: int) -> np.ndarray:
-        test = fold_labels(len(y)) == fold
-        _, intercepts, coefs = sklearn_path(X[~test], y[~test], workload, lambdas)
-        return X[test] @ coefs.T + intercepts
-
-    def call():
-        if task == "cv":
-            with threadpool_limits(1), ThreadPoolExecutor(cores) as pool:
-                list(pool.map(held_out_predictions, range(1, 11)))
-        return sklearn_path(X, y, workload, lambdas)
-
-    return call, lambda path: path
-
-
-def compare(name: str, task: str, cores: int, options: argparse.Namespace) -> float | None:
-    workload, seed = WORKLOADS[name], options.seed
-    X, y = make(workload, seed)
-    ours = time_python(riata_side, workload, seed, task, cores, options.order, cores=cores, cap=600)
-    sides = {"riata": ours}
-    if "glmnet" in options.peers:
-        sides["glmnet"] = glmnet_side(X, y, workload, task, cores)
-    if "sklearn" in options.peers:
-        sides["sklearn"] = None
-    in_sklearn = workload.family in ("gaussian", "binomial") and not workload.relax
-    if "sklearn" in options.peers and in_sklearn:
-        arguments = workload, seed, task, cores, ours.output[0]
-        sides["sklearn"] = time_python(sklearn_side, *arguments, cores=cores, cap=options.cap)
-    late = f"over {options.cap / ours.seconds:.1f}x" if in_sklearn else "-"
+    ours, ratios, cells = time_riata(1), {}, {"path": "", "cv": ""}
+    seconds, residuals = ours["path"].seconds, [kkt(problem, workload, *ours["path"].output)]
+    for task in tasks if "glmnet" in options.peers else ():
+        cap = max(options.cap, 3 * ours[task].seconds)
+        theirs = peers.glmnet(problem, workload, task, cap)
+        ratios[task] = (theirs.seconds if theirs else cap) / ours[task].seconds
+        cells[task] = "over " * (theirs is None) + f"{ratios[task]:.1f}x"
+        if theirs and task == "path":
+            residuals.append(kkt(problem, workload, *theirs.output))
+            if (length := len(theirs.output[0])) < len(ours[task].output[0]) - 5:
+                cells[task] += f" ({length} of {len(ours[task].output[0])} λ)"
+    X = problem.X
+    megabytes = (X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes) / 2**20
+    shared = time_riata(all_cores()) if options.threads else {}
     print_row(
-        name,
-        task,
-        f"{ours.seconds:.3g}",
-        *(f"{s.seconds / ours.seconds:.1f}x" if s else late for s in list(sides.values())[1:]),
-        " / ".join(f"{kkt(X, y, workload, *s.output):.0e}" if s else "-" for s in sides.values()),
-        " / ".join(f"{side.megabytes:.0f}" if side else "-" for side in sides.values()),
+        name if name in WORKLOADS or name in REAL else workload,
+        f"{seconds:.3g}",
+        *cells.values(),
+        " / ".join(f"{residual:.0e}" for residual in residuals),
+        fastest_other(problem, workload, ours, options),
+        glmnet_as_exact(problem, workload, seconds, options.exact) if options.exact else "",
+        f"{seconds / time_python(floor_side, problem, workload, cores=1, cap=600).seconds:.1f}"
+        if options.floor
+        else "",
+        ", ".join(f"{side.megabytes / megabytes:.2f}" for side in ours.values()) * (megabytes > 4),
+        ", ".join(f"{ours[task].seconds / shared[task].seconds:.1f}x" for task in shared),
     )
-    return sides["glmnet"].seconds / ours.seconds if "glmnet" in sides else None
+    return ratios
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"any of: {' '.join(WORKLOADS)}")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--tasks", nargs="+", choices=["path", "cv"], default=["path", "cv"])
-    parser.add_argument("--cores", nargs="+", type=int, default=sorted({1, all_cores()}))
-    peers = ["glmnet", "sklearn"]
-    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
-    parser.add_argument("--order", choices="FC", default="F", help="of the array that riata gets")
-    parser.add_argument("--cap", type=float, default=20, help="seconds for scikit-learn")
+    named = WORKLOADS | REAL
+    parser.add_argument(
+        "workloads", nargs="*", help=f"any of: table real fresh fresh-N {' '.join(named)}"
+    )
+    parser.add_argument(
+        "--seed", type=int, default=0, help="of the data, and of the 40 fresh shapes"
+    )
+    parser.add_argument(
+        "--no-cv", dest="tasks", action="store_const", const=["path"], default=["path", "cv"]
+    )
+    parser.add_argument(
+        "--peers", nargs="*", choices=["glmnet", "sklearn", "celer", "glum"], default=["glmnet"]
+    )
+    parser.add_argument("--adelie", type=os.path.abspath, help="an interpreter that has adelie")
+    parser.add_argument("--patience", type=float, default=3, help="for peers but glmnet")
+    parser.add_argument("--cap", type=float, default=20, help="seconds for glmnet")
+    parser.add_argument("--exact", type=float, help="seconds for glmnet to reach riata's accuracy")
+    parser.add_argument(
+        "--floor", action="store_true", help="give a path's time in Grams or reads of X"
+    )
+    parser.add_argument("--threads", action="store_true", help="also time riata on all the cores")
+    parser.add_argument("--layout", choices=["F8", "C8", "F4", "C4"], help="for every dense X")
+    parser.add_argument("--csv", type=argparse.FileType("w"), help="for the ratios beside glmnet")
     options = parser.parse_args()
-    if unknown := set(options.workloads) - set(WORKLOADS):
+    options.peers += ["adelie"] * bool(options.adelie)
+    sets = {"table": WORKLOADS, "real": REAL, "fresh": fresh(options.seed, 40)}
+    sets |= {name: {name: own} for name, own in (named | sets["fresh"]).items()}
+    if unknown := set(options.workloads) - set(sets):
         parser.error(f"unknown workloads: {sorted(unknown)}")
-    peers = [peer for peer in peers if peer in options.peers]
     print(describe_machine(), f"; seed {options.seed}", sep="")
-    for cores in options.cores:
-        sides = " / ".join(["riata", *peers])
-        print_header(
-            f"{cores} core(s)", "Task", "riata (s)", *peers, f"KKT: {sides}", f"Peak MB: {sides}"
-        )
-        names = options.workloads or WORKLOADS
-        ratios = [compare(name, task, cores, options) for name in names for task in options.tasks]
-        if "glmnet" in peers:
-            print(f"\nGeometric mean beside glmnet: {geometric_mean(ratios):.1f}x")
+    for group in options.workloads or ["table"]:
+        if len(sets[group]) > 1 or group == options.workloads[0]:
+            print_header(*HEADINGS)
+        found = {
+            name: measure(name, own._replace(layout=options.layout or own.layout), options)
+            for name, own in sets[group].items()
+        }
+        ratios = [ratio for own in found.values() for ratio in own.values()]
+        if len(found) > 1 and ratios:
+            print(
+                f"\nGeometric mean {geometric_mean(ratios):.1f}x; least {min(ratios):.1f}x"
+            )
+        if options.csv:
+            csv.writer(options.csv).writerows(
+                [group, name, *own.values()] for name, own in found.items()
+            )
+            options.csv.flush()
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ class Streamed:
     def triangle(self, design: Design) -> tuple[Floats, float]:
         summary, lead = self.summary, int(design.intercept)
         origin = float(summary.mean[-1]) * self.recipe.intercept
-        columns = np.append(design.columns, -1)
+        columns = np.r_[design.columns, -1]
         means = summary.mean[columns] - np.append(design.centre, origin)
         rows = np.vstack([means, summary.scatter[:, columns]]) / np.append(design.scale, 1)
         return square_triangle(np.column_stack([np.eye(len(rows), lead), rows])), origin

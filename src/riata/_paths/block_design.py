@@ -53,7 +53,7 @@ class _Rows:
         design, scaling, recipe = view.passes.design, view.scaling, view.data.recipe
         basis = np.diag(np.append(1, design.scale * scaling.inverse))
         basis[0, 1:] = (design.centre - scaling.centre) * scaling.inverse
-        self._basis = basis[:, np.append(0, order + 1)[not recipe.intercept :]]
+        self._basis = basis[:, np.r_[0, order + 1][not recipe.intercept :]]
         self._view, self._n_outputs = view, recipe.n_outputs
 
     def _coef(self, slots: Floats) -> Floats:

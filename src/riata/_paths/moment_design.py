@@ -82,7 +82,7 @@ class MomentView:
     def storage(self, order: Ints | None, team: native.Team) -> native.Storage:
         products = self.products
         if order is not None:
-            products = products[np.ix_(*[np.append(order, -1)] * 2)]
+            products = products[np.ix_(*[np.r_[order, -1]] * 2)]
         return native.GramStorage(products, order, team)
 
 

@@ -47,7 +47,7 @@ class BlockFitter:
 
     def regression(self, columns: Ints, chosen_by: str) -> Regression:
         data, family, whole = self._data, self._family, self.passes.design
-        kept = np.append(0, self.independent(columns) + 1)
+        kept = np.r_[0, self.independent(columns) + 1]
         point, deviance, null = self.fit(kept[1:] - 1)
         coef = np.zeros(whole.width)
         coef[0] = point.centred_intercept[0]

@@ -189,7 +189,7 @@ class _Searcher:
             errors = squares @ data.weights[rows] / (data.weights[rows].sum() or 1)
         else:
             errors = data.parts[split.label].squared_errors(reduced.centre, coefs, intercepts)
-        return np.append(0, found.sizes), errors, bool(np.isinf(found.open_bounds).all())
+        return np.r_[0, found.sizes], errors, bool(np.isinf(found.open_bounds).all())
 
 
 def _report(
