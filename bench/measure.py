@@ -33,7 +33,11 @@ def describe_machine() -> str:
     names = [
         line for line in Path("/proc/cpuinfo").read_text().splitlines() if "model name" in line
     ]
-    blas = {f"{lib['internal_api']} {lib.get('architecture')}" for lib in threadpool_info()}
+    blas = {
+        f"{lib['internal_api']} {lib.get('architecture')}"
+        for lib in threadpool_info()
+        if lib["user_api"] == "blas"
+    }
     return (
         f"{names[0].split(': ')[1] if names else platform.machine()}, {all_cores()} cores; "
         f"riata {riata.__version__} ({current_kernels()}), NumPy {np.__version__}, "
@@ -59,7 +63,8 @@ def _repeat(prepare: Callable, arguments: tuple, cores: int, pipe: Any) -> None:
         Path("/proc/self/clear_refs").write_text("5")
         before, times = _memory("VmRSS"), []
         pipe.send("started")
-        while sum(times) < REPEAT_FOR:
+        stop = time.perf_counter() + REPEAT_FOR
+        while not times or time.perf_counter() < stop:
             start = time.perf_counter()
             result = call()
             times.append(time.perf_counter() - start)

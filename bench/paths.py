@@ -161,9 +161,7 @@ def main() -> None:
         }
         ratios = [ratio for own in found.values() for ratio in own.values()]
         if len(found) > 1 and ratios:
-            print(
-                f"\nGeometric mean {geometric_mean(ratios):.1f}x; least {min(ratios):.1f}x"
-            )
+            print(f"\nGeometric mean {geometric_mean(ratios):.1f}x; least {min(ratios):.1f}x")
         if options.csv:
             csv.writer(options.csv).writerows(
                 [group, name, *own.values()] for name, own in found.items()

@@ -1,5 +1,6 @@
 import matplotlib.pyplot as plt
 import pytest
+from hypothesis import HealthCheck, settings
 from problems import STORES, base
 from reference import in_library
 
@@ -7,6 +8,19 @@ from riata._core import native
 from riata._paths.problem import Problem
 
 plt.switch_backend("agg")
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile(
+    "long", settings.get_profile("quick"), max_examples=1500, derandomize=False
+)
+settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)

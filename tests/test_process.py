@@ -1,6 +1,7 @@
 """riata is a guest in other programs: it stops when told to, and leaves things as it found them."""
 
 import _thread
+import gc
 import multiprocessing
 import os
 import subprocess
@@ -8,11 +9,15 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import dask
+import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import simulate
+from scipy import sparse
 from threadpoolctl import threadpool_info
 
 import riata
@@ -48,7 +53,7 @@ def test_an_interrupt_stops_a_long_fit_and_its_threads(call, options, n_threads)
 
 
 def blas_threads_in_a_fit():
-    with team_of(1, 0):
+    with team_of(1):
         return blas_threads()
 
 
@@ -88,3 +93,72 @@ def test_importing_loads_no_optional_library():
     loaded = run_python("import sys, riata; print(*sys.modules)").stdout.split()
     assert "riata" in loaded
     assert not {"pandas", "polars", "matplotlib", "sklearn", "formulaic", "tqdm"} & set(loaded)
+
+
+def everything(X, y):
+    return [
+        riata.cv_path(X, y > 3, family="binomial", folds=3, n_lambdas=20).mean,
+        riata.cv_path(X, y, folds=3).mean,
+        riata.best_subsets(X[:, :26], y).rss,
+        riata.fit_ridge(X[:40], y[:40]).loocv,
+        riata.rigorous_lasso(X, y).coef,
+        riata.stepwise(X[:, :9], y > 3, family="binomial").coef,
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_every_method_from_threads_and_from_a_child_forked_among_them():
+    data = simulate(1, 4000, 60)
+    settings, expected = blas_threads(), everything(*data)
+    with ThreadPoolExecutor(4) as threads:
+        running = [threads.submit(everything, *data) for _ in range(4)]
+        found = []
+        if hasattr(os, "fork"):
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                found.append(pool.apply_async(everything, data).get(120))
+    for results in [*found, *(future.result() for future in running)]:
+        for pair in zip(results, expected, strict=True):
+            assert_allclose(*pair, rtol=1e-9)
+    assert blas_threads() == settings
+
+
+def test_the_floating_point_mode_is_left_as_found():
+    errors, least = np.geterr(), float(np.finfo(float).tiny)
+    with np.errstate(all="raise", under="ignore"):
+        everything(*simulate(1, 4000, 60))
+    assert np.geterr() == errors
+    assert least / 4 * 4 == least  # Subnormal numbers are not flushed to zero.
+    assert 1 + least == 1 == 1 - least  # Rounding is still to the nearest.
+
+
+def test_an_interrupt_stops_a_fit_on_dask_and_its_threads():
+    X, y = simulate(0, 20_000, 30, "binomial")
+    before, timer = threading.active_count(), threading.Timer(1, _thread.interrupt_main)
+    timer.start()
+    with dask.config.set(scheduler="synchronous"), pytest.raises(KeyboardInterrupt):
+        riata.cv_path(da.from_array(X, (500, -1)), y, family="binomial", repeats=3)
+    timer.join()
+    assert threading.active_count() == before
+
+
+@pytest.mark.measures_memory
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_is_flat_over_ten_thousand_fits():
+    (X, y), times = simulate(0, 60, 6), np.random.default_rng(0).random(60)
+    fits = [
+        lambda: riata.fit_path(X, y, n_lambdas=5).at(0.01),
+        lambda: riata.fit_path(sparse.csc_array(X), y > 3, family="binomial", n_lambdas=5),
+        lambda: riata.fit_path(X, np.c_[times, y > 2], family="cox", n_lambdas=5),
+        lambda: riata.fit_path(X, np.c_[y, times], n_lambdas=5),
+        lambda: riata.best_subsets(X, y),
+    ]
+
+    def resident_after(rounds):
+        for _ in range(rounds):
+            for fit in fits:
+                fit()
+        gc.collect()
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    settled = resident_after(200)
+    assert resident_after(2000) - settled < 2**21  # About 200 bytes a fit.

@@ -134,7 +134,7 @@ def with_code(code):
             if stored["kind"] == "Expression":
                 stored["fields"]["code"] = code
 
-    return edited(RESULTS["probit"], edit)
+    return edited(riata.fit_glm("y ~ I(x + 1)", rows()), edit)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@ from typing import Any
 import numpy as np
 
 from .._data.dataset import dataset_of
-from .._data.matrix import require_finite
 from .._data.numbers import normalised
 from .._data.sources import read_like
 from .._results.assessment import Assessment, Scored
@@ -70,7 +69,6 @@ def assess(
         raise ValueError(
             f"y has {data.recipe.n_outputs} column(s), but the model has {source.recipe.n_outputs}"
         )
-    require_finite(data.X)
     kept = slice(None) if data.weights.all() else data.weights > 0
     rows = Scored(
         data.y[kept], model._fits.link(data.X, data.offset)[..., kept], data.weights[kept]

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from copy import deepcopy
 from numbers import Real
 from typing import Any
 
@@ -149,6 +150,8 @@ def _guess_family(source: Source, methods: Mapping[str, Any]) -> Family:
     y = as_array("y", source.vectors["y"])
     if y.ndim == 0 or y.size != len(y):
         return Gaussian()
+    if y.dtype.kind == "f" and (y != np.round(y)).any() and len(np.unique(y[:100])) > 2:
+        return Gaussian()
     levels = as_labels("y", source.vectors["y"], len(y))[0]
     if len(levels) == 2:
         return Binomial()
@@ -225,9 +228,9 @@ def _task(
 
 def _own_copy(task: Task, data: Dataset) -> Task:
     """A method may write to its arguments, as a scaler with copy=False does."""
-    X = with_encoding(task.X.copy(), data.recipe.encoding)
+    X = with_encoding(deepcopy(task.X), data.recipe.encoding)
     per_row = {role: vector.copy() for role, vector in task.per_row.items()}
-    return task._replace(X=X, y=task.y.copy(), per_row=per_row, new_X=task.new_X.copy())
+    return task._replace(X=X, y=task.y.copy(), per_row=per_row, new_X=deepcopy(task.new_X))
 
 
 def _over_folds(scores: Floats, folds: Folds) -> tuple[Floats, Floats]:

@@ -1,12 +1,13 @@
 """Freezes the encoding of a Dask frame: from its types where they tell, or else in one pass."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._data.encoding import Encoding
 from .._data.frames.columns import Factor
-from .._data.frames.encoding import NamedEncoding, encode_terms, read_columns
+from .._data.frames.encoding import encode_terms, read_columns
 from .._data.frames.expression import Expression, agree
 from .._data.frames.formula import Formula
 from .._data.frames.frame import Frame, as_frame
@@ -30,7 +31,7 @@ def learn_recipe(text: str | None, X: Any, vectors: dict[str, Any], intercept: b
     reserved = {given for given in vectors.values() if isinstance(given, str)}
     formula = choose_columns(text, _frame(sample), reserved, intercept)
     if not isinstance(formula, Formula):
-        return Recipe(NamedEncoding(len(formula), formula), intercept, offset)
+        return replace(formula, offset=offset)
     parts = list(dict.fromkeys(part for term in formula.terms for part in term))
     everything = [*parts, *formula.response, *formula.offsets]
     unknown = [

@@ -1,5 +1,4 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, cpow=True, auto_pickle=False
+# cython: language_level=3, wraparound=False, cdivision=True, cpow=True, auto_pickle=False
 """The compiled core. It is one module, made of included parts, because a `cimport` between
 modules compiles to an absolute import, which a vendored copy cannot use."""
 
@@ -42,10 +41,12 @@ include "problem/penalty.pxi"
 include "problem/working_set.pxi"
 
 include "storage/storage.pxi"
+include "storage/products.pxi"
 include "storage/dense.pxi"
 include "storage/sparse.pxi"
 include "storage/stacked.pxi"
 include "storage/remote.pxi"
+include "storage/estimate.pxi"
 
 include "quadratic/cholesky.pxi"
 include "quadratic/quadratic.pxi"

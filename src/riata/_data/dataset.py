@@ -8,7 +8,7 @@ import numpy as np
 from .._core.native import Team
 from .._support.arguments import flag
 from .._support.types import Bools, Floats, Ints, Labels, Matrix
-from .matrix import as_matrix, require_finite, summarise
+from .matrix import as_matrix, require_finite, require_room, summarise
 from .numbers import normalised, row_matrix, row_weights, weighted_mean
 from .qr import Design
 from .sources import Recipe, Source, read_source
@@ -161,6 +161,7 @@ def dataset_of(
             response = family.read_response(vectors["y"], weights)
         response = family.stratify(response, vectors["strata"])
         n_outputs = 1 if response.y.ndim == 1 or family.ignores_shift else response.y.shape[1]
+        require_room(n_rows, n_columns, n_outputs)
         total_offset = source.own_offset
         if n_outputs > 1 and total_offset is not None and total_offset.ndim == 1:
             raise ValueError("formula: with several outputs, pass an offset as an (n, K) array")

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._core import native
+from .._support.memory import require_memory
 from .._support.types import Bools, Floats, Ints, Matrix
 from .numbers import as_reals
 
@@ -27,7 +28,19 @@ def as_matrix(X: Any, n_columns: int = 1) -> Matrix:
         raise ValueError(f"X must have two dimensions, but its shape is {X.shape}")
     if max(X.shape) > MAX_SIDE:
         raise ValueError(f"X may have at most {MAX_SIDE} rows or columns, not {max(X.shape)}")
-    return _canonical_csc(X) if sparse.issparse(X) else _float_array(X)
+    if sparse.issparse(X):  # Its shape may be vast at no cost to its maker.
+        require_room(X.shape[0], X.shape[1], 1)
+        return _canonical_csc(X)
+    return _float_array(X)
+
+
+def require_room(n_rows: int, n_columns: int, n_outputs: int) -> None:
+    """For the vectors that any fit keeps."""
+    if max(n_rows, n_columns) * n_outputs > MAX_SIDE:
+        raise ValueError(
+            f"X's rows or columns times y's {n_outputs} outputs may be at most {MAX_SIDE}"
+        )
+    require_memory((60 * n_rows + 200 * n_columns) * n_outputs, f"X of shape {(n_rows, n_columns)}")
 
 
 def _float_array(X: Matrix) -> Matrix:
@@ -53,6 +66,13 @@ def _canonical_csc(X: Any) -> Matrix:
                 raise ValueError("indptr must not decrease")
         elif X.format == "coo":
             X = sparse.coo_array((X.data, X.coords), shape=X.shape)
+        elif X.format == "dia":
+            X = sparse.dia_array((X.data, X.offsets), shape=X.shape)
+        elif X.format == "lil":
+            if list(map(len, X.rows)) != list(map(len, X.data)) or len(X.rows) != X.shape[0]:
+                raise ValueError("its rows and its data differ in length")
+            X = X.tocsr()
+            X.check_format(full_check=True)
     except ValueError as error:
         raise ValueError(f"X is a malformed sparse matrix: {error}") from error
     csc = sparse.csc_array(X)

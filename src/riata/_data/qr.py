@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
+from .._core.native import DenseMatrix, Team
 from .._support.types import Floats, Ints, Matrix
 
 MAX_COLUMNS = 10_000
@@ -62,7 +63,45 @@ class Design:
         return np.concatenate([np.zeros(int(self.intercept)), least])
 
     def times(self, coef: Floats) -> Floats:
-        return np.concatenate([band @ coef for _, band in self.bands()])
+        if not self._is_most_of_dense:
+            return np.concatenate([band @ coef for _, band in self.bands()])
+        own = self._by_column(coef[int(self.intercept) :] / self.scale)
+        eta = DenseMatrix(self.X).times_vector(self._by_column(self.centre), own, Team())
+        return eta + coef[0] if self.intercept else eta
+
+    @property
+    def _is_most_of_dense(self) -> bool:
+        """If so, the core's passes over all of X are the quicker."""
+        return (
+            isinstance(self.X, np.ndarray)
+            and 2 * len(self.columns) > self.X.shape[1]
+            and self.X.size > 10**5
+        )
+
+    def _by_column(self, values: Floats) -> Floats:
+        spread = np.zeros(self.X.shape[1])
+        spread[self.columns] = values
+        return spread
+
+    def _cholesky(self, weights: Floats, response: Floats) -> Floats | None:
+        """The triangle from the Gram, at a third of the cost, if that keeps eleven digits."""
+        (n, p), lead = self.X.shape, int(self.intercept)
+        rows, bounds = np.arange(n, dtype=np.intc), np.array([0, n], np.intp)
+        shift, extra = self._by_column(self.centre), np.ascontiguousarray(response[:, None])
+        order = np.concatenate([np.full(lead, p + 1), self.columns, [p]])
+        gram = DenseMatrix(self.X).moments(rows, bounds, weights, extra, shift, Team())[0][
+            np.ix_(order, order)
+        ]
+        size, norms = self.width + bool(response.any()), np.sqrt(gram.diagonal())
+        if not ((norms[:size] > 1e-140) & (norms[:size] < 1e140)).all():
+            return None
+        scaled = gram[:size, :size] / np.outer(norms[:size], norms[:size])
+        factor, failed = linalg.lapack.dpotrf(scaled)
+        if failed or linalg.lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] < 1e-5:
+            return None
+        triangle = np.zeros_like(gram, order="F")
+        triangle[:size, :size] = factor
+        return triangle * (norms / np.concatenate([np.ones(lead), self.scale, [1.0]]))
 
     def triangle(self, weights: Floats, response: Floats) -> Floats:
         """R of sqrt(weights) [design, response]."""
@@ -71,6 +110,12 @@ class Design:
                 f"X has {len(self.columns)} columns, and a fit by QR takes {MAX_COLUMNS}"
             )
         size = self.width + 1
+        if (
+            self._is_most_of_dense
+            and len(weights) > 2 * size
+            and (quick := self._cholesky(weights, response)) is not None
+        ):
+            return quick
         triangle = np.zeros((size, size), order="F")
         for rows, band in self.bands(spare=1):
             band[:, -1] = response[rows]
@@ -84,15 +129,29 @@ class Design:
         return Design(self.X, self.columns[own], self.centre[own], self.scale[own], self.intercept)
 
 
-def independent_columns(triangle: Floats, least: Floats) -> tuple[Ints, Floats]:
+def independent_columns(triangle: Floats, least: Floats, n_rows: int) -> tuple[Ints, Floats]:
     """Going from the left, drop each column whose distance from the span of those before it is
-    at most `least`. Returns those kept and their triangle; the last column is always kept."""
-    kept = np.arange(len(least))
-    while len(dependent := np.flatnonzero(np.abs(triangle.diagonal()[:-1]) <= least[kept])):
-        identity = np.eye(len(triangle), order="F")
-        triangle = linalg.qr_delete(identity, triangle, dependent[0], which="col")[1][:-1]
-        kept = np.delete(kept, dependent[0])
-    return kept, triangle
+    at most `least`. Returns those kept and their triangle; the last column is always kept.
+
+    After nearly dependent columns, rounding error could pass for more directions than `n_rows`.
+    """
+    is_beyond = np.arange(len(least)) >= n_rows
+    dependent = np.flatnonzero((np.abs(triangle.diagonal()[:-1]) <= least) | is_beyond)
+    if len(dependent) == 0:
+        return np.arange(len(least)), triangle
+    kept, work = list(range(dependent[0])), triangle.copy()
+    for column in range(dependent[0], len(work)):
+        # Each dropped column leaves the later ones a row too deep, which one reflection mends.
+        rest = work[len(kept) : column + 1, column:]
+        if column < len(least) and (
+            len(kept) >= n_rows or np.linalg.norm(rest[:, 0]) <= least[column]
+        ):
+            continue
+        _, tail, factor = linalg.lapack.dlarfg(len(rest), rest[0, 0], rest[1:, 0])
+        mirror = np.concatenate([[1.0], tail])
+        rest -= np.outer(factor * mirror, mirror @ rest)
+        kept.append(column)
+    return np.array(kept[:-1], np.intp), np.asfortranarray(np.triu(work[: len(kept), kept]))
 
 
 def square_triangle(matrix: Floats) -> Floats:

@@ -122,29 +122,32 @@ def _read_new(X: Any, y: Any, vectors: dict[str, Any], intercept: bool, missing:
     formula = choose_columns(text, frame, reserved, intercept)
     if isinstance(formula, Formula):
         return _from_terms(frame, formula, vectors, labels, offset, missing)
-    matrix, recipe = (
-        as_matrix(frame.numbers(formula)),
-        Recipe(NamedEncoding(len(formula), formula), intercept, offset),
-    )
-    return _from_matrix(
-        matrix, missing_in_matrix(matrix, formula), vectors, labels, recipe, missing
-    )
+    recipe, names = replace(formula, offset=offset), formula.encoding.names()
+    if recipe.response:
+        vectors["y"], labels["y"] = recipe.read_response(frame), recipe.response[0].label
+    matrix = as_matrix(frame.numbers(names))
+    return _from_matrix(matrix, missing_in_matrix(matrix, names), vectors, labels, recipe, missing)
 
 
 def choose_columns(
     text: str | None, frame: Frame, reserved: set[str], intercept: bool
-) -> Formula | tuple[str, ...]:
-    """The terms to fit, or only their names if all are plain numbers."""
+) -> Formula | Recipe:
+    """The terms to learn; or if all are plain numbers, which are read in place, their recipe."""
+    names = [name for name in frame.names if name not in reserved]
+    response: tuple[Expression, ...] = ()
     if text is not None:
         formula = parse_formula(text, frame, reserved)
+        formula = formula._replace(intercept=formula.intercept and intercept)
         if not formula.response:
             raise ValueError(f"formula has no response: {text!r}")
-    else:
-        names = tuple(name for name in frame.names if name not in reserved)
-        if frame.are_numeric(frame.places(names)):
-            return names
-        formula = all_columns(frame, reserved)
-    return formula._replace(intercept=formula.intercept and intercept)
+        singles = [*formula.terms, formula.response]
+        if formula.offsets or not all(len(own) == 1 and own[0].is_column for own in singles):
+            return formula
+        names, response = [term[0].label for term in formula.terms], tuple(formula.response)
+        intercept = formula.intercept
+    if names and frame.are_numeric(frame.places(names)):
+        return Recipe(NamedEncoding(len(names), tuple(names)), intercept, response=response)
+    return all_columns(frame, reserved)._replace(intercept=intercept) if text is None else formula
 
 
 def role_of_offset(offset: Any) -> str | bool:

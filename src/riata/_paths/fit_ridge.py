@@ -14,7 +14,8 @@ from .._results.path import Path
 from .._results.predictor import Predictor
 from .._results.ridge import RidgePath
 from .._support.arguments import choice
-from .._support.threads import team_of, thread_count
+from .._support.memory import require_memory
+from .._support.threads import team_for, thread_count
 from .._support.types import Floats
 from ..families import Gaussian
 from .block_design import BlockDesign
@@ -73,7 +74,7 @@ def fit_ridge(
     require_one_output(data.recipe, "fit_ridge")
     settings = read_settings(data.recipe, Gaussian(), lambdas=lambdas, n_lambdas=n_lambdas)
     require_decomposable(data.n_weighted, data.n_columns)
-    with team_of(n_threads, data.n_entries) as team:
+    with team_for(data, n_threads) as team:
         spectrum: Spectrum
         if isinstance(data, Streamed):
             view = BlockDesign(data, Gaussian(), settings).whole
@@ -90,6 +91,7 @@ def fit_ridge(
         plug_ins = ridge.plug_in_lambdas()
         grid = ridge.grid(n_lambdas, plug_ins[0]) if lambdas is None else settings.lambdas
         assert grid is not None
+        require_memory(16 * len(grid) * data.n_columns, f"{len(grid)} lambdas of X's columns")
         loocv: Floats | Callable[[], Floats]
         if isinstance(data, Streamed):  # It needs a second pass, which waits until it is wanted.
             loocv = partial(data.blocks.reduce, partial(ridge.on_block, grid), _add)

@@ -7,6 +7,7 @@ from .._core.native import Team
 from .._data.dataset import Dataset
 from .._results.path import Path
 from .._scoring.folds import Split
+from .._support.memory import require_memory
 from .._support.progress import Progress
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
@@ -51,12 +52,13 @@ class Problem:
         """Whether the products of all the columns cost less than the passes that they save."""
         p = data.X.shape[1]
         if not isinstance(data.X, np.ndarray):
-            return p <= 100 or p * p <= data.n_entries
+            return p <= 100 or (p <= data.n_weighted and p * p <= 6 * data.n_entries)
         goes_far = n_fits >= 20 and (self.settings.max_features or p) > p / 4
         return p <= 100 or (p <= data.n_weighted and (goes_far or p <= 300))
 
     def solve(self, l1_ratio: float, team: Team) -> Solver:
         settings = self.settings
+        self._require_room(l1_ratio)
         solver = new_solver(self.design.whole, self.family, settings, l1_ratio, team)
         with self.progress.task(solver.share_done):
             if settings.lambdas is None:
@@ -70,6 +72,12 @@ class Problem:
                 "already has more columns than that"
             )
         return solver
+
+    def _require_room(self, l1_ratio: float) -> None:
+        settings, p = self.settings, self.data.n_columns
+        size = settings.n_lambdas if settings.lambdas is None else len(settings.lambdas)
+        most = min(p if l1_ratio == 0 else min(p, self.data.n_weighted), settings.max_features or p)
+        require_memory(16 * size * most * settings.n_outputs, f"{size} lambdas of {most} columns")
 
     def run_automatic(self, solver: Solver, lambdas: Floats) -> None:
         # A bound at zero can hold the fit still for a while, so the path must not end there.

@@ -17,6 +17,6 @@ def refit_outputs(data: Dataset, family: Family, columns: Ints) -> Model:
     settings = read_settings(
         data.recipe, family, lambdas=0, penalty_factor=np.where(used, 1, np.inf)
     )
-    with team_of(1, 0) as team:
+    with team_of(1) as team:
         problem = Problem(data, family, settings, 1, Progress(False, "refit"), team)
         return problem.path(problem.solve(1.0, team)).at(0)

@@ -11,7 +11,7 @@ from .._results.baseline import Baseline
 from .._results.path import Path
 from .._results.predictor import Predictor
 from .._support.caller import warn
-from .._support.threads import team_of
+from .._support.threads import team_for, team_of
 from .._support.types import Floats, Ints
 from ..families import Multinomial
 from .block_design import BlockView
@@ -72,8 +72,10 @@ class Reporter:
         )
 
     def solve(self, lam: float) -> Path:
-        n_entries = self._source.n_entries if isinstance(self._source, Dataset) else 0
-        with team_of(self._n_threads, n_entries) as team:
+        source = self._source
+        with (
+            team_for(source, self._n_threads) if isinstance(source, Dataset) else team_of(1) as team
+        ):
             solver = self._restart(team)
             if solver is None:
                 raise ValueError(
@@ -88,7 +90,7 @@ class Reporter:
     def baseline(self, coef: Floats) -> Baseline | None:
         if not self._family.ignores_shift or not isinstance(self._source, Dataset):
             return None
-        with team_of(1, 0) as team:
+        with team_of(1) as team:
             is_same = self._restart(team) is not None
             return Baseline.of(self._source, self._family, coef) if is_same else None
 

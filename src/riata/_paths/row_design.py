@@ -57,14 +57,27 @@ class RowDesign:
         self.matrix = native_matrix(data.X)
         self._sketch: native.Sketch | None = None
         whole = self._view(data.weights, team)
-        n_rows, n_columns = data.X.shape
-        # A sketch costs about three passes, and with many rows its margin hides every gradient.
-        if n_fits > 5 and data.n_entries > 2**17 and n_rows < 10 * n_columns:
-            if isinstance(self.matrix, native.SparseMatrix):
-                self._sketch = native.SparseSketch(self.matrix)
-            elif isinstance(self.matrix, native.DenseMatrix) and n_rows < 20_000:
-                self._sketch = native.DenseSketch(self.matrix, whole.centre, team)
+        if n_fits > 5 and data.n_entries > 2**17:  # A sketch costs about three passes.
+            self._sketch = self._new_sketch(whole.centre, n_fits, team)
         self.whole = replace(whole, sketch=self._sketch if whole.matrix is self.matrix else None)
+
+    def _new_sketch(self, centre: Floats, n_fits: int, team: native.Team) -> native.Sketch | None:
+        n_rows, n_columns = self.data.X.shape
+        is_wide = n_rows < 10 * n_columns  # With more rows, a coarse margin hides every gradient.
+        if isinstance(self.matrix, native.SparseMatrix):
+            return native.SparseSketch(self.matrix) if is_wide else None
+        assert isinstance(self.matrix, native.DenseMatrix)
+        # A fine one pays where Newton's passes read much of X. Of float32, it would be half.
+        if (
+            not isinstance(self.family, Gaussian)
+            and n_fits >= 20
+            and 12 <= n_columns < 10 * n_rows
+            and self.data.X.itemsize == 8
+        ):
+            return native.FineSketch(self.matrix, centre, team)
+        return (
+            native.DenseSketch(self.matrix, centre, team) if is_wide and n_rows < 20_000 else None
+        )
 
     def view(self, split: Split, team: native.Team) -> RowView:
         return self._view(split.training_weights(self.data.weights), team)

@@ -12,6 +12,7 @@ from .._results.cross_validation import GAMMAS, CrossValidation
 from .._scoring.folds import Folds, Split
 from .._scoring.measures import Measure
 from .._scoring.scores import FoldScore, choose, pool_predictions, pool_scores
+from .._support.memory import require_memory
 from .._support.threads import map_in_threads
 from .._support.types import Floats
 from .block_design import BlockDesign
@@ -42,6 +43,8 @@ class Validator:
         problem, splits = self.problem, self.folds.splits
         solver = problem.solve(l1_ratio, team)
         planned = len(solver.lambdas)
+        cells = planned * len(self._gammas) * problem.settings.n_outputs * self.folds.n_tests
+        require_memory(24 * cells * self.keep_predictions, "keep_predictions")
         fits = self._fit_folds(l1_ratio, solver.lambdas, [None] * len(splits), team)
         scores = [fit.score for fit in fits]
         while True:

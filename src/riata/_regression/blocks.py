@@ -31,7 +31,9 @@ class BlockFitter:
 
     def independent(self, columns: Ints) -> Ints:
         design = design_of(self._data, columns)[0]
-        kept, _ = independent_columns(self._data.triangle(design)[0], design.least(self._aliased))
+        kept, _ = independent_columns(
+            self._data.triangle(design)[0], design.least(self._aliased), self._data.n_weighted
+        )
         return design.narrowed(kept).columns
 
     def fit(self, columns: Ints, near: Point | None = None) -> tuple[Point, float, float]:

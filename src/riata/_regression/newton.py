@@ -50,9 +50,11 @@ def maximise(design: Design, data: Dataset, family: Family, aliased: float = ALI
     blank = np.zeros(len(weights))
     if isinstance(loss, native.PartialLikelihood):  # This also finds what the strata explain.
         loss.derivatives(blank)
-        kept, _ = independent_columns(_coupled_triangle(design, loss, blank), least)
+        kept, _ = independent_columns(
+            _coupled_triangle(design, loss, blank), least, data.n_weighted
+        )
     else:
-        kept, _ = independent_columns(design.triangle(weights, blank), least)
+        kept, _ = independent_columns(design.triangle(weights, blank), least, data.n_weighted)
     design = design.narrowed(kept)
     coef = np.zeros(design.width)
     coef[: design.intercept] = loss.first_intercepts[0]
@@ -107,7 +109,7 @@ def _coupled_triangle(design: Design, loss: native.PartialLikelihood, residual: 
 
 def _least_squares(design: Design, data: Dataset, weights: Floats, least: Floats) -> Estimate:
     y, origin = centred_response(data, weights)
-    kept, triangle = independent_columns(design.triangle(weights, y), least)
+    kept, triangle = independent_columns(design.triangle(weights, y), least, data.n_weighted)
     design, factor = design.narrowed(kept), triangle[:-1, :-1]
     coef = solve_upper(factor, triangle[:-1, -1])
     errors = y - design.times(coef)

@@ -61,7 +61,9 @@ class Reduced:
         places = np.flatnonzero(np.isin(self.design.columns, columns)) + lead
         places = np.concatenate([np.arange(lead), places])
         design, triangle = self.design.narrowed(places), self.triangle[:, np.append(places, -1)]
-        kept, triangle = independent_columns(square_triangle(triangle), design.least(self.aliased))
+        kept, triangle = independent_columns(
+            square_triangle(triangle), design.least(self.aliased), self.n_rows
+        )
         coef = solve_upper(triangle[:-1, :-1], triangle[:-1, -1])
         coef[:lead] += self.origin
         return design.narrowed(kept), coef, triangle

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._blocks.cutting import is_dask, map_rows
 from .._blocks.streamed import Data
-from .._core.native import Team
+from .._core.native import DenseMatrix, Team
 from .._data.encoding import Encoding
 from .._data.matrix import linear_predictor, native_matrix, require_finite
 from .._data.sources import Recipe
@@ -25,13 +25,20 @@ class Fits(NamedTuple):
     intercepts: Floats
 
     def link(self, matrix: Matrix, offset: Floats | None) -> Floats:
-        """(fits, [K,] rows)"""
-        n_rows, n_columns = matrix.shape
-        eta = np.zeros((*self.intercepts.shape, n_rows))
-        if n_rows and n_columns:
-            rows, centre = np.arange(n_rows, dtype=np.intc), np.zeros(n_columns)
+        """(fits, [K,] rows). This checks the matrix's values."""
+        (n_rows, n_columns), team = matrix.shape, Team()
+        eta, centre = np.zeros((*self.intercepts.shape, n_rows)), np.zeros(n_columns)
+        if n_rows and n_columns and self.intercepts.size == 1 and isinstance(matrix, np.ndarray):
+            coef = centre.copy()
+            coef[self.columns] = self.coefs.ravel()
+            eta = DenseMatrix(matrix).times_vector(centre, coef, team)[None]
+            if not np.isfinite(eta).all():
+                require_finite(matrix)
+        elif n_rows and n_columns:
+            require_finite(matrix)
+            rows = np.arange(n_rows, dtype=np.intc)
             eta = linear_predictor(
-                native_matrix(matrix), rows, self.columns, centre, self.coefs, Team()
+                native_matrix(matrix), rows, self.columns, centre, self.coefs, team
             )
         eta += self.intercepts[..., None]
         if offset is not None:
@@ -85,7 +92,6 @@ class Predictor:
 
     def _on_block(self, fits: Fits, kind: str, unseen: str, X: Any, offset: Any) -> NDArray[Any]:
         matrix, offset = self.recipe.design(X, offset, unseen)
-        require_finite(matrix)
         return self._finish(fits.link(matrix, offset), kind)
 
     def _finish(self, eta: Floats, kind: str) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from .._data.groups import read_groups
 from .._data.numbers import row_vector
 from .._results.rigorous import Effect
 from .._support.arguments import choice
-from .._support.threads import team_of, thread_count
+from .._support.threads import team_for, thread_count
 from .._support.types import Floats
 from ..families import Gaussian
 from .plug_in import Lasso, Rule
@@ -72,7 +72,7 @@ def lasso_effect(
         name = str(getattr(treatment, "name", None) or "treatment")
         doses = row_vector("treatment", data.labels["treatment"], len(data.y))
     forced = np.flatnonzero(columns.named("force", force, encoding) & offered)
-    with team_of(thread_count(n_threads), data.n_entries) as team:
+    with team_for(data, thread_count(n_threads)) as team:
         outcomes = data, replace(data, y=doses, offset=None)
         lassos = [Lasso(outcome, Gaussian(), offered, team) for outcome in outcomes]
         forced = forced[lassos[0].scaling.inverse[forced] > 0]

@@ -7,7 +7,7 @@ from .._data.numbers import normalised
 from .._results.predictor import Predictor
 from .._results.rigorous import RigorousLasso
 from .._support.arguments import count, generator_of
-from .._support.threads import team_of, thread_count
+from .._support.threads import team_for, thread_count
 from ..families import Binomial, Family, Gaussian, _resolve
 from .plug_in import Fit, Lasso, Rule
 from .sup_score import sup_score_test
@@ -72,7 +72,7 @@ def rigorous_lasso(
     if data.trials is not None:
         raise ValueError("y must have a label for each row: the plug-in penalty takes no counts")
     n_rows, n_columns = data.X.shape
-    with team_of(thread_count(n_threads), data.n_entries) as team:
+    with team_for(data, thread_count(n_threads)) as team:
         lasso = Lasso(data, family, np.ones(n_columns, np.bool_), team)
         scaling, lambda0 = lasso.scaling, rule.lambda0(n_rows, n_columns)
         if family == Gaussian():

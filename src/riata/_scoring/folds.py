@@ -10,6 +10,7 @@ import numpy as np
 from .._data.dataset import Dataset
 from .._data.labels import as_labels
 from .._support.arguments import count, generator_of
+from .._support.memory import require_memory
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
 
@@ -111,6 +112,9 @@ def _random_folds(n_folds: int, repeats: int, seed: Any, data: Dataset, family: 
         raise ValueError(
             f"folds is {n_folds}, but there are only {data.n_weighted} rows to share out"
         )
+    require_memory(
+        repeats * (24 * len(data.y) + 4000 * n_folds), f"{repeats} repeats of {n_folds} folds"
+    )
     generator = generator_of(seed)
     codes = np.empty((repeats, len(data.y)), np.intp)
     for repeat in codes:

@@ -69,7 +69,7 @@ def best_model(
     require_one_output(data.recipe, "best_model")
     grouping = read_groups(groups, data.recipe.encoding)
     forced = grouping.named("force", force, data.recipe.encoding)
-    with Progress(progress, "best_model") as bar, team_of(1, 0, bar) as team:
+    with Progress(progress, "best_model") as bar, team_of(1, bar) as team:
         pool = Pool.of(data, family, grouping, forced)
         judge, engine = Judge(pool, grouping, criterion), pool.engine(team)
         most = pool.rank if max_size is None else min(count("max_size", max_size, 0), pool.rank)

@@ -83,7 +83,7 @@ def best_subsets(
     require_one_output(data.recipe, "best_subsets")
     grouping, encoding = read_groups(groups, data.recipe.encoding), data.recipe.encoding
     splits = [] if made is None else made.splits
-    with Progress(progress, "best_subsets", 1 + len(splits)) as bar, team_of(1, 0, bar) as team:
+    with Progress(progress, "best_subsets", 1 + len(splits)) as bar, team_of(1, bar) as team:
         searcher = _Searcher(
             method,
             None if max_size is None else count("max_size", max_size, 1),

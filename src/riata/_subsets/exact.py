@@ -56,7 +56,7 @@ def search_exactly(
     finally:
         team.on_poll = progress.draw
     is_small = engine.likelihood is None and len(pool.groups) < _WORTH_THREADS
-    with team_of(n_threads, 0 if is_small else 10**12) as explorers:
+    with team_of(1 if is_small else n_threads) as explorers:
         search = native.Search(incumbents, engine.likelihood, explorers)
 
         def watch() -> None:

@@ -61,7 +61,7 @@ class Pool:
         is_linear = isinstance(family, Gaussian)
         if not isinstance(data, Dataset) or (is_linear and len(data.weights) > design.width):
             matrix, origin = data.triangle(design)
-            kept, triangle = independent_columns(matrix, design.least(DEPENDENT))
+            kept, triangle = independent_columns(matrix, design.least(DEPENDENT), data.n_weighted)
             rank, least_loss = min(rank, len(kept) - lead), triangle[-1, -1] ** 2
         elif is_linear:
             weights = normalised(data.weights)

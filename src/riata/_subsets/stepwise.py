@@ -76,7 +76,7 @@ def stepwise(
         held[:] = encoding.n_columns + data.recipe.intercept < data.n_weighted
         if direction == "backward" and not held.any():
             raise ValueError("direction='backward' needs more rows than columns, or a start")
-    with Progress(progress, "stepwise") as bar, team_of(1, 0, bar) as team:
+    with Progress(progress, "stepwise") as bar, team_of(1, bar) as team:
         pool = Pool.of(data, family, grouping, forced)
         judge, held = Judge(pool, grouping, criterion), (held | forced)[pool.groups]
         steps: list[Step] = []

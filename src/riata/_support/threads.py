@@ -5,8 +5,8 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, nullcontext
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -66,13 +66,27 @@ def _with_serial_blas(task: Callable[..., Result], *arguments: Any) -> Result:
         return task(*arguments)
 
 
+class _Data(Protocol):
+    @property
+    def n_entries(self) -> int: ...
+
+    @property
+    def n_columns(self) -> int: ...
+
+
+def team_for(
+    data: _Data, n_threads: int, progress: Progress | None = None
+) -> AbstractContextManager[Team]:
+    """As many threads as pay for sharing the passes over these data."""
+    is_tiny = max(data.n_entries, data.n_columns**2) < _TOO_SMALL_TO_THREAD
+    return team_of(min(n_threads, 1 + data.n_entries // _ENTRIES_PER_THREAD), progress, is_tiny)
+
+
 @contextmanager
-def team_of(n_threads: int, n_entries: int, progress: Progress | None = None) -> Iterator[Team]:
-    """Threads to share the passes over a matrix with this many entries; 0 is for none."""
-    size = min(n_threads, 1 + n_entries // _ENTRIES_PER_THREAD)
+def team_of(size: int, progress: Progress | None = None, is_tiny: bool = False) -> Iterator[Team]:
     team = Team(size)
     team.on_poll = None if progress is None else progress.draw
-    with nullcontext() if 0 < n_entries < _TOO_SMALL_TO_THREAD else serial_blas():
+    with nullcontext() if is_tiny else serial_blas():
         if size == 1:
             yield team
             return

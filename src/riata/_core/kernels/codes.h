@@ -1,20 +1,34 @@
 /* Columns rounded to 8 bits: an eighth of the memory traffic, in integer arithmetic. */
 
-static double encode(double *restrict x, ptrdiff_t n, int8_t *restrict codes)
+INLINE double largest(const double *x, ptrdiff_t n)
 {
     /* Magnitudes order as their bits do, and an integer maximum vectorises. */
-    int64_t largest = 0;
+    int64_t most = 0;
     EACH(i, n) {
         int64_t size = (int64_t)bits_of(fabs(x[i]));
-        largest = size > largest ? size : largest;
+        most = size > most ? size : most;
     }
-    const double step = from_bits((uint64_t)largest) / 127, inverse = step > 1e-300 ? 1 / step : 0;
+    return from_bits((uint64_t)most);
+}
+
+INLINE double encode_as(int is_fine, double *restrict x, ptrdiff_t n, void *restrict codes)
+{
+    const double step = largest(x, n) / (is_fine ? 32767 : 127);
+    const double inverse = step > 1e-300 ? 1 / step : 0;
     EACH(i, n) {
         double rounded = x[i] * inverse + ROUNDER;
-        codes[i] = (int8_t)bits_of(rounded);
+        if (is_fine)
+            ((int16_t *)codes)[i] = (int16_t)bits_of(rounded);
+        else
+            ((int8_t *)codes)[i] = (int8_t)bits_of(rounded);
         x[i] -= (rounded - ROUNDER) * step;
     }
     return step;
+}
+
+static double encode(int is_fine, double *x, ptrdiff_t n, void *codes)
+{
+    return is_fine ? encode_as(1, x, n, codes) : encode_as(0, x, n, codes);
 }
 
 static void coded_dots(const int8_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,

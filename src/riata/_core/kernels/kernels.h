@@ -37,9 +37,9 @@ typedef struct {
     double loss, residual, curvature;
 } Totals;
 
-/* Columns of 8-bit codes are padded with zeros to a multiple of CODE_PADDING rows, and meet
- * 16-bit codes no larger than CODE_RANGE. */
-enum { CODE_PADDING = 64, CODE_RANGE = 4095 };
+/* Columns of codes are padded with zeros to a multiple of CODE_PADDING rows. Those of 8 bits meet
+ * 16-bit codes no larger than CODE_RANGE; fine ones, of 16 bits, are read FINE_RUN rows at most. */
+enum { CODE_PADDING = 64, CODE_RANGE = 4095, FINE_RUN = 2048, FINE_GROUP = 4 };
 
 /* The subset search's relaxation. Column j has a row u_j = (b_j, v_j) of four numbers, and is
  * z_j = b_j^2 / |u_j|^2 of the way in. Arrays are `stride` long, and zero past `size`. */
@@ -60,16 +60,33 @@ typedef struct {
 typedef struct {
     const char *name;
     DenseKernels dense[2][2]; /* [float32?][row-major?] */
+    double (*total)(const double *x, ptrdiff_t n);
     double (*dot)(const double *x, const double *y, ptrdiff_t n);
     void (*axpy)(double a, const double *x, double *y, ptrdiff_t n);
     float (*dot_single)(const float *x, const float *y, ptrdiff_t n);
     void (*axpy_single)(float a, const float *x, float *y, ptrdiff_t n);
     /* out = c x + s y, y = c y - s x */
     void (*rotate)(double c, double s, const double *x, double *y, double *out, ptrdiff_t n);
-    /* Codes x to 8 bits, leaves the rounding errors in x, and returns the value of code 1. */
-    double (*encode)(double *x, ptrdiff_t n, int8_t *codes);
+    /* Codes x, leaves the rounding errors in x, and returns the value of code 1. */
+    double (*encode)(int is_fine, double *x, ptrdiff_t n, void *codes);
     void (*coded_dots)(const int8_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
                        const int16_t *v, double *out);
+    /* out[i] = sum_j codes[i, columns[j]] coef[j] */
+    void (*fine_times)(const int16_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
+                       const float *coef, ptrdiff_t n, float *out);
+    /* out[j] += scale sum_i codes[i, columns[j]] v[i] */
+    void (*fine_dots)(const int16_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
+                      const float *v, ptrdiff_t n, double scale, double *out);
+    /* out[j FINE_GROUP + k] = sum_i codes[i, columns[j]] v[k n + i] */
+    void (*fine_products)(const int16_t *codes, ptrdiff_t length, const int *columns,
+                          ptrdiff_t count, const float *v, ptrdiff_t n, double *out);
+    /* out = (codes step + level) w */
+    void (*decode)(const int16_t *codes, double step, double level, const double *w, ptrdiff_t n,
+                   double *out);
+    /* Writes x over its largest magnitude, and returns that. */
+    double (*to_singles)(const double *x, ptrdiff_t n, float *out);
+    /* x = (L L')^-1 x, for a lower triangle whose columns are `stride` apart */
+    void (*solve_factored)(const double *lower, ptrdiff_t stride, ptrdiff_t n, double *x);
     void (*gaussian)(const double *eta, const double *y, const double *w, ptrdiff_t n,
                      double *residual, Totals *totals);
     void (*logistic)(const double *eta, const double *y, const double *w, ptrdiff_t n,

@@ -13,6 +13,10 @@
 #define LANES 1
 #endif
 
+#if LANES > 2
+#include <immintrin.h> /* Compilers widen 16-bit integers in halves when left to themselves. */
+#endif
+
 #if LANES > 1
 typedef double vec __attribute__((vector_size(8 * LANES)));
 typedef float singles __attribute__((vector_size(8 * LANES)));
@@ -51,6 +55,38 @@ INLINE singles load_singles(const float *x)
     singles v;
     memcpy(&v, x, sizeof v);
     return v;
+}
+
+enum { SINGLES = sizeof(singles) / sizeof(float) };
+
+typedef union {
+    singles whole;
+    float lane[SINGLES];
+} SingleLanes;
+
+INLINE singles load_shorts(const int16_t *x)
+{
+#if LANES == 8
+    return _mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(_mm256_loadu_si256((const __m256i *)x)));
+#elif LANES == 4
+    return _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i *)x)));
+#else
+    SingleLanes v;
+    EACH(i, SINGLES) v.lane[i] = x[i];
+    return v.whole;
+#endif
+}
+
+INLINE float sum_singles(singles x)
+{
+#if LANES == 8
+    return _mm512_reduce_add_ps(x);
+#else
+    SingleLanes v = {x};
+    EACH(i, SINGLES / 2) v.lane[i] += v.lane[i + SINGLES / 2];
+    EACH(i, SINGLES / 4) v.lane[i] += v.lane[i + SINGLES / 4];
+    return LANES == 4 ? v.lane[0] + v.lane[1] : v.lane[0];
+#endif
 }
 
 INLINE void store(double *x, vec v) { memcpy(x, &v, sizeof v); }

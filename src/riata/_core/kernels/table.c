@@ -10,8 +10,10 @@
 #include "vectors.h"
 
 #include "codes.h"
+#include "fine.h"
 #include "losses.h"
 #include "perspective.h"
+#include "triangle.h"
 
 #define ELEMENT double
 #include "dense.h"
@@ -28,6 +30,7 @@ const Kernels JOIN(riata_kernels, TABLE) = {
     .name = STRING(TABLE),
     .dense = {{DENSE(columns, double), DENSE(rows, double)},
               {DENSE(columns, float), DENSE(rows, float)}},
+    .total = total,
     .dot = dot,
     .axpy = axpy,
     .dot_single = dot_single,
@@ -35,6 +38,12 @@ const Kernels JOIN(riata_kernels, TABLE) = {
     .rotate = rotate,
     .encode = encode,
     .coded_dots = coded_dots,
+    .fine_times = fine_times,
+    .fine_dots = fine_dots,
+    .fine_products = fine_products,
+    .decode = decode,
+    .to_singles = to_singles,
+    .solve_factored = solve_factored,
     .gaussian = gaussian,
     .logistic = logistic,
     .log_linear = log_linear,

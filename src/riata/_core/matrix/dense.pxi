@@ -194,6 +194,22 @@ cdef class DenseMatrix(Matrix):
             mirror_each(task.sums, n_parts, width)
         return sums
 
+    def times_vector(self, centre, coef, Team team):
+        """(X - centre) @ coef. Every entry is multiplied, so one that is not finite shows."""
+        cdef Panel panel = self.less(readable(centre))
+        cdef const double *factors = readable(coef)
+        cdef double[::1] out = np.zeros(self.n_rows)
+        cdef isize start = 0
+        cdef Block block
+        with nogil:
+            while start < self.n_rows:
+                block = block_of(&panel, start, min(2048, self.n_rows - start), NULL,
+                                 self.n_columns)
+                panel.kernels.times(&block, factors, &out[start])
+                start += 2048
+                team.tick(block.n_rows * self.n_columns / 2.0)
+        return out.base
+
     def times(self, const int[::1] rows, const int[::1] columns, centre,
               const double[:, ::1] coefs, Team team):
         cdef isize k = len(columns), count = len(coefs), start = 0, size

@@ -16,7 +16,7 @@ cdef class Sketch(Owner):
     cdef double *measures  # (p, 3): the value of code 1, |e|, and a bound on |x'|
     cdef double column_cost
 
-    cdef void encode(self, const double *vector, double largest, CodedVector *out) noexcept nogil:
+    cdef void encode(self, const double *vector, CodedVector *out) noexcept nogil:
         """Set the codes, their step and their error."""
         pass
 
@@ -25,13 +25,9 @@ cdef class Sketch(Owner):
         pass
 
     cdef CodedVector coded(self, const double *vector, void *room) noexcept nogil:
-        cdef isize i
-        cdef double largest = TINY
         cdef CodedVector out = CodedVector(room, 0, sqrt(simd.dot(vector, vector, self.n_rows)), 0,
                                            sum_of(vector, self.n_rows))
-        for i in range(self.n_rows):
-            largest = max(largest, fabs(vector[i]))
-        self.encode(vector, largest, &out)
+        self.encode(vector, &out)
         return out
 
     cdef void dots(self, const CodedVector *vector, const int *columns, isize count,
@@ -52,6 +48,7 @@ cdef class Sketch(Owner):
 cdef struct SketchPass:
     Panel panel
     isize length
+    bint is_fine
     int8_t *codes
     double *measures
     const double *ones
@@ -81,7 +78,8 @@ cdef void encode_columns(void *context, int part, int parts) noexcept nogil:
         for j in range(panel.n_columns):
             column, measures = scratch + j * step, task.measures + 3 * (start + j)
             measures[2] = sqrt(simd.dot(column, column, task.length))
-            measures[0] = simd.encode(column, task.length, task.codes + (start + j) * task.length)
+            measures[0] = simd.encode(task.is_fine, column, task.length,
+                                      task.codes + ((start + j) * task.length << task.is_fine))
             measures[1] = sqrt(simd.dot(column, column, task.length))
             measures[2] += measures[1]
         start += width
@@ -89,32 +87,38 @@ cdef void encode_columns(void *context, int part, int parts) noexcept nogil:
             return
 
 
-@cython.final
+cdef inline isize padded(isize n_rows) noexcept nogil:
+    return (n_rows + CODE_PADDING - 1) // CODE_PADDING * CODE_PADDING
+
+
 cdef class DenseSketch(Sketch):
     """In 8 bits: an eighth of the memory traffic."""
 
     cdef isize length
     cdef int8_t *codes
 
-    def __init__(self, DenseMatrix matrix, centre, Team team):
+    def __init__(self, DenseMatrix matrix, centre, Team team, bint is_fine=False):
         self.centre_array, self.centre = centre, readable(centre)
         self.n_rows, self.column_cost = matrix.n_rows, 10 + matrix.n_rows / 16.0
-        self.length = (self.n_rows + CODE_PADDING - 1) // CODE_PADDING * CODE_PADDING
-        self.codes = <int8_t *>self.take(self.length * matrix.n_columns)
+        self.length = padded(self.n_rows)
+        self.codes = <int8_t *>self.take(self.length * matrix.n_columns << is_fine)
         self.measures = self.doubles(3 * matrix.n_columns)
         cdef Owner memory = Owner()
         cdef Panel panel = matrix.less(self.centre)
         cdef int parts = team.parts_for(self.n_rows * matrix.n_columns)
         cdef SketchPass task = SketchPass(
-            panel, self.length, self.codes, self.measures, memory.filled(self.length, 1),
+            panel, self.length, is_fine, self.codes, self.measures, memory.filled(self.length, 1),
             memory.doubles(parts * sketch_width(&panel) * (self.length + 8)), <void *>team)
         with nogil:
             team.run(encode_columns, &task, parts)
 
-    cdef void encode(self, const double *vector, double largest, CodedVector *out) noexcept nogil:
+    cdef void encode(self, const double *vector, CodedVector *out) noexcept nogil:
         cdef isize i
         cdef int16_t *codes = <int16_t *>out.codes
-        cdef double scaled, errors = 0, inverse = CODE_RANGE / largest
+        cdef double scaled, errors = 0, largest = TINY
+        for i in range(self.n_rows):
+            largest = max(largest, fabs(vector[i]))
+        cdef double inverse = CODE_RANGE / largest
         for i in range(self.n_rows):
             scaled = vector[i] * inverse
             codes[i] = <int16_t>(scaled + copysign(0.5, scaled))
@@ -125,6 +129,40 @@ cdef class DenseSketch(Sketch):
     cdef void coded_dots(self, const void *codes, const int *columns, isize count,
                          double *out) noexcept nogil:
         simd.coded_dots(self.codes, self.length, columns, count, <const int16_t *>codes, out)
+
+
+@cython.final
+cdef class FineSketch(DenseSketch):
+    """In 16 bits, which is close enough to steer by, and to screen tall data with."""
+
+    def __init__(self, DenseMatrix matrix, centre, Team team):
+        DenseSketch.__init__(self, matrix, centre, team, True)
+        for j in range(matrix.n_columns):  # The rounding of a run's sum, counted as the column's.
+            self.measures[3 * j + 1] += FINE_RUN * FLT_EPSILON * self.measures[3 * j + 2]
+
+    cdef inline const int16_t *at_row(self, isize row) noexcept nogil:
+        return <const int16_t *>self.codes + row
+
+    cdef void add_dots(self, const double *vector, isize start, isize n_rows, const int *columns,
+                       isize count, double scale, double *out) noexcept nogil:
+        """For one run of rows."""
+        cdef float singles[FINE_RUN]
+        scale *= simd.to_singles(vector, n_rows, singles)
+        memset(singles + n_rows, 0, (padded(n_rows) - n_rows) * sizeof(float))
+        simd.fine_dots(self.at_row(start), self.length, columns, count, singles, padded(n_rows),
+                       scale, out)
+
+    cdef void encode(self, const double *vector, CodedVector *out) noexcept nogil:
+        out.codes, out.step = <void *>vector, 1
+
+    cdef void coded_dots(self, const void *codes, const int *columns, isize count,
+                         double *out) noexcept nogil:
+        cdef isize start = 0
+        fill(out, count, 0)
+        while start < self.n_rows:
+            self.add_dots(<const double *>codes + start, start,
+                          min(<isize>FINE_RUN, self.n_rows - start), columns, count, 1, out)
+            start += FINE_RUN
 
 
 @cython.final
@@ -159,14 +197,9 @@ cdef class SparseSketch(Sketch):
                 self.measures[3 * j], self.measures[3 * j + 2] = largest, norm
                 self.measures[3 * j + 1] = norm * FLT_EPSILON * (4 + length(x, j) // 4)
 
-    cdef void encode(self, const double *vector, double largest, CodedVector *out) noexcept nogil:
-        cdef isize i
-        cdef float *codes = <float *>out.codes
-        cdef double scaled, inverse = 1 / largest
-        for i in range(self.n_rows):
-            scaled = vector[i] * inverse
-            codes[i] = scaled if fabs(scaled) > 1e-20 else 0  # Subnormal numbers are slow.
-        codes[self.n_rows], out.step = 0, largest
+    cdef void encode(self, const double *vector, CodedVector *out) noexcept nogil:
+        out.step = simd.to_singles(vector, self.n_rows, <float *>out.codes)
+        (<float *>out.codes)[self.n_rows] = 0
 
     cdef void coded_dots(self, const void *codes, const int *columns, isize count,
                          double *out) noexcept nogil:

@@ -147,7 +147,8 @@ cdef class SparseMatrix(Matrix):
                 if stored < n_weighted:
                     spread += max(1 - covered, 0.0) * mean * mean
                     lowest, highest = min(lowest, 0.0), max(highest, 0.0)
-                out[0, j], out[1, j], out[2, j] = mean, spread, lowest == highest
+                out[0, j] = lowest if lowest == highest and isfinite(mean) else mean
+                out[1, j], out[2, j] = spread, lowest == highest
                 team.tick(20 + 8 * length(&self.x, j))
         return out.base[0], out.base[1], out.base[2] == 1
 

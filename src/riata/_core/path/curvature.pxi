@@ -61,6 +61,13 @@ cdef class Curvature(Owner):
         if self.sweeping:
             self.wasted_by_sweeps = INFINITY
 
+    cdef void use_exact_passes(self) noexcept nogil:
+        """For the rest of the path, once an approximation may be what holds it up."""
+        if self.single is not None and (self.single.steers_by_sketch
+                                        or self.single.steers_by_bound):
+            self.single.steers_by_sketch = self.single.steers_by_bound = False
+            self.discard()
+
     cdef void charge(self) noexcept nogil:
         """Count an iteration that a fresh Hessian would have saved."""
         if self.storage.quadratic:
@@ -141,6 +148,7 @@ cdef class Curvature(Owner):
             if self.storage.work.size > NEVER_FACTOR:
                 return False
             self.use_sweeps(False)
+            self.use_exact_passes()
             self.rows.freeze()
             self.factored.refresh(self.rows.family.weights)
             self.built = False

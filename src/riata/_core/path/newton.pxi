@@ -2,6 +2,9 @@ class NoMinimumError(ValueError):
     """The unpenalised coefficients can lower the loss for ever."""
 
 
+cdef double ONE_STEP_AWAY = 10  # An excess that the next step is expected to bring below 1.
+
+
 @cython.final
 cdef class Newton(Owner):
     """Proximal Newton iteration on the working set, with one pass over the data a step."""
@@ -11,6 +14,9 @@ cdef class Newton(Owner):
     cdef Curvature curvature
     cdef Trend trend
     cdef Mixer mixer
+    cdef Estimator estimator
+    cdef double distrust  # Of the estimator.
+    cdef bint first_step_misses  # It did at the last lambda.
     cdef double gradient_scale
     cdef double *anchor
     cdef double *anchor_gradient
@@ -27,6 +33,9 @@ cdef class Newton(Owner):
         if not isinstance(storage, GramStorage):
             self.trend = Trend(self.work, storage.n_rows)
             self.mixer = Mixer(self.work, self.work.capacity)
+        cdef RowStorage single = self.curvature.single
+        if single is not None and isinstance(single.sketch, FineSketch):
+            self.estimator = Estimator(storage, single)
 
     cdef int evaluate(self) except -1 nogil:
         self.storage.evaluate(self.work.coef, self.work.gradient)
@@ -55,35 +64,44 @@ cdef class Newton(Owner):
         """Iterate until every slot's violation is allowed, or rounding error stops all progress."""
         cdef double excess = self.work.excess(self.work.coef, self.work.gradient), least = excess
         cdef double objective = self.objective(self.work.coef), before, noise
-        cdef bint guessed, fresh, nonlinear = not self.storage.quadratic
+        cdef bint guessed, fresh, is_first, nonlinear = not self.storage.quadratic
         cdef bint unpenalised = nonlinear and (lam == 0 or lam == INFINITY)
+        cdef bint estimated = False, was_estimated  # The last evaluation, and the one before.
         cdef int iteration, stalls = 0
         if nonlinear:
             self.mixer.count = 0
         for iteration in range(500):
+            if estimated and (excess <= 1 or stalls):
+                self.evaluate()
+                excess = least = self.work.excess(self.work.coef, self.work.gradient)
+                objective, estimated = self.objective(self.work.coef), False
+                self.was_misled(excess)
             if excess <= 1 or stalls == 4:
                 break
-            if stalls == 2 or iteration == 100:
-                self.curvature.stop_sweeping()
-            if unpenalised:
-                self.curvature.discard()
-                self.storage.mark()
-            elif iteration >= 2:
-                self.curvature.charge()
-            fresh = self.curvature.prepare()
-            guessed = not (unpenalised or stalls) and self.guess(lam, predict and iteration == 0)
+            self.review_model(iteration, stalls, lam)
+            fresh, is_first = self.curvature.prepare(), predict and iteration == 0
+            guessed = not (unpenalised or stalls) and self.guess(lam, is_first)
             self.curvature.minimise(self.anchor if guessed else self.work.coef,
                                     self.anchor_gradient if guessed else self.work.gradient,
                                     excess, self.trial)
-            self.storage.evaluate(self.trial, self.trial_gradient)
+            was_estimated = estimated
+            estimated = self.evaluate_trial(not (unpenalised or stalls) and (
+                self.first_step_misses if is_first else excess > ONE_STEP_AWAY))
             before, noise = excess, 1e-13 * fabs(objective) + self.storage.cancellation
             excess = self.work.excess(self.trial, self.trial_gradient)
+            if is_first:
+                self.first_step_misses = not excess <= 1
+            if was_estimated and not estimated and isfinite(excess) and self.was_misled(excess):
+                before = INFINITY  # The Hessian is not to blame.
             if nonlinear and not (self.objective(self.trial) <= objective + noise
                                   or (excess < least / 2 and isfinite(self.storage.loss))):
+                estimated = False
                 if guessed or not fresh or not self.backtrack(objective + noise):
                     self.evaluate()
                     self.curvature.discard()
-                    excess, stalls, self.mixer.count = before, stalls + 1, 0
+                    excess = self.work.excess(self.work.coef, self.work.gradient)
+                    objective = self.objective(self.work.coef)
+                    stalls, self.mixer.count = stalls + 1, 0
                     continue
             if unpenalised:
                 self.refuse_recession()
@@ -95,7 +113,37 @@ cdef class Newton(Owner):
             else:
                 stalls += 1
             least, objective = min(least, excess), self.objective(self.work.coef)
+        return self.evaluate() if estimated else 0
+
+    cdef int review_model(self, int iteration, int stalls, double lam) except -1 nogil:
+        """The slower the progress, the more exact the model becomes."""
+        if stalls == 2 or iteration == 100:
+            self.curvature.stop_sweeping()
+        if stalls == 2 or iteration == 30 or lam == 0:
+            self.curvature.use_exact_passes()
+        if not self.storage.quadratic and (lam == 0 or lam == INFINITY):
+            self.curvature.discard()
+            self.storage.mark()
+        elif iteration >= 2:
+            self.curvature.charge()
         return 0
+
+    cdef int evaluate_trial(self, bint more_to_come) except -1 nogil:
+        """A step that will not be the last needs only an estimate. Say whether it got one."""
+        if (more_to_come and self.estimator is not None and self.distrust < 2
+                and self.estimator.pays()):
+            self.estimator.evaluate(self.trial, self.trial_gradient)
+            return True
+        self.storage.evaluate(self.trial, self.trial_gradient)
+        return False
+
+    cdef bint was_misled(self, double excess) noexcept nogil:
+        """Judge estimates by the exact excess that they led to. With few rows left to bear the
+        curvature, as when classes are nearly separable, their errors do not average out."""
+        self.distrust = 0.7 * self.distrust + (excess > 3)
+        if excess > 3:
+            self.mixer.count = 0
+        return excess > 3
 
     cdef bint guess(self, double lam, bint along_path) noexcept nogil:
         """Set the anchor to a better point than the current one, if one is known."""

@@ -1,21 +1,29 @@
+cdef struct Subject:
+    # A row that has weight, and is at risk at the instants before < t <= last. -1 stands for the
+    # start of its stratum.
+    int row, before, last, is_event
+    double weight
+
+
 @cython.final
 cdef class PartialLikelihood(Family):
-    """Cox's loss, in linear time. Row i is at risk at the instants before[i] < t <= last[i], where
-    -1 stands for the start of its stratum, or for never. `y` marks the events."""
+    """Cox's loss, in linear time. `y` marks the events.
+
+    Its own arrays go by subject, in the order of their last instants, so every pass runs straight.
+    """
 
     cdef object arguments
-    cdef const int *before
-    cdef const int *last
+    cdef Subject *subjects
     cdef const int *opens  # By instant: whether it is the first of its stratum.
-    cdef isize n_instants
+    cdef isize n_subjects, n_instants
     cdef bint efron
     cdef int *n_tied
     cdef double *tied_weight
     cdef LateEntry late  # If any row needs it.
     cdef double *log_unit
-    cdef double *weighted
-    # By row: its risk in the unit of its last instant, and of its first; and its expected number
-    # of events.
+    cdef double *values
+    # By subject: its risk in the unit of its last instant, and of its first; and its expected
+    # number of events.
     cdef double *risks
     cdef double *frozen_risks
     cdef Instant *instants
@@ -24,27 +32,49 @@ cdef class PartialLikelihood(Family):
 
     def __init__(self, events, weights, offset, const int[::1] before, const int[::1] last,
                  const int[::1] opens, bint efron):
+        """A row whose `last` is -1 is never at risk."""
         Family.__init__(self, events, weights, offset)
-        cdef isize i, t, n = self.n_rows, count = len(opens)
+        cdef isize i, t, count = len(opens)
         self.arguments = events, weights, offset, before, last, opens, efron
-        self.before, self.last, self.opens = &before[0], &last[0], &opens[0]
-        self.n_instants, self.efron, self.couples_rows = count, efron, True
+        self.opens, self.n_instants = &opens[0] if count else NULL, count
+        self.efron, self.couples_rows = efron, True
+        self.list_subjects(&before[0], &last[0])
+        cdef isize n = self.n_subjects
         self.n_tied, self.tied_weight = self.ints(count), self.filled(count, 0)
         self.log_unit, self.risks = self.doubles(2 * count), self.doubles(6 * n)
-        self.frozen_risks, self.weighted = self.risks + 3 * n, self.doubles(n)
+        self.frozen_risks, self.values = self.risks + 3 * n, self.doubles(n)
         self.instants = <Instant *>self.take(3 * count * sizeof(Instant))
         self.frozen, self.scratch = self.instants + count, self.instants + 2 * count
         if np.max(before) >= 0:
             self.late = LateEntry(count)
+        self.bound_is_close = self.late is None and np.count_nonzero(opens) == 1
         memset(self.n_tied, 0, count * sizeof(int))
         for i in range(n):
-            if self.is_event(i):
-                self.n_tied[last[i]] += 1
-                self.tied_weight[last[i]] += self.weights[i]
+            if self.subjects[i].is_event:
+                self.n_tied[self.subjects[i].last] += 1
+                self.tied_weight[self.subjects[i].last] += self.subjects[i].weight
         for t in range(count):
             for i in range(self.n_steps(t)):
                 self.saturated_loss += self.tied_weight[t] / self.n_steps(t) * log(
                     self.tied_weight[t] * (1 - i / <double>self.n_steps(t)))
+
+    cdef int list_subjects(self, const int *before, const int *last) except -1:
+        cdef isize i, t
+        cdef int *place = self.ints(self.n_instants + 1)
+        memset(place, 0, (self.n_instants + 1) * sizeof(int))
+        for i in range(self.n_rows):
+            place[last[i] + 1] += last[i] >= 0 and self.weights[i] > 0
+        for t in range(self.n_instants):
+            place[t + 1] += place[t]
+        self.n_subjects = place[self.n_instants]
+        self.subjects = <Subject *>self.take(self.n_subjects * sizeof(Subject))
+        for i in range(self.n_rows):
+            if last[i] >= 0 and self.weights[i] > 0:
+                self.subjects[place[last[i]]] = Subject(i, before[i], last[i], self.y[i] > 0,
+                                                        self.weights[i])
+                place[last[i]] += 1
+        self.release(place)
+        return 0
 
     @property
     def saturated(self):
@@ -69,21 +99,19 @@ cdef class PartialLikelihood(Family):
     cdef Family twin(self):
         return PartialLikelihood(*self.arguments)
 
-    cdef inline bint is_event(self, isize i) noexcept nogil:
-        return self.y[i] > 0 and self.weights[i] > 0
-
     cdef inline int n_steps(self, isize t) noexcept nogil:
         return self.n_tied[t] if self.efron else min(self.n_tied[t], 1)
 
     cdef void set_log_risks(self, const double *eta) noexcept nogil:
         """Set the units, and write the logarithms of the rows' risks in them."""
-        cdef isize i, t, n = self.n_rows, count = self.n_instants
+        cdef isize i, t, n = self.n_subjects, count = self.n_instants
+        cdef const Subject *subjects = self.subjects
         cdef double *unit = self.log_unit
         cdef double *carry = unit + count
         fill(unit, count, -1e300)
         for i in range(n):
-            if self.last[i] >= 0 and self.weights[i] > 0:
-                unit[self.last[i]] = max(unit[self.last[i]], eta[i])
+            self.values[i] = eta[subjects[i].row]
+            unit[subjects[i].last] = max(unit[subjects[i].last], self.values[i])
         for t in range(count - 2, -1, -1):
             if not self.opens[t + 1]:
                 unit[t] = max(unit[t], unit[t + 1])
@@ -92,30 +120,30 @@ cdef class PartialLikelihood(Family):
         simd.exponentiate(carry, count)
         for t in range(count):
             self.instants[t].carry = carry[t] if t + 1 < count and not self.opens[t + 1] else 0
-        fill(self.risks, 2 * n, 0)
         for i in range(n):
-            if self.last[i] >= 0 and self.weights[i] > 0:
-                self.risks[i] = eta[i] - unit[self.last[i]]
-                if self.before[i] >= 0:
-                    self.risks[n + i] = eta[i] - unit[self.before[i] + 1]
+            self.risks[i] = self.values[i] - unit[subjects[i].last]
+        for i in range(0 if self.late is None else n):
+            t = subjects[i].before
+            self.risks[n + i] = self.values[i] - unit[t + 1] if t >= 0 else 0
 
-    cdef void sum_risks(self, const double *risks, const double *factor, const Instant *units,
+    cdef void sum_risks(self, const double *risks, const double *vector, const Instant *units,
                         Instant *out) noexcept nogil:
-        cdef isize i, t, n = self.n_rows
-        cdef double total = 0
+        """Weighted, and times the `vector` by subject if there is one."""
+        cdef isize i, t, n = self.n_subjects
+        cdef double factor, total = 0
+        cdef const Subject *subject
         for t in range(self.n_instants):
             out[t].at_risk = out[t].dying = 0
         if self.late is not None:
             self.late.clear()
         for i in range(n):
-            t = self.last[i]
-            if t >= 0:
-                out[t].dying += risks[i] * factor[i] * self.y[i]
-                if self.before[i] >= 0:
-                    self.late.add(self.before[i] + 1, t, risks[n + i] * factor[i],
-                                  risks[i] * factor[i])
-                else:
-                    out[t].at_risk += risks[i] * factor[i]
+            subject = self.subjects + i
+            t, factor = subject.last, subject.weight * (vector[i] if vector else 1)
+            out[t].dying += risks[i] * factor * subject.is_event
+            if subject.before >= 0:
+                self.late.add(subject.before + 1, t, risks[n + i] * factor, risks[i] * factor)
+            else:
+                out[t].at_risk += risks[i] * factor
         for t in range(self.n_instants - 1, -1, -1):
             total = out[t].at_risk = out[t].at_risk + units[t].carry * total
         if self.late is not None:
@@ -132,26 +160,25 @@ cdef class PartialLikelihood(Family):
 
     cdef inline double exposure(self, isize i, const double *risks,
                                 const Instant *instants) noexcept nogil:
-        """A row's weighted risk times the hazard that it lives through."""
-        cdef isize t = self.last[i]
-        if t < 0 or self.weights[i] == 0:
-            return 0
+        """A subject's weighted risk times the hazard that it lives through."""
+        cdef const Subject *subject = self.subjects + i
+        cdef isize t = subject.last
         cdef double value = risks[i] * instants[t].hazard
-        if self.before[i] >= 0:
-            value = self.late.total(self.before[i] + 1, t, risks[self.n_rows + i], risks[i])
-        return self.weights[i] * (value - risks[i] * instants[t].relief * self.y[i])
+        if subject.before >= 0:
+            value = self.late.total(subject.before + 1, t, risks[self.n_subjects + i], risks[i])
+        return subject.weight * (value - risks[i] * instants[t].relief * subject.is_event)
 
     cdef int evaluate(self, isize first, isize count, const double *eta, double *residual,
                       double *curvature, Totals *totals) except -1 nogil:
-        cdef isize i, t
+        cdef isize i, t, n = self.n_subjects
         cdef int step, n_steps
         cdef double fraction, weight, denominator, inverse, loss = 0
         cdef Instant *instant
         self.set_log_risks(eta)
-        for i in range(count):
-            loss -= self.weights[i] * self.y[i] * self.risks[i]
-        simd.exponentiate(self.risks, 2 * count)
-        self.sum_risks(self.risks, self.weights, self.instants, self.instants)
+        for i in range(n):
+            loss -= self.subjects[i].weight * self.subjects[i].is_event * self.risks[i]
+        simd.exponentiate(self.risks, n if self.late is None else 2 * n)
+        self.sum_risks(self.risks, NULL, self.instants, self.instants)
         for t in range(self.n_instants):
             instant, n_steps = self.instants + t, self.n_steps(t)
             instant.step = instant.relief = 0
@@ -168,33 +195,36 @@ cdef class PartialLikelihood(Family):
                 instant.second[1] += inverse * fraction
                 instant.second[2] += inverse * fraction * fraction
         self.sum_hazards(self.instants, self.instants)
+        fill(curvature, count, 0)
+        for i in range(n):
+            self.risks[2 * n + i] = max(self.exposure(i, self.risks, self.instants), 0.0)
+            curvature[self.subjects[i].row] = self.risks[2 * n + i]
         for i in range(count):
-            curvature[i] = max(self.exposure(i, self.risks, self.instants), 0.0)
             residual[i] = self.weights[i] * self.y[i] - curvature[i]
-        copy(curvature, self.risks + 2 * count, count)
         totals.loss += loss
         totals.curvature += sum_of(curvature, count)
         return 0
 
     cdef void freeze(self) noexcept nogil:
-        copy(self.risks, self.frozen_risks, 3 * self.n_rows)
+        copy(self.risks, self.frozen_risks, 3 * self.n_subjects)
         memcpy(self.frozen, self.instants, self.n_instants * sizeof(Instant))
 
     cdef void curve(self, double *vector) noexcept nogil:
-        cdef isize i, t, n = self.n_rows
+        cdef isize i, t, n = self.n_subjects
         cdef const double *second
         cdef Instant *sums = self.scratch
         for i in range(n):
-            self.weighted[i] = self.weights[i] * vector[i]
-        self.sum_risks(self.frozen_risks, self.weighted, self.frozen, sums)
+            self.values[i] = vector[self.subjects[i].row]
+        self.sum_risks(self.frozen_risks, self.values, self.frozen, sums)
         for t in range(self.n_instants):
             second = self.frozen[t].second
             sums[t].step = second[0] * sums[t].at_risk - second[1] * sums[t].dying
             sums[t].relief = second[1] * sums[t].at_risk - second[2] * sums[t].dying
         self.sum_hazards(self.frozen, sums)
+        fill(vector, self.n_rows, 0)
         for i in range(n):
-            vector[i] = (self.frozen_risks[2 * n + i] * vector[i]
-                         - self.exposure(i, self.frozen_risks, sums))
+            vector[self.subjects[i].row] = (self.frozen_risks[2 * n + i] * self.values[i]
+                                            - self.exposure(i, self.frozen_risks, sums))
 
     cdef Verdict verdict(self, const double *before, const double *after) noexcept nogil:
         """It does no harm if every event rose at least as much as each row at risk with it."""
@@ -202,16 +232,16 @@ cdef class PartialLikelihood(Family):
         cdef double gain = 0, largest = 0, lead
         for t in range(self.n_instants):
             self.scratch[t].dying = INFINITY
-        for i in range(self.n_rows):
-            if self.weights[i] > 0:
-                largest = max(largest, fabs(after[i] - before[i]))
-            if self.is_event(i):
-                self.scratch[self.last[i]].dying = min(self.scratch[self.last[i]].dying,
-                                                       after[i] - before[i])
-        for i in range(self.n_rows):
-            t = self.last[i] if self.weights[i] > 0 else -1
-            while t > self.before[i]:
-                lead = self.scratch[t].dying - (after[i] - before[i])
+        for i in range(self.n_subjects):
+            t, self.values[i] = self.subjects[i].last, (after[self.subjects[i].row]
+                                                        - before[self.subjects[i].row])
+            largest = max(largest, fabs(self.values[i]))
+            if self.subjects[i].is_event:
+                self.scratch[t].dying = min(self.scratch[t].dying, self.values[i])
+        for i in range(self.n_subjects):
+            t = self.subjects[i].last
+            while t > self.subjects[i].before:
+                lead = self.scratch[t].dying - self.values[i]
                 if lead < -1e-9 * largest:
                     return Verdict(0, largest)
                 gain = max(gain, lead) if self.n_tied[t] else gain

@@ -24,6 +24,7 @@ cdef class Family(Owner):
     cdef bint quadratic  # If so, the curvature is the weights, and `evaluate` does not write it.
     cdef bint by_bands  # Whether any thread may evaluate any run of rows.
     cdef bint couples_rows  # If so, the curvature only bounds the Hessian, which `curve` applies.
+    cdef bint bound_is_close  # Given several rows to each column.
 
     def __init__(self, y, weights, offset, start=0.0, double saturated_loss=0):
         starts = np.array(start, np.float64, ndmin=1)

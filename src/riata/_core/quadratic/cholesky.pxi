@@ -26,8 +26,7 @@ cdef class Cholesky(Owner):
         self.size = 0
 
     cdef void solve(self, double *vector) noexcept nogil:
-        solve_lower(b"N", self.size, self.lower.data, self.lower.stride, vector)
-        solve_lower(b"T", self.size, self.lower.data, self.lower.stride, vector)
+        simd.solve_factored(self.lower.data, self.lower.stride, self.size, vector)
 
     cdef int append(self, const double *hessian, isize stride, const Term *term, const int *slots,
                     isize count, double least, Team team) except -1 nogil:

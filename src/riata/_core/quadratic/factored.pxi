@@ -6,6 +6,7 @@ cdef class FactoredQuadratic(Quadratic):
     cdef Panel hessian
     cdef Cholesky factor
     cdef double stale_work  # Spent because the factor's ridge is out of date.
+    cdef isize always_exact  # A factor this small is never left with an old ridge.
     cdef double noise  # The rounding error of the last doubtful pivot.
     cdef int *slots
     cdef double *change  # By slot, since the gradient was last brought up to date.
@@ -24,7 +25,7 @@ cdef class FactoredQuadratic(Quadratic):
         self.change, self.values = self.doubles(capacity), self.doubles(capacity)
         self.zeros, self.residual = self.doubles(capacity), self.doubles(capacity)
         self.direction, self.image = self.doubles(capacity), self.doubles(capacity)
-        self.solved = self.doubles(capacity)
+        self.solved, self.always_exact = self.doubles(capacity), 128 if storage.quadratic else 16
         if isinstance(storage, GramStorage):
             self.hessian = (<GramStorage>storage).gram
         else:
@@ -114,8 +115,8 @@ cdef class FactoredQuadratic(Quadratic):
             stale |= self.factor.ridge[i] != self.term[s].l2
             if not is_free(&self.term[s], self.coef[s]):
                 removal += k * (k - i) / 2
-        # Factor afresh once that is cheaper than going on. Small factors are always exact.
-        if (stale and k <= 128) or self.stale_work + removal > factoring_cost(k):
+        # Factor afresh once that is cheaper than going on.
+        if (stale and k <= self.always_exact) or self.stale_work + removal > factoring_cost(k):
             self.factor.clear()
             self.stale_work = 0
         self.drop_unfree()

@@ -64,7 +64,19 @@ cdef class SweptQuadratic(Quadratic):
         return self.load(max(self.size, self.work.lead))
 
     cdef double sweep(self) noexcept nogil:
-        return 0
+        """Update each coefficient once, and return the worst violation met, over what is allowed."""
+        cdef isize i, s
+        cdef double old, new, worst = 0
+        for i in range(self.work.lead, self.size):
+            s = self.order[i] if self.shuffled else i
+            old = self.coef[s]
+            new = minimiser(&self.term[s], self.slope(s) + self.pace[s].curvature * old,
+                            self.pace[s].inverse)
+            if old != 0 or new != 0:  # The first test is known early, so a wrong guess is cheap.
+                self.coef[s] = new
+                self.shift(s, new - old)
+                worst = max(worst, fabs(new - old) * self.pace[s].strictness)
+        return worst
 
     cdef void shuffle(self) noexcept nogil:
         """In a fixed order, descent on columns that share a factor is slower by far."""
@@ -190,9 +202,6 @@ cdef class DenseSweeps(SweptQuadratic):
         self.sweep_cost = size * (30 + n / 5.0)
         return 0
 
-    cdef double sweep(self) noexcept nogil:
-        return sweep(self)
-
     cdef double slope(self, isize slot) noexcept nogil:
         return self.gradient[slot] - self.unit * simd.dot_single(
             self.column(slot), self.image + self.output[slot] * self.height, self.stride)
@@ -207,6 +216,13 @@ cdef class DenseSweeps(SweptQuadratic):
         return simd.dot_single(self.column(a), self.column(b), self.stride)
 
 
+cdef enum:
+    LONGEST_RUN = 32
+
+# The columns of a run miss one another's moves of the mean, so their squared means must be small.
+cdef double MOST_LAG = 0.1
+
+
 @cython.final
 cdef class SparseSweeps(SweptQuadratic):
     cdef SparseStorage storage
@@ -215,6 +231,8 @@ cdef class SparseSweeps(SweptQuadratic):
     cdef isize *starts
     cdef double *mean  # By slot: of the uncentred column, times the root of its output's mass.
     cdef float *blank
+    cdef int *run_length  # By a run's first slot.
+    cdef int *last_slot  # By row.
 
     def __init__(self, RowStorage storage, SparseStorage single):
         SweptQuadratic.__init__(self, storage)
@@ -222,6 +240,7 @@ cdef class SparseSweeps(SweptQuadratic):
         self.blank = <float *>self.filled(self.n_rows // 2 + 1, 0)
         self.starts = <isize *>self.take((self.work.capacity + 1) * sizeof(isize))
         self.starts[self.work.lead] = 0
+        self.run_length, self.last_slot = self.ints(self.work.capacity), self.ints(self.n_rows + 1)
 
     cdef int load(self, isize first) except -1 nogil:
         cdef isize s, j, at, row, count, size = self.work.size, used = self.starts[first]
@@ -250,12 +269,56 @@ cdef class SparseSweeps(SweptQuadratic):
         self.sweep_cost = 8.0 * used + 25.0 * size
         # Columns that rarely meet share little, and short ones are only quick in memory's order.
         self.shuffled = (4.0 * used / size) ** 2 > 2 * self.n_rows
-        return self.team.tick(2 * self.sweep_cost)
+        self.find_runs(first)
+        return self.team.tick(3 * self.sweep_cost)
 
     cdef double sweep(self) noexcept nogil:
-        return sweep(self)
+        """A short column's update is mostly waiting, for the one before it and for itself. Those
+        of a run share no row, so each stage can be done for them all before the next."""
+        if self.shuffled:
+            return SweptQuadratic.sweep(self)
+        cdef double steps[LONGEST_RUN]
+        cdef isize i, s, count, first = self.work.lead
+        cdef double old, worst = 0
+        while first < self.size:
+            count = self.run_length[first]
+            for i in range(count):
+                steps[i] = self.short_slope(first + i)
+            for i in range(count):
+                s, old = first + i, self.coef[first + i]
+                self.coef[s] = minimiser(&self.term[s], steps[i] + self.pace[s].curvature * old,
+                                         self.pace[s].inverse)
+                steps[i] = self.coef[s] - old
+                worst = max(worst, fabs(steps[i]) * self.pace[s].strictness)
+            for i in range(count):
+                if steps[i] != 0:
+                    self.short_shift(first + i, steps[i])
+            first += count
+        return worst
+
+    cdef void find_runs(self, isize first) noexcept nogil:
+        cdef isize i, s, row, start = first
+        cdef double lag = 0
+        cdef bint meets
+        memset(self.last_slot, -1, (self.n_rows + 1) * sizeof(int))
+        for s in range(first, self.work.size):
+            meets = False
+            for i in range(4 * self.starts[s], 4 * self.starts[s + 1]):
+                row = self.pack[i >> 2].row[i & 3]
+                meets |= (self.last_slot[row] >= start) & (row < self.n_rows)
+                self.last_slot[row] = s
+            lag += self.mean[s] * self.mean[s] / self.diagonal[s]
+            if meets or lag > MOST_LAG or s - start == LONGEST_RUN:
+                start, lag = s, self.mean[s] * self.mean[s] / self.diagonal[s]
+            self.run_length[start] = s - start + 1
 
     cdef double slope(self, isize slot) noexcept nogil:
+        return self.short_slope(slot)
+
+    cdef void shift(self, isize slot, double step) noexcept nogil:
+        self.short_shift(slot, step)
+
+    cdef inline double short_slope(self, isize slot) noexcept nogil:
         cdef double centred = self.gradient[slot] + self.mean[slot] * self.level[self.output[slot]]
         return centred - self.unit * quads_dot(self.pack + self.starts[slot],
                                                self.pack + self.starts[slot + 1], self.image)
@@ -269,28 +332,7 @@ cdef class SparseSweeps(SweptQuadratic):
         quads_add(self.pack + self.starts[a], self.pack + self.starts[a + 1], -1, self.blank)
         return dot - self.mean[a] * self.mean[b]
 
-    cdef void shift(self, isize slot, double step) noexcept nogil:
+    cdef inline void short_shift(self, isize slot, double step) noexcept nogil:
         quads_add(self.pack + self.starts[slot], self.pack + self.starts[slot + 1],
                   step * self.inverse_unit, self.image)
         self.level[self.output[slot]] += step * self.mean[slot]
-
-
-ctypedef fused Sweeps:
-    DenseSweeps
-    SparseSweeps
-
-
-cdef double sweep(Sweeps model) noexcept nogil:
-    """Update each coefficient once, and return the worst violation met, over what is allowed."""
-    cdef isize i, s
-    cdef double old, new, worst = 0
-    cdef const Pace *pace = model.pace
-    for i in range(model.work.lead, model.size):
-        s = model.order[i] if model.shuffled else i
-        old = model.coef[s]
-        new = minimiser(&model.term[s], model.slope(s) + pace[s].curvature * old, pace[s].inverse)
-        if old != 0 or new != 0:  # The first test is known early, so a wrong guess is cheap.
-            model.coef[s] = new
-            model.shift(s, new - old)
-            worst = max(worst, fabs(new - old) * pace[s].strictness)
-    return worst

@@ -18,6 +18,8 @@ cdef extern from "kernels.h" nogil:
     enum:
         CODE_PADDING
         CODE_RANGE
+        FINE_RUN
+        FINE_GROUP
         SUBSET_PADDING
 
     ctypedef struct Relaxation:
@@ -32,12 +34,22 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct Kernels:
         const char *name
         DenseKernels dense[2][2]
+        double total(const double *, isize) nogil
         double dot(const double *, const double *, isize) nogil
         void axpy(double, const double *, double *, isize) nogil
         float dot_single(const float *, const float *, isize) nogil
         void axpy_single(float, const float *, float *, isize) nogil
         void rotate(double, double, const double *, double *, double *, isize) nogil
-        double encode(double *, isize, int8_t *) nogil
+        double encode(int, double *, isize, void *) nogil
+        void fine_times(const int16_t *, isize, const int *, isize, const float *, isize,
+                        float *) nogil
+        void fine_dots(const int16_t *, isize, const int *, isize, const float *, isize, double,
+                       double *) nogil
+        void fine_products(const int16_t *, isize, const int *, isize, const float *, isize,
+                           double *) nogil
+        void decode(const int16_t *, double, double, const double *, isize, double *) nogil
+        double to_singles(const double *, isize, float *) nogil
+        void solve_factored(const double *, isize, isize, double *) nogil
         void coded_dots(const int8_t *, isize, const int *, isize, const int16_t *, double *) nogil
         void gaussian(const double *, const double *, const double *, isize, double *,
                       Totals *) nogil

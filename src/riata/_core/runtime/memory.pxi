@@ -127,9 +127,4 @@ cdef inline void compact(double *values, const int *kept, isize count) noexcept 
 
 
 cdef inline double sum_of(const double *values, isize count) noexcept nogil:
-    cdef isize i
-    cdef double even = 0, odd = 0
-    for i in range(0, count - 1, 2):
-        even += values[i]
-        odd += values[i + 1]
-    return even + odd + (values[count - 1] if count % 2 else 0)
+    return simd.total(values, count)

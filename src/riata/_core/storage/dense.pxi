@@ -40,6 +40,7 @@ cdef class DenseStorage(RowStorage):
     cdef double *scale  # By slot.
     cdef double *ones
     cdef Scratch scratch
+    cdef FineProducts fine
     # The arguments of the pass under way.
     cdef int *support
     cdef double *values
@@ -57,6 +58,8 @@ cdef class DenseStorage(RowStorage):
         self.place, self.scale = self.ints(p + 1), self.doubles(p + 1)
         self.support, self.values = self.ints(p), self.doubles(p)
         self.ones = self.filled(min(n, 2048), 1)
+        if isinstance(sketch, FineSketch):
+            self.fine, self.steers_by_sketch = FineProducts(self), True
         if self.source.by_rows:
             self.pack_capacity = min(p, max(p * matrix.array.itemsize // 32, 2**18 // n))
             self.pack = self.doubles(self.pack_capacity * step)
@@ -80,6 +83,8 @@ cdef class DenseStorage(RowStorage):
         for s in range(first, size):
             self.place[s] = s - lead if self.pack else self.work.column[s]
             self.scale[s] = self.inverse[self.work.column[s]]
+            if self.steers_by_sketch:  # An outlier may have cost a column its digits.
+                self.steers_by_sketch = self.fine.step_of(self.work.column[s]) < 0.02
         if self.pack != NULL:
             for s in range(first, size, 32):
                 count = min(32, size - s)
@@ -107,8 +112,8 @@ cdef class DenseStorage(RowStorage):
         return (self.n_rows + 60) * self.width() / 4.0
 
     cdef double products_cost(self) noexcept nogil:
-        cdef double per_entry = 1 + self.work.size / 20.0 + 10 * self.family.couples_rows
-        return self.n_rows * self.work.size * per_entry
+        cdef double per_entry = 1 + self.work.size / (50.0 if self.steers_by_sketch else 20.0)
+        return self.n_rows * self.work.size * (per_entry + 10 * self.family.couples_rows)
 
     cdef void set_coefficients(self, const double *coef, isize first, isize stop) noexcept nogil:
         cdef isize s, lead = max(self.work.lead, first), width = self.width()
@@ -129,10 +134,13 @@ cdef class DenseStorage(RowStorage):
                        double *eta) except -1 nogil:
         cdef isize i
         self.set_coefficients(coef, first, stop)
-        for i in range(self.n_rows if first == 0 else 0):
-            eta[i] += self.intercept
-        self.predict_rows(0, self.n_rows, eta)
-        return self.team.tick(self.n_rows * self.support_size / 4.0)
+        for i in range(self.n_window if first == 0 else 0):
+            eta[self.first_row + i] += self.intercept
+        self.predict_rows(self.first_row, self.n_window, eta)
+        return self.team.tick(self.n_window * self.support_size / 4.0)
+
+    cdef isize rows_in_cache(self) noexcept nogil:
+        return max(CACHE_BYTES // (8 * self.width()), 32) if self.panel.by_rows else self.n_rows
 
     cdef isize slots_in_cache(self) noexcept nogil:
         if self.panel.by_rows:
@@ -189,11 +197,13 @@ cdef class DenseStorage(RowStorage):
     cdef int dots(self, const Panel *panel, const double *vector, const int *columns, isize count,
                   double *out) except -1 nogil:
         cdef isize i
-        cdef DotPass task = DotPass(panel[0], vector, columns, count, out)
+        cdef DotPass task = DotPass(panel[0], vector + self.first_row, columns, count, out)
+        task.panel.data += self.first_row * panel.row_bytes
+        task.panel.n_rows = self.n_window
         if panel.by_rows and 12 * count > panel.n_columns:  # Every cache line is read anyway.
             task.columns, task.count = NULL, panel.n_columns
             task.out = self.scratch.of(task.count)
-        cdef double cost = self.n_rows * task.count * (4 if panel.by_rows and task.columns else 0.4)
+        cdef double cost = self.n_window * task.count * (4 if panel.by_rows and task.columns else 0.4)
         self.team.run(dense_dots, &task, self.team.parts_for(cost))
         if task.out != out:
             for i in range(count):
@@ -223,9 +233,11 @@ cdef class DenseStorage(RowStorage):
             self.values[a] = factor * self.scale[first + a]
         self.gather(&self.panel, self.place + first, count, self.values, out, self.n_rows)
 
-    cdef int many_dots(self, const double *vectors, isize count, isize n_slots, double *out,
+    cdef int many_dots(self, const double *vectors, isize first, isize count, double *out,
                        isize stride) except -1 nogil:
-        cdef isize start = 0, height = tile_rows(n_slots)
+        if self.steers_by_sketch:
+            return self.fine.add(NULL, vectors, first, count, out, stride)
+        cdef isize start = 0, n_slots = first + count, height = tile_rows(n_slots)
         cdef double *scratch = self.scratch.of(height * n_slots)
         cdef Block block
         cdef Tile tile
@@ -243,6 +255,9 @@ cdef class DenseStorage(RowStorage):
 
     cdef int products(self, const double *weights, isize first, double *out,
                       isize stride) except -1 nogil:
+        if self.steers_by_sketch:
+            return self.fine.add(weights, NULL, first, self.work.size - first,
+                                 out + first * stride, stride)
         cdef isize a, part, size = self.work.size, height = min(tile_rows(size), self.n_rows)
         cdef isize tile_size = (size + 1) * height
         cdef int parts = min(self.team.parts_for(self.products_cost() * (size - first) / size),

@@ -45,35 +45,50 @@ cdef class StackedStorage(RowStorage):
 
     cdef int add_slots(self, const double *coef, isize first, isize stop,
                        double *eta) except -1 nogil:
-        cdef isize k, s, start = 0, size = self.single.work.size, n = self.single.n_rows
-        while start < size:
-            for k in range(self.n_outputs):
-                for s in range(start, self.run_end(start)):
-                    self.values[s] = coef[s * self.n_outputs + k]
-                self.single.add_slots(self.values, start, self.run_end(start), eta + k * n)
-            start = self.run_end(start)
+        cdef isize k, s, start, size = self.single.work.size, n = self.single.n_rows
+        self.single.n_window = 0
+        while self.next_window():
+            start = 0
+            while start < size:
+                for k in range(self.n_outputs):
+                    for s in range(start, self.run_end(start)):
+                        self.values[s] = coef[s * self.n_outputs + k]
+                    self.single.add_slots(self.values, start, self.run_end(start), eta + k * n)
+                start = self.run_end(start)
         return 0
+
+    cdef bint next_window(self) noexcept nogil:
+        """Rows too go a few at a time. After the last of them, the window is whole again."""
+        cdef isize n = self.single.n_rows, first = self.single.first_row + self.single.n_window
+        self.single.first_row = first % n
+        self.single.n_window = min(self.single.rows_in_cache(), n - first) if first < n else n
+        return first < n
 
     cdef inline isize run_end(self, isize start) noexcept nogil:
         """Slots go a few at a time, so that all the outputs read them from the cache."""
         return min(start + self.single.slots_in_cache(), self.single.work.size)
 
-    cdef inline void interleave(self, const double *values, isize first, isize stop, isize output,
+    cdef inline void interleave(self, const double *values, isize count, isize output,
                                 double *out) noexcept nogil:
         cdef isize i
-        for i in range(first, stop):
+        for i in range(count):
             out[i * self.n_outputs + output] = values[i]
 
     cdef int range_dots(self, const double *vector, isize first, isize stop,
                         double *out) except -1 nogil:
-        cdef isize k
-        first //= self.n_outputs
-        while first < self.single.work.size:
-            stop = self.run_end(first)
-            for k in range(self.n_outputs):
-                self.single.range_dots(vector + k * self.single.n_rows, first, stop, self.values)
-                self.interleave(self.values, first, stop, k, out)
-            first = stop
+        cdef isize k, s, start
+        fill(out + first, stop - first, 0)
+        self.single.n_window = 0
+        while self.next_window():
+            start = first // self.n_outputs
+            while start < self.single.work.size:
+                stop = self.run_end(start)
+                for k in range(self.n_outputs):
+                    self.single.range_dots(vector + k * self.single.n_rows, start, stop,
+                                           self.values)
+                    for s in range(start, stop):
+                        out[s * self.n_outputs + k] += self.values[s]
+                start = stop
         return 0
 
     cdef isize list_columns(self, const int *variables, isize count) noexcept nogil:
@@ -89,7 +104,7 @@ cdef class StackedStorage(RowStorage):
         for k in range(self.n_outputs):
             self.single.column_dots(vector + k * self.single.n_rows, self.listed, count,
                                     self.values)
-            self.interleave(self.values, 0, count, k, out)
+            self.interleave(self.values, count, k, out)
         return 0
 
     cdef int estimate_dots(self, const double *vector, const int *columns, isize count,
@@ -99,8 +114,8 @@ cdef class StackedStorage(RowStorage):
         for k in range(self.n_outputs):
             self.single.estimate_dots(vector + k * self.single.n_rows, self.listed, count,
                                       self.values, self.margins)
-            self.interleave(self.values, 0, count, k, estimates)
-            self.interleave(self.margins, 0, count, k, margins)
+            self.interleave(self.values, count, k, estimates)
+            self.interleave(self.margins, count, k, margins)
         return 0
 
     cdef int hessian(self, const double *weights, isize first, double *out,

@@ -106,10 +106,13 @@ cdef class RowStorage(Storage):
     cdef object arrays
     cdef Family family
     cdef Sketch sketch
+    cdef bint steers_by_sketch  # Whether steps and Hessians may be found from a FineSketch.
+    cdef bint steers_by_bound  # Whether a Hessian that couples the rows gives way to its bound.
     cdef void *codes
     cdef const double *centre
     cdef const double *inverse
     cdef const int *order  # In which the columns are quickest to read, or NULL.
+    cdef isize first_row, n_window  # The rows that `add_slots` and `range_dots` may keep to.
     cdef double *eta
     cdef double *residual
     cdef double *curvature
@@ -119,7 +122,8 @@ cdef class RowStorage(Storage):
     def __init__(self, Sketch sketch, Family family, centre, inverse, bint intercept, Team team):
         self.arrays, self.family, self.team = (centre, inverse), family, team
         self.n_rows, self.quadratic = family.n_rows, family.quadratic
-        self.n_outputs = family.n_outputs
+        self.n_outputs, self.n_window = family.n_outputs, self.n_rows
+        self.steers_by_bound = family.bound_is_close and self.n_rows > 3 * len(centre)
         self.cancellation = 16 * DBL_EPSILON * fabs(family.saturated_loss)
         self.centre, self.inverse = readable(centre), readable(inverse)
         self.work = WorkingSet(len(centre), intercept * family.n_outputs)
@@ -148,13 +152,17 @@ cdef class RowStorage(Storage):
         """How many slots are worth reading at a time, if each is to be read again."""
         return self.work.size
 
+    cdef isize rows_in_cache(self) noexcept nogil:
+        """Likewise. Only a storage that gives fewer than all keeps to a window."""
+        return self.n_rows
+
     cdef void freeze(self) noexcept nogil:
         self.frozen_curvature = self.total_curvature
         self.family.freeze()
 
     cdef int hessian(self, const double *weights, isize first, double *out,
                      isize stride) except -1 nogil:
-        if not self.family.couples_rows:
+        if not self.family.couples_rows or self.steers_by_bound:
             return self.products(weights, first, out, stride)
         cdef isize a, start, count, n = self.n_rows, height = max(min(2**21 // n, 64), 1)
         cdef double *vectors = self.doubles(height * n)
@@ -164,7 +172,7 @@ cdef class RowStorage(Storage):
             self.write_columns(start, count, 1 / self.frozen_curvature, vectors)
             for a in range(count):
                 self.family.curve(vectors + a * n)
-            self.many_dots(vectors, count, start + count, out + start * stride, stride)
+            self.many_dots(vectors, start, count, out + start * stride, stride)
             self.team.tick(count * n * (30 + start / 16.0))
             start += count
         self.release(vectors)
@@ -184,9 +192,9 @@ cdef class RowStorage(Storage):
         """Some slots' columns times a factor, to within a constant each."""
         pass
 
-    cdef int many_dots(self, const double *vectors, isize count, isize n_slots, double *out,
+    cdef int many_dots(self, const double *vectors, isize first, isize count, double *out,
                        isize stride) except -1 nogil:
-        """out[a * stride + s] = vector a . slot s, for s < n_slots at least; `out` starts at 0."""
+        """out[a * stride + s] = vector a . slot s, for s <= first + a; `out` starts at 0."""
         cdef isize a
         for a in range(count):
             self.slot_dots(vectors + a * self.n_rows, 0, out + a * stride)

@@ -14,6 +14,7 @@ _TOKEN = re.compile(
     r"""(?P<text>"[^"]*"|'[^']*')|`(?P<quoted>[^`]*)`|(?P<number>\d[\w.]*)"""
     r"|(?P<name>[^\W\d][\w.]*)(?P<use>\s*(?:\(|=(?!=)))?|(?P<power>\^)"
 )
+_MOST_PRODUCTS = 2_000_000
 _R_SPELLINGS = {"as.factor": "factor", "as.numeric": "as_numeric"}
 
 
@@ -45,10 +46,13 @@ def parse_formula(text: str, frame: Frame, reserved: Collection[str]) -> Formula
     response = [expression(code) for code in _response_parts(left)]
     taken = {*reserved, *(name for part in response for name in part.names)}
     others = [f"_{place}_" for place, name in enumerate(frame.names) if name not in taken]
+    if _most_products(right, len(others)) > _MOST_PRODUCTS:
+        raise ValueError(f"formula: {text!r} expands to more than {_MOST_PRODUCTS:,} products")
     try:
         parsed = formulaic.Formula(right, _context={"__formulaic_variables_available__": others})
-    except (formulaic.errors.FormulaicError, SyntaxError) as error:
-        raise ValueError(f"formula: cannot read {text!r}: {str(error).splitlines()[0]}") from error
+    except Exception as error:  # On text that makes no sense, its parser fails in any way.
+        reason = str(error).partition("\n")[0]
+        raise ValueError(f"formula: cannot read {text!r}: {reason}") from error
     if not isinstance(parsed, formulaic.SimpleFormula):
         raise ValueError(f"formula must have one part on each side of ~, unlike {text!r}")
     for stray in re.findall(r"-\s*([^\W\d][\w.]*)\s*(?=[-+]|$)", right):
@@ -66,6 +70,31 @@ def parse_formula(text: str, frame: Frame, reserved: Collection[str]) -> Formula
     if any(len(term) == 1 and term[0] in response for term in terms):
         raise ValueError(f"formula has its response among its predictors: {text!r}")
     return Formula(response, terms, offsets, ("1",) in products)
+
+
+def _most_products(right: str, n_others: int) -> float:
+    """A bound on how many terms formulaic would go through, which it has no limit on."""
+
+    def count(node: ast.AST) -> float:
+        if isinstance(node, ast.UnaryOp):
+            return count(node.operand)
+        total = 0.0
+        while isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)):
+            total, node = total + count(node.right), node.left
+        if not isinstance(node, ast.BinOp):
+            return total + (n_others if getattr(node, "id", None) == "_dot_" else 1)
+        first, second = count(node.left), count(node.right)
+        if isinstance(node.op, ast.Pow):
+            power = getattr(node.right, "value", 1)
+            power = power if isinstance(power, int) else 1
+            return total + min(power, 1e9) + min(first, 1e7) ** min(power, 40)
+        return total + first * second + (first + second) * (not isinstance(node.op, ast.MatMult))
+
+    code = re.sub(r"(?<![\w)])\.(?!\w)", "_dot_", right).replace("%in%", "/").replace(":", "@")
+    try:
+        return count(ast.parse(code.strip(), mode="eval").body) if re.search("[*/@]", code) else 0
+    except (SyntaxError, RecursionError):  # formulaic says what is wrong, if anything is.
+        return 0
 
 
 def _aliased(text: str, frame: Frame) -> str:

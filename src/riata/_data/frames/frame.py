@@ -64,7 +64,8 @@ class _PandasFrame(Frame):
         if series.dtype.name == "category":
             return Factor(tuple(series.cat.categories.tolist()), series.cat.codes.to_numpy(), True)
         if series.dtype.kind in "iuf":
-            return series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy()
+            is_masked = not isinstance(series.dtype, np.dtype) and series.hasnans
+            return series.to_numpy(float, na_value=np.nan) if is_masked else series.to_numpy()
         if series.dtype.kind in "mMc":
             raise unusable(name, series.dtype)
         try:
@@ -77,8 +78,8 @@ class _PandasFrame(Frame):
         return all(dtype.kind in "iuf" for dtype in set(self.source.dtypes.to_numpy()[places]))
 
     def _matrix(self, places: list[int]) -> Floats:
-        whole = places == list(range(len(self.names)))
-        frame = self.source if whole else self.source.iloc[:, places]
+        is_run = bool(places) and places == list(range(places[0], places[-1] + 1))  # Then a view.
+        frame = self.source.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
         if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes.to_numpy())):
             return frame.to_numpy()
         return frame.to_numpy(float, na_value=np.nan)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ..._support.memory import require_memory
 from ..._support.types import Floats, Ints, Matrix
 from ..matrix import MAX_SIDE
 from .columns import Column, Factor, as_numbers, level_name, places_among, refuse_doubtful_text
@@ -139,12 +140,18 @@ def _layers(term: Term, first: int, coded: Mapping[Variable, Any]) -> Iterator[_
         columns = columns[rows]
     for choice in itertools.product(*blocks):
         shift = sum(step for step, _ in choice)
-        yield _Layer(rows, columns + shift, math.prod(values[rows] for _, values in choice))
+        first_factor, *others = [values[rows] for _, values in choice] or [1.0]
+        yield _Layer(rows, columns + shift, math.prod(others, start=first_factor))
 
 
 def build_matrix(terms: Sequence[Term], coded: Mapping[Variable, Any], n_rows: int) -> Matrix:
     """Sparse if the dummies leave it mostly zeros."""
     starts = [0, *itertools.accumulate(term.width for term in terms)]
+    n_layers = sum(
+        math.prod(part.width for part in term.parts if part.variable.levels is None)
+        for term in terms
+    )
+    require_memory((8 * n_rows + 500) * n_layers, f"the formula's {starts[-1]} columns")
     layers = [x for term, at in zip(terms, starts, strict=False) for x in _layers(term, at, coded)]
     shape = n_rows, starts[-1]
     if shape[1] <= 4 * len(layers) or math.prod(shape) <= 10**5:

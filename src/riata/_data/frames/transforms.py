@@ -97,7 +97,8 @@ def transforms() -> dict[str, Any]:
     theirs = require("formulaic.transforms").TRANSFORMS
     plain = "abs ceil cos exp expm1 floor log10 log1p log2 max mean median min round sign sin sqrt"
     return {
-        **{name: theirs[name] for name in ("bs", "cc", "center", "cr", "poly", "scale")},
+        **{name: theirs[name] for name in ("cc", "center", "cr", "poly", "scale")},
+        "bs": stateful(functools.partial(theirs["bs"], extrapolation="extend")),  # As R's does.
         **{name: getattr(np, name) for name in [*plain.split(), "quantile", "sum", "tan"]},
         **{"np": np, "pi": np.pi, "Inf": np.inf, "TRUE": True, "FALSE": False},
         **{"C": factor, "factor": factor, "relevel": relevel, "cut": cut},
