@@ -79,7 +79,7 @@ def test_assess_and_compare_agree_with_cross_validation(d, family, measure):
         for k in range(5)
     ]
     assert_allclose(np.mean([getattr(score, measure) for score in scores]), cv.mean[0])
-    compared = riata.compare({"a": fit}, d.X, y, folds=FOLDS, family=family, measure=measure)
+    compared = riata.compare({"a": fit}, d.X, y, folds=FOLDS, measure=measure)
     assert_allclose([compared.mean, compared.se], [cv.mean, cv.se])
 
 

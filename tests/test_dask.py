@@ -232,6 +232,7 @@ def test_penalties_and_folds_share_passes():
         (lambda X, y: riata.cv_path(X, y > 3, family="binomial", measure="auc"), "in memory"),
         (lambda X, y: riata.cv_path(X, y, folds=[([0], [1])]), "folds must be a count"),
         (lambda X, y: riata.rigorous_lasso(X, y), "compute it first"),
+        (lambda X, y: riata.lasso_effect("y ~ .", dd.from_pandas(people(), 2), "w"), "compute it"),
         (
             lambda X, y: riata.fit_path("y ~ scale(age)", dd.from_pandas(people(), 2)),
             "all the rows",

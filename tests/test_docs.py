@@ -25,7 +25,7 @@ def run(examples):
 def test_docstrings(name):
     d = base()
     names = {"riata": riata, "np": np, "X": d.X, "y": d.y, "labels": d.yb}
-    assert PUBLIC[name].__doc__
+    assert ">>>" in PUBLIC[name].__doc__
     for examples in doctest.DocTestFinder().find(PUBLIC[name], name, globs=names):
         run(examples)
 

@@ -147,3 +147,17 @@ def test_bad_formulas(formula, message):
 def test_a_value_outside_a_cut_is_an_unseen_level():
     with pytest.raises(ValueError, match=r"'cut\(x, 5\)' has the level '9, outside the breaks'"):
         riata.fit_glm("y ~ cut(x, 5)", F).predict(pd.DataFrame({"x": [2, 9]}))
+
+
+def test_a_third_argument_is_never_taken_for_an_output():
+    frame = people()
+    expected = riata.fit_glm(frame[["x", "z", "k"]].max(axis=1), frame.y)
+    assert_allclose(riata.fit_glm("y ~ pmax(x, z, k)", frame).coef, expected.coef)
+    with pytest.raises(ValueError, match="sqrt takes 1 argument"):
+        riata.fit_glm("y ~ sqrt(x, k)", frame)
+
+
+def test_a_spline_goes_on_past_the_training_range():
+    frame = people()
+    cubic, spline = (riata.fit_glm(f"y ~ {t}", frame) for t in ("poly(x, 3)", "bs(x, df=3)"))
+    assert_allclose(spline.predict({"x": [0, 9]}), cubic.predict({"x": [0, 9]}))

@@ -5,6 +5,7 @@ import io
 import warnings
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -120,6 +121,7 @@ terms = st.recursive(
 noise = st.text("xygk~+-*:/^()`'\",.[]{}=_ 01\\\n\0#$%@!", max_size=12)
 
 
+@pytest.mark.filterwarnings("ignore:Degrees of freedom", "ignore:Mean of empty slice")
 @MANY
 @given(
     st.builds("{} ~ {}".format, st.just("y") | terms, terms) | noise | noise.map("y ~ {}".format)

@@ -70,6 +70,11 @@ def test_a_plain_fit_to_far_more_columns_than_rows_keeps_the_first_that_it_can()
     assert_allclose(fit.predict(X), y)
 
 
+def test_a_vast_group_is_refused():
+    with pytest.raises(ValueError, match="groups.*at most 5000"):
+        riata.fit_path(sparse.eye_array(3, 50_000), [0, 1, 2], groups=np.zeros(50_000))
+
+
 def test_a_side_past_two_to_the_31_is_refused():
     for X in (np.broadcast_to(1.0, (2**31, 2)), sparse.coo_array((2, 2**31))):
         with pytest.raises(ValueError, match="at most 2147"):

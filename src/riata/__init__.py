@@ -6,9 +6,10 @@ A method returns a family of candidate fits, and picking one gives a `Model`.
 from . import families
 from ._assessment.assess import assess
 from ._assessment.compare import compare
+from ._paths.convert_lambda import convert_lambda
 from ._paths.cv_path import cv_path
 from ._paths.fit_path import fit_path
-from ._paths.fit_ridge import convert_lambda, fit_ridge
+from ._paths.fit_ridge import fit_ridge
 from ._plots.coefficients import plot_coefficients
 from ._plots.subsets import plot_subsets
 from ._regression.fit_glm import fit_glm

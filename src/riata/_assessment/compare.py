@@ -1,31 +1,25 @@
 from collections.abc import Mapping
-from copy import deepcopy
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._data.dataset import Dataset, dataset_of
-from .._data.encoded import with_encoding
-from .._data.frames.frame import as_frame
+from .._data.dataset import dataset_of
 from .._data.labels import as_labels
-from .._data.matrix import as_matrix, require_finite
-from .._data.missing import take_rows
-from .._data.numbers import as_array, as_reals, normalised
-from .._data.sources import Source, read_like, read_source
+from .._data.matrix import require_finite
+from .._data.numbers import as_array, normalised
+from .._data.sources import Source, read_source
 from .._results.comparison import Comparison
-from .._scoring.folds import Folds, Split, is_per_row, make_folds, random_order, row_numbers
-from .._scoring.measures import Measure, measure_for
+from .._scoring.folds import Folds, is_per_row, make_folds
+from .._scoring.measures import measure_for
 from .._scoring.scores import FoldScore, pool_scores
-from .._support.arguments import generator_of, number
 from .._support.progress import Progress
-from .._support.types import Floats, Ints
+from .._support.types import Floats
 from ..families import Binomial, Family, Gaussian, Multinomial, _resolve
-from .methods import Task, held_out_link, is_estimator
-
-_MOST_DENSE = 2**26  # Entries. Not every estimator takes sparse columns.
-_JACKKNIFE_GROUPS = 40
+from .holdout import read_test, row_errors
+from .methods import held_out_link, is_estimator
+from .task import new_task, own_copy
 
 
 def compare(
@@ -65,8 +59,8 @@ def compare(
         The rows to hold out: a share to draw at random, a mask, their numbers or the name of a 0/1
         column. Or else more rows: a frame with the formula's columns, or a tuple (X, y).
     family : optional
-        By default binomial if y has two values, multinomial if it is text or a method is a
-        classifier, and otherwise gaussian.
+        By default the one that any partial functions name; or else binomial if y has two values,
+        multinomial if it is text or a method is a classifier, and otherwise gaussian.
     measure : str, optional
         As for `cv_path`. By default "class" for classes, "concordance" for survival, "mse" for the
         gaussian family and otherwise "deviance".
@@ -108,7 +102,7 @@ def compare(
         made = make_folds(folds, repeats, seed, data, family)
         splits, held, reported = made.splits, data, made.reported
     else:
-        split, held = _test_rows(
+        split, held = read_test(
             test, seed, y if isinstance(y, str) else None, per_row, data, family
         )
         splits, reported = [split], split.test
@@ -117,13 +111,13 @@ def compare(
     with Progress(progress, "compare", scores.size) as bar:
         for turn, split in enumerate(splits):
             rows = split.test[held.weights[split.test] > 0]
-            task = _task(source, data, split, held, rows, is_sparse, family, scorer.name)
+            task = new_task(source, data, split, held, rows, is_sparse, family, scorer.name)
             etas = []
             for place, (name, method) in enumerate(methods.items() if len(rows) else ()):
                 with bar.task(lambda: 0):
                     bar.draw()
                     try:
-                        eta, sizes[place, turn] = held_out_link(method, _own_copy(task, data))
+                        eta, sizes[place, turn] = held_out_link(method, own_copy(task, data))
                     except Exception as error:
                         error.add_note(f"This is from methods[{name!r}].")
                         raise
@@ -139,7 +133,7 @@ def compare(
     else:
         if np.isnan(mean := scores[:, 0]).all():
             raise ValueError("test has no pair of rows that the measure can rank")
-        best, errors = int(np.argmin(scorer.sign * mean)), _row_errors(scorer, *outcome)
+        best, errors = int(np.argmin(scorer.sign * mean)), row_errors(scorer, *outcome)
         se, gaps = np.hypot.reduce(errors, axis=1), np.hypot.reduce(errors - errors[best], axis=1)
         design = f"{len(rows)} test rows"
     fields = names[best], gaps, scores, sizes.mean(axis=1), reported, design, len(data.dropped)
@@ -147,6 +141,10 @@ def compare(
 
 
 def _guess_family(source: Source, methods: Mapping[str, Any]) -> Family:
+    bound = [getattr(method, "keywords", {}).get("family") for method in methods.values()]
+    named = [_resolve(family) for family in bound if family is not None]
+    if named and all(family == named[0] for family in named):
+        return named[0]
     y = as_array("y", source.vectors["y"])
     if y.ndim == 0 or y.size != len(y):
         return Gaussian()
@@ -161,90 +159,5 @@ def _guess_family(source: Source, methods: Mapping[str, Any]) -> Family:
     return Multinomial() if classifies else Gaussian()
 
 
-def _test_rows(
-    test: Any, seed: Any, y: str | None, per_row: dict[str, Any], data: Dataset, family: Family
-) -> tuple[Split, Dataset]:
-    """The split, and the data that its test rows are in."""
-    n_rows = len(data.y)
-    if as_frame(test) is not None or (isinstance(test, tuple) and np.ndim(test[0]) != 0):
-        if not all(given is None or isinstance(given, str) for given in per_row.values()):
-            raise ValueError("test has rows of its own, so weights and the like must name columns")
-        X, y = test if isinstance(test, tuple) else (test, y)
-        # A level that only these rows have would get a column of zeros, and so no coefficient.
-        source = read_like(data.recipe, X, y, per_row, "baseline")
-        held = dataset_of(source, family, held_out=True, classes=data.classes)
-        require_finite(held.X)
-        return Split("test", np.arange(len(held.y)), np.arange(n_rows)), held
-    if isinstance(test, str):
-        marks = as_reals("test", data.labels["test"])
-        if not np.isin(marks, (0, 1)).all():
-            raise ValueError(f"test names {test!r}, which must hold only 0 and 1, or booleans")
-        rows = np.flatnonzero(marks)
-    elif np.ndim(test) == 0:
-        order = random_order(data, family, generator_of(seed))
-        size = max(round(number("test", test, 0, 1) * len(order)), 1)
-        rows = np.sort(order[((np.arange(size) + 0.5) * len(order) / size).astype(np.intp)])
-    else:
-        rows = row_numbers(test, n_rows + len(data.dropped), data.dropped, "test")
-        if (np.diff(rows) == 0).any():
-            raise ValueError("test lists a row twice; a mask must hold booleans")
-    split = Split("test", rows)
-    weights = split.training_weights(data.weights)
-    if np.count_nonzero(data.weights[rows]) < 2 or not weights.any():
-        raise ValueError("test must hold out two rows or more, and leave some to train on")
-    family.check_training_rows(data, weights, "test")
-    return split, data
-
-
-def _task(
-    source: Source,
-    data: Dataset,
-    split: Split,
-    held: Dataset,
-    rows: Ints,
-    is_sparse: bool,
-    family: Family,
-    measure: str,
-) -> Task:
-    n_rows = len(data.y)
-    train = np.delete(np.arange(n_rows), split.test) if split.train is None else split.train
-    train = train[data.weights[train] > 0]
-    X, new_X = as_matrix(data.X[train]), as_matrix(held.X[rows])
-    if sparse.issparse(X) and not is_sparse and n_rows * data.n_columns <= _MOST_DENSE:
-        X, new_X = X.toarray(), new_X.toarray() if sparse.issparse(new_X) else new_X
-    given = source.vectors | {"offset": data.offset}
-    y, *vectors = (
-        None if given[role] is None else as_array(role, take_rows(role, given[role], train, n_rows))
-        for role in ("y", "weights", "offset", "strata")
-    )
-    assert y is not None
-    y = y[:, 0] if y.shape[1:] == (1,) else y
-    y = np.array(y.tolist()) if y.dtype == object else y
-    roles = zip(("weights", "offset", "strata"), vectors, strict=True)
-    per_row = {role: vector for role, vector in roles if vector is not None}
-    offset = None if held.offset is None else held.offset[rows]
-    return Task(X, y, per_row, new_X, offset, family, data.classes, measure)
-
-
-def _own_copy(task: Task, data: Dataset) -> Task:
-    """A method may write to its arguments, as a scaler with copy=False does."""
-    X = with_encoding(deepcopy(task.X), data.recipe.encoding)
-    per_row = {role: vector.copy() for role, vector in task.per_row.items()}
-    return task._replace(X=X, y=task.y.copy(), per_row=per_row, new_X=deepcopy(task.new_X))
-
-
 def _over_folds(scores: Floats, folds: Folds) -> tuple[Floats, Floats]:
     return pool_scores([FoldScore(own, 0 * own) for own in scores.T], folds, "fold")
-
-
-def _row_errors(measure: Measure, family: Family, y: Floats, eta: Floats, shares: Floats) -> Floats:
-    """For each method, terms whose root sum of squares is its score's standard error."""
-    n_rows = len(shares)
-    if measure.row_loss is not None:
-        losses = measure.losses(family, y, eta)
-        return (losses - (losses @ shares)[:, None]) * shares * np.sqrt(n_rows / (n_rows - 1))
-    groups = np.arange(n_rows) % _JACKKNIFE_GROUPS  # A score of pairs needs the jackknife.
-    without = [normalised(shares * (groups != group)) for group in np.unique(groups)]
-    scores = np.array([measure.score(family, y, eta, weights)[0] for weights in without])
-    scores = scores[~np.isnan(scores[:, 0])].T
-    return (scores - scores.mean(axis=1, keepdims=True)) * np.sqrt(1 - 1 / scores.shape[1])

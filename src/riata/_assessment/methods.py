@@ -1,7 +1,7 @@
 """Fits one method of a comparison, and gets its predictions on the scale of the link."""
 
 import inspect
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,21 +12,9 @@ from .._results.path import Path
 from .._results.ridge import RidgePath
 from .._results.subsets import Subsets
 from .._support.extras import require
-from .._support.types import Floats, Labels, Matrix
-from ..families import Binomial, ExponentialFamily, Family, Gaussian
-
-
-class Task(NamedTuple):
-    """What every method is given."""
-
-    X: Matrix
-    y: Any
-    per_row: dict[str, Any]  # Weights, offset and strata, where there are any.
-    new_X: Matrix
-    new_offset: Floats | None
-    family: Family
-    classes: Labels | None
-    measure: str
+from .._support.types import Floats, Labels
+from ..families import Binomial, ExponentialFamily, Gaussian
+from .task import Task
 
 
 def is_estimator(method: Any) -> bool:

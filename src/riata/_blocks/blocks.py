@@ -13,7 +13,8 @@ from .._data.labels import as_labels, declared_levels
 from .._data.matrix import as_matrix
 from .._data.missing import missing_in, refuse_missing_rows, take_rows
 from .._data.numbers import as_array, as_reals
-from .._data.sources import Recipe, named_column, read_like
+from .._data.recipe import Recipe, named_column
+from .._data.sources import read_like
 from .._scoring.folds import random_order
 from .._support.extras import require
 from .._support.threads import serial_blas

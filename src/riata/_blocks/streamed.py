@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.dataset import Census, Dataset, read_dataset
 from .._data.qr import Design, square_triangle
-from .._data.sources import Recipe
+from .._data.recipe import Recipe
 from .._scoring.folds import Folds, Split, is_per_row, make_folds
 from .._support.arguments import choice, count, flag, generator_of
 from .._support.extras import require

@@ -54,6 +54,8 @@ include "quadratic/blocks.pxi"
 include "quadratic/factored.pxi"
 include "quadratic/grouped.pxi"
 include "quadratic/swept.pxi"
+include "quadratic/dense_sweeps.pxi"
+include "quadratic/sparse_sweeps.pxi"
 
 include "path/acceleration.pxi"
 include "path/curvature.pxi"

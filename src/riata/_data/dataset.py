@@ -11,7 +11,8 @@ from .._support.types import Bools, Floats, Ints, Labels, Matrix
 from .matrix import as_matrix, require_finite, require_room, summarise
 from .numbers import normalised, row_matrix, row_weights, weighted_mean
 from .qr import Design
-from .sources import Recipe, Source, read_source
+from .recipe import Recipe
+from .sources import Source, read_source
 
 _READ_HERE = ("y", "weights", "offset", "strata")
 

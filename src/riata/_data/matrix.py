@@ -18,8 +18,6 @@ def as_matrix(X: Any, n_columns: int = 1) -> Matrix:
 
     A vector is one row if `n_columns` says so, and otherwise one column.
     """
-    if hasattr(X, "__dask_graph__"):
-        raise ValueError("X is a Dask collection, which this does not take: compute it first")
     if not sparse.issparse(X):
         X = as_reals("X", X)
     if X.ndim == 1:

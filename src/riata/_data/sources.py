@@ -1,6 +1,6 @@
 """From arrays, a frame, or a formula and a frame, to a matrix and the vectors that go with it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,58 +8,16 @@ import numpy as np
 from .._support.arguments import choice
 from .._support.types import Floats, Ints, Matrix
 from .encoded import encoding_of
-from .encoding import Encoding
-from .frames.columns import Column, as_numbers, missing_rows
+from .frames.columns import missing_rows
 from .frames.encoding import NamedEncoding, learn_encoding, missing_in_matrix, read_columns
 from .frames.expression import Expression
 from .frames.formula import Formula, all_columns, parse_formula
 from .frames.frame import Frame, as_frame
 from .matrix import as_matrix
 from .missing import complete_rows, missing_in, take_rows
-from .numbers import row_matrix
+from .recipe import Recipe, joined_response, named_column
 
 _NONE_DROPPED = np.empty(0, np.intp)
-
-
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    """How to read other rows as the training rows were read."""
-
-    encoding: Encoding
-    intercept: bool
-    offset: str | bool = False  # The column that the argument named, or whether it was given.
-    response: tuple[Expression, ...] = ()
-    centred: bool = True  # Whether a shift of a column changes nothing.
-    n_outputs: int = 1
-    strata: str | None = None  # The column that the argument named.
-
-    @property
-    def frame_columns(self) -> set[str]:
-        """Those of a frame that the design and the response are made from."""
-        return self.encoding.frame_columns.union(*(part.names for part in self.response))
-
-    def read_response(self, frame: Frame | None) -> Column:
-        if frame is None or not self.response:
-            raise ValueError("y is needed, unless the model was fitted from a formula")
-        columns = read_columns(frame, self.response)
-        return _joined({part: part.evaluate(columns) for part in self.response})
-
-    def design(self, X: Any, offset: Any, unseen: str) -> tuple[Matrix, Floats | None]:
-        """The design and the whole offset of new rows."""
-        matrix, own = self.encoding.transform(X, choice("unseen", unseen, ("error", "baseline")))
-        frame = as_frame(X)
-        if offset is None and isinstance(self.offset, str) and frame is not None:
-            offset = self.offset
-        if offset is None:
-            if self.offset is not False:
-                raise ValueError("offset is needed to predict, since the model was fitted with one")
-            return matrix, own
-        if own is not None and self.offset is False:
-            raise ValueError("offset is already in the formula, which reads it from the frame")
-        given = row_matrix(
-            "offset", named_column("offset", offset, frame), matrix.shape[0], self.n_outputs
-        )
-        return matrix, given if own is None else given + own
 
 
 class Source(NamedTuple):
@@ -154,14 +112,6 @@ def role_of_offset(offset: Any) -> str | bool:
     return offset if isinstance(offset, str) else offset is not None
 
 
-def named_column(role: str, given: Any, frame: Frame | None) -> Any:
-    if not isinstance(given, str):
-        return given
-    if frame is None or given not in frame:
-        raise ValueError(f"{role} names {given!r}, which is not a column of a frame")
-    return frame.column(given)
-
-
 def _require_aligned(data: Any, vectors: dict[str, Any]) -> None:
     """Rows go by position, which pandas users would not expect of the same index reordered."""
     index: Any = getattr(data, "index", None)
@@ -219,12 +169,6 @@ def _from_terms(
         columns = {name: column[kept] for name, column in columns.items()}
     encoding, matrix, own_offset = learn_encoding(formula, columns, frame.n_rows - len(dropped))
     if formula.response:
-        vectors["y"] = _joined({part: part.learn(columns) for part in formula.response})
+        vectors["y"] = joined_response({part: part.learn(columns) for part in formula.response})
     recipe = Recipe(encoding, formula.intercept, offset, tuple(formula.response))
     return Source(matrix, own_offset, vectors, recipe, dropped)
-
-
-def _joined(response: dict[Expression, Column]) -> Column:
-    if len(response) == 1:
-        return next(iter(response.values()))
-    return np.column_stack([as_numbers(part.label, values) for part, values in response.items()])

@@ -39,7 +39,7 @@ def fit_path(
 ) -> Path:
     """Fit the lasso, ridge or elastic net at each of a sequence of penalties.
 
-    With weights w that sum to 1, and b the coefficients of the standardised columns, minimises
+    With weights w that sum to 1, and b the coefficients of the standardised columns, minimises::
 
         sum(w * deviance) / 2 + lambda * sum(v * (l1_ratio |b| + (1 - l1_ratio) b**2 / (2 c)))
 

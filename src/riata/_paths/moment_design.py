@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from .._core import native
 from .._data.dataset import Dataset
 from .._data.moments import Moments, MomentSums
-from .._data.sources import Recipe
+from .._data.recipe import Recipe
 from .._scoring.folds import Split
 from .._support.types import Floats, Ints
 from .scaling import Scaling, response_scale, scale_columns

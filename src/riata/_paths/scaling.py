@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.limits import GREATEST_SQUARE, LEAST_SQUARE, out_of_range, require_columns_in_range
-from .._data.sources import Recipe
+from .._data.recipe import Recipe
 from .._support.caller import warn
 from .._support.types import Bools, Floats
 from .settings import Settings

@@ -8,13 +8,14 @@ import numpy as np
 from .._data.encoding import Encoding
 from .._data.groups import read_groups
 from .._data.numbers import as_reals
-from .._data.sources import Recipe
+from .._data.recipe import Recipe
 from .._support.arguments import count, flag, number
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
 
 DEFAULT_GRID_SIZE = 100
 _MAX_GRID_SIZE = 1_000_000
+_MOST_IN_GROUP = 5000  # Each group's Hessian is decomposed, in cubic time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +82,14 @@ def read_settings(
     factor, included = _read_factors(encoding, penalty_factor)
     grouping = _read_grouping(encoding, groups, factor)
     by_norm = grouping is not None or (recipe.n_outputs > 1 and family.groups_outputs)
+    if (
+        by_norm
+        and (1 if grouping is None else np.bincount(grouping).max()) * recipe.n_outputs
+        > _MOST_IN_GROUP
+    ):
+        raise ValueError(
+            f"groups: a group's columns times y's outputs may be at most {_MOST_IN_GROUP}"
+        )
     if grouping is not None and recipe.n_outputs > 1 and not family.groups_outputs:
         raise ValueError(
             "groups needs family=Multinomial(grouped=True), which keeps classes together"

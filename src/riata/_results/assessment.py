@@ -50,7 +50,7 @@ class Assessment(Result):
     confusion : array of shape (K, K)
         The weight of the rows of each true class (down) that were given each class (across).
     roc : (false_positive_rate, true_positive_rate, thresholds), or a tuple of them
-    classes, threshold, lambdas
+    classes, threshold, lambdas : as they apply
 
     Examples
     --------

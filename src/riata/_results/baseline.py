@@ -12,7 +12,7 @@ from .._data.frames.frame import as_frame
 from .._data.labels import as_labels
 from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
-from .._data.sources import named_column
+from .._data.recipe import named_column
 from .._support.types import Floats, Ints, Labels
 from ..families import Cox, Family
 

@@ -39,7 +39,7 @@ class CrossValidation(Fitted, Result):
     predictions : array of shape (n, L) or (n, L, K), or None
         With `keep_predictions`, each row's out-of-fold mean response, averaged over repeats.
     candidates : tuple of CrossValidation
-        With a list of `l1_ratio`s, the result for each.
+        With a list for `l1_ratio`, the result for each.
 
     Examples
     --------

@@ -12,7 +12,7 @@ from .._blocks.streamed import Data
 from .._core.native import DenseMatrix, Team
 from .._data.encoding import Encoding
 from .._data.matrix import linear_predictor, native_matrix, require_finite
-from .._data.sources import Recipe
+from .._data.recipe import Recipe
 from .._scoring.measures import likeliest_class
 from .._support.arguments import choice
 from .._support.types import Floats, Ints, Labels, Matrix

@@ -25,7 +25,7 @@ class RigorousLasso(Model):
     sigma, r2 : float
         The residual's standard deviation, and the share of y's variance that is explained.
     sup_score : float
-        The largest |x'(y - mean)| / sqrt(n), as R's hdm reports it. It depends on X's units.
+        The largest `abs(x @ (y - mean)) / sqrt(n)`, as R's hdm has it. It depends on X's units.
     sup_score_studentised, sup_score_p_value : float
         The test that no column has an effect, which does not.
 

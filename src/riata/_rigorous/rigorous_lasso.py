@@ -30,7 +30,7 @@ def rigorous_lasso(
 ) -> RigorousLasso:
     """Fit the lasso at the plug-in penalty of Belloni, Chernozhukov and Hansen, without folds.
 
-    The linear fit minimises RSS + lambda0 * sum(loadings * |coef|), where
+    The linear fit minimises `RSS + lambda0 * sum(loadings * abs(coef))`, where::
 
         lambda0 = 2 c sqrt(n) * (the normal quantile at 1 - gamma / (2 p))
 

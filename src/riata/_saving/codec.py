@@ -10,7 +10,7 @@ from .._data.frames.columns import level_name
 from .._data.frames.expression import Expression
 from ..families import Family
 from .archive import Archive
-from .checks import Sizes, demand
+from .checks import Sizes, demand, each, label
 from .formulas import require_storable
 from .schema import FIELDS, RULES, Loaded
 
@@ -105,7 +105,7 @@ def _decode(stored: Any, known: list[Loaded], archive: Archive) -> Any:
     demand(isinstance(content, list), "a manifest that riata wrote")
     items = _decode(content, known, archive)
     if tag == "labels":
-        return np.fromiter(items, object, len(items))
+        return np.fromiter(each(list, label)(items, {}), object, len(items))
     if tag == "range":
         return range(items[0], items[1])
     return dict(items) if tag == "dict" else _CONTAINERS[tag](items)

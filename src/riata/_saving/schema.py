@@ -17,7 +17,7 @@ from .._data.frames.encoding import NamedEncoding, TermEncoding
 from .._data.frames.expression import Expression
 from .._data.frames.terms import Part, Term, Variable
 from .._data.qr import Design
-from .._data.sources import Recipe
+from .._data.recipe import Recipe
 from .._regression.reduced import Reduced, SubsetFitter
 from .._results.assessment import Assessment, Roc
 from .._results.baseline import Baseline

@@ -12,7 +12,14 @@ _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class ConvergenceWarning(UserWarning):
-    """A fit missed its tolerance."""
+    """A fit missed its tolerance.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=riata.ConvergenceWarning):
+    ...     path = riata.fit_path(X, y)
+    """
 
 
 def _caller() -> tuple[FrameType, int]:

@@ -14,6 +14,9 @@ class Family(ABC):
     """A response distribution with its link: what a fit needs to know about the response.
 
     To add one, subclass `ExponentialFamily`. With K outputs, y is (n, K) and eta is (..., K, n).
+
+    >>> isinstance(riata.fit_glm(X, y).family, riata.families.Family)
+    True
     """
 
     name: ClassVar[str]

@@ -203,7 +203,8 @@ cdef class DenseStorage(RowStorage):
         if panel.by_rows and 12 * count > panel.n_columns:  # Every cache line is read anyway.
             task.columns, task.count = NULL, panel.n_columns
             task.out = self.scratch.of(task.count)
-        cdef double cost = self.n_window * task.count * (4 if panel.by_rows and task.columns else 0.4)
+        cdef double cost = self.n_window * task.count * (
+            4 if panel.by_rows and task.columns else 0.4)
         self.team.run(dense_dots, &task, self.team.parts_for(cost))
         if task.out != out:
             for i in range(count):

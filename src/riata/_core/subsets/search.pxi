@@ -36,7 +36,8 @@ cdef class Search(Owner):
             root = (OrthogonalNode(incumbents) if likelihood is None
                     else LikelihoodNode(incumbents, likelihood.another(own)))
             self.explorers.append(Explorer(self, root, own))
-        self.store(Task(Window(0, incumbents.max_size), 1, 0, 0, 0), incumbents.candidates.status)
+        cdef Window every_size = Window(0, incumbents.max_size)
+        self.store(Task(every_size, 1, 0, 0, 0), incumbents.candidates.status)
 
     def __dealloc__(self):
         if self.lock != NULL:

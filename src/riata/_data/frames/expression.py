@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .columns import Column, Factor, from_array
-from .transforms import factor, relevel, require_modest_size, transforms
+from .transforms import check_call, factor, relevel, transforms
 
 ALIAS = re.compile(r"\b_(\d+)_\b")
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
@@ -119,7 +119,7 @@ class Expression:
                 keywords["_state"] = self.learnt.setdefault(place, {})
             if function not in (factor, relevel):  # These keep declared levels and exact integers.
                 arguments = tuple(map(_values, arguments))
-            require_modest_size(function, arguments, keywords)
+            check_call(function, arguments, keywords)
             result = function(*arguments, **keywords)
             result = getattr(result, "__wrapped__", result)  # formulaic wraps what it returns.
             return np.column_stack(list(result.values())) if isinstance(result, dict) else result

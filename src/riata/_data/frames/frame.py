@@ -126,6 +126,8 @@ def as_frame(data: Any) -> Frame | None:
     """None if the data are no frame. A library that made them is already imported."""
     if isinstance(data, np.ndarray):
         return None
+    if hasattr(data, "__dask_graph__"):
+        raise ValueError("X is a Dask collection, which this does not take: compute it first")
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas and isinstance(data, pandas.DataFrame):
         return _PandasFrame(data, data.columns, len(data))

@@ -81,10 +81,9 @@ def _side_by_side(*columns: Any) -> Floats:
     return np.column_stack(columns).astype(np.float64)
 
 
-def require_modest_size(
-    function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
-) -> None:
-    """Of a transform whose numbers say how many columns or levels to make."""
+def check_call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    if isinstance(function, np.ufunc) and len(arguments) > function.nin:  # The next is its output.
+        raise TypeError(f"{function.__name__} takes {function.nin} argument(s)")
     if any(function is transforms()[name] for name in ("bs", "cc", "cr", "cut", "poly")):
         given = inspect.signature(function).bind_partial(*arguments, **keywords).arguments
         for name in ("breaks", "degree", "df"):
@@ -103,7 +102,12 @@ def transforms() -> dict[str, Any]:
         **{"np": np, "pi": np.pi, "Inf": np.inf, "TRUE": True, "FALSE": False},
         **{"C": factor, "factor": factor, "relevel": relevel, "cut": cut},
         **{"I": lambda x: x, "offset": lambda x: x, "cbind": _side_by_side, "Surv": _side_by_side},
-        **{"log": _log, "ceiling": np.ceil, "pmin": np.minimum, "pmax": np.maximum},
+        **{
+            "log": _log,
+            "ceiling": np.ceil,
+        },
+        "pmin": lambda *values: functools.reduce(np.minimum, values),
+        "pmax": lambda *values: functools.reduce(np.maximum, values),
         "as_numeric": lambda x: np.asarray(x, np.float64),
         "c": lambda *values: np.array(values),
         "ifelse": np.where,
