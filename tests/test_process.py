@@ -4,6 +4,7 @@ import _thread
 import gc
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -22,6 +23,14 @@ from threadpoolctl import threadpool_info
 
 import riata
 from riata._support.threads import team_of
+
+
+@pytest.fixture(autouse=True)
+def _interruptible():
+    """A shell has its background jobs ignore interrupts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def blas_threads():
