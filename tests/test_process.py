@@ -27,7 +27,8 @@ from riata._support.threads import team_of
 
 @pytest.fixture(autouse=True)
 def _interruptible():
-    """A shell has its background jobs ignore interrupts."""
+    """A shell has its background jobs ignore interrupts, and a finaliser would swallow one."""
+    gc.collect()
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)

@@ -21,7 +21,7 @@ def missing_in(values: Any, n_rows: int) -> Bools:
         array = np.asarray(values, object if isinstance(values, (list, tuple)) else None)
         found = np.ma.getmaskarray(values) if np.ma.isMaskedArray(values) else False
         if array.dtype == object:
-            found = found | np.frompyfunc(is_missing, 1, 1)(array).astype(bool)
+            found = found | np.reshape(list(map(is_missing, array.flat)), array.shape)
         elif array.dtype.kind == "f":
             found = found | np.isnan(array)
         missing |= np.broadcast_to(found, array.shape).any(axis=tuple(range(1, array.ndim)))

@@ -79,7 +79,11 @@ class _BestSubset(_Selector):
 
     def _search(self, **arguments: Any) -> Model:
         own = ("criterion", "max_size", "time_limit", "n_threads")
-        return best_model(**arguments, **{name: getattr(self, name) for name in own})
+        arguments |= {name: getattr(self, name) for name in own}
+        try:
+            return best_model(**arguments)
+        except UnboundedChoiceError:  # All separating subsets tie, so threads would pick by chance.
+            return best_model(**arguments | {"n_threads": 1})
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
