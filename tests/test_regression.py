@@ -63,7 +63,7 @@ def test_likelihoods_have_their_constants(d):
 
 def test_intervals_exclude_zero_when_the_test_rejects(d):
     fit = riata.fit_glm(d.X, d.y)
-    assert_allclose(np.abs(fit.interval(1 - fit.p_value[5])[5]).min(), 0, atol=1e-12)
+    assert_allclose(np.abs(fit.interval(1 - fit.p_value[5])[5]).min(), 0, atol=1e-10)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])

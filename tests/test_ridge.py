@@ -26,7 +26,7 @@ def direct(Z, y, w, lam, intercept=True):
     """Ridge as least squares on extra rows. The intercept is first."""
     A = np.c_[np.full(len(Z), float(intercept)), Z] * np.sqrt(w)[:, None]
     extra = np.sqrt(lam) * np.eye(Z.shape[1] + 1)[1:]
-    return np.linalg.lstsq(np.r_[A, extra], np.r_[y * np.sqrt(w), np.zeros(len(extra))])[0]
+    return np.linalg.lstsq(np.r_[A, extra], np.r_[y * np.sqrt(w), np.zeros(len(extra))], None)[0]
 
 
 @pytest.mark.parametrize("case", cases("lm_ridge"), ids=repr)

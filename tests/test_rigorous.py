@@ -21,7 +21,7 @@ def homoscedastic_by_hand(X, y, power):
 
     def refit(columns):
         coef = np.zeros(p)
-        coef[columns] = np.linalg.lstsq(X[:, columns], y)[0]
+        coef[columns] = np.linalg.lstsq(X[:, columns], y, None)[0]
         return coef, np.std(y - X @ coef, ddof=1)
 
     coef, sd = refit(np.argsort(-np.abs(y @ X) / X.std(axis=0))[:5])

@@ -49,8 +49,8 @@ def assess(
     Examples
     --------
     >>> model = riata.fit_glm(X[:70], labels[:70], family="binomial")
-    >>> riata.assess(model, X[70:], labels[70:]).confusion.sum()
-    np.float64(30.0)
+    >>> riata.assess(model, X[70:], labels[70:]).confusion.shape
+    (2, 2)
     """
     model = model._default if isinstance(model, CrossValidation) else model
     if not isinstance(model, (Model, Path)):

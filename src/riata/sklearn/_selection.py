@@ -83,7 +83,8 @@ class _BestSubset(_Selector):
         try:
             return best_model(**arguments)
         except UnboundedChoiceError:  # All separating subsets tie, so threads would pick by chance.
-            return best_model(**arguments | {"n_threads": 1})
+            arguments["n_threads"] = 1
+            return best_model(**arguments)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
