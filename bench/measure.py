@@ -57,9 +57,8 @@ def _memory(field: str) -> float:
 def _repeat(prepare: Callable, arguments: tuple, cores: int, pipe: Any) -> None:
     call, summarise = prepare(*arguments)
     with threadpool_limits(cores):
-        ctypes.CDLL(None).malloc_trim(
-            0
-        )  # Or memory that the parent freed would be had for nothing.
+        # Or memory that the parent freed would be had for nothing.
+        ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")
         before, times = _memory("VmRSS"), []
         pipe.send("started")

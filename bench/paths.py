@@ -43,15 +43,20 @@ def floor_side(problem: Problem, workload: Workload):
 
 def fastest_other(problem: Problem, workload: Workload, ours: dict, options) -> str:
     """A peer is stopped once it has taken `patience` times as long as riata."""
-    lambdas, best = ours["path"].output[0], {}
+    lambdas, best, failed = ours["path"].output[0], {}, []
 
     def run(peer: str, task: str):
         cap = options.patience * ours[task].seconds + 0.05
-        if peer == "adelie":
-            return peers.adelie(options.adelie, problem, workload, task, lambdas, cap)
-        return peers.in_python(peer, problem, workload, task, lambdas, cap)
+        try:
+            if peer == "adelie":
+                return peers.adelie(options.adelie, problem, workload, task, lambdas, cap)
+            return peers.in_python(peer, problem, workload, task, lambdas, cap)
+        except (EOFError, ChildProcessError):
+            failed.append(f"{peer} failed")
+            return None
 
-    for peer in [own for own in options.peers if own != "glmnet" and peers.can_fit(own, workload)]:
+    others = [own for own in options.peers if own != "glmnet" and peers.can_fit(own, workload)]
+    for peer in others:
         path = run(peer, "path")
         if path is not None and len(path.output[0]) == len(lambdas):
             is_near = kkt(problem, workload, *path.output) <= NEAR_OPTIMAL
@@ -60,16 +65,15 @@ def fastest_other(problem: Problem, workload: Workload, ours: dict, options) -> 
                 cv = run(peer, "cv")
                 ratios.append(cv.seconds / ours["cv"].seconds if cv else np.inf)
             best[peer + " (inexact)" * (not is_near)] = ratios
-    if not best:
-        return f"over {options.patience:g}x" if set(options.peers) - {"glmnet"} else ""
-    shown = {min(best, key=best.get), min(best, key=lambda peer: ("(" in peer, best[peer]))}
-    return "; ".join(
-        f"{peer} "
-        + ", ".join(
-            f"{r:.1f}x" if r < np.inf else f"over {options.patience:g}x" for r in best[peer]
-        )
-        for peer in sorted(shown, key=best.get)
-    )
+    beyond = f"over {options.patience:g}x"
+    cells = [beyond] if others else []
+    if best:
+        shown = {min(best, key=best.get), min(best, key=lambda peer: ("(" in peer, best[peer]))}
+        cells = [
+            f"{peer} " + ", ".join(f"{r:.1f}x" if r < np.inf else beyond for r in best[peer])
+            for peer in sorted(shown, key=best.get)
+        ]
+    return "; ".join(cells + failed)
 
 
 def glmnet_as_exact(problem: Problem, workload: Workload, seconds: float, cap: float) -> str:

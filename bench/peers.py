@@ -144,7 +144,7 @@ def _glum(own: Standardised, workload: Workload):
 
     family = workload.family.replace("gaussian", "normal")
     model = GeneralizedLinearRegressor(
-        family=family, l1_ratio=workload.l1_ratio, alpha=own.alphas, alpha_search=True
+        family=family, l1_ratio=workload.l1_ratio, alpha=list(own.alphas), alpha_search=True
     )
     Z = sparse.csc_matrix(own.Z) if sparse.issparse(own.Z) else own.Z
     model.fit(Z, own.y, sample_weight=own.weights)

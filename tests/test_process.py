@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import dask
@@ -25,13 +26,31 @@ import riata
 from riata._support.threads import team_of
 
 
-@pytest.fixture(autouse=True)
-def _interruptible():
-    """A shell has its background jobs ignore interrupts, and a finaliser would swallow one."""
-    gc.collect()
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
+@contextmanager
+def interrupted_after(seconds):
+    """Python loses an interrupt that lands in a finaliser, so as a user would, this tries again."""
+    done, n_threads = threading.Event(), threading.active_count()
+
+    def press():
+        wait = seconds
+        while not done.wait(wait):
+            _thread.interrupt_main()
+            wait = 10
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
+    presser, start = threading.Thread(target=press), time.monotonic()
+    gc.disable()
+    presser.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        done.set()
+        presser.join()
+        gc.enable()
+        signal.signal(signal.SIGINT, before)
+    assert time.monotonic() - start < 30  # Left alone, each takes minutes.
+    assert threading.active_count() <= n_threads
 
 
 def blas_threads():
@@ -50,16 +69,13 @@ def blas_threads():
         (lambda X, y, family, **options: riata.best_subsets(X, y, **options), {}),
     ],
 )
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_an_interrupt_stops_a_long_fit_and_its_threads(call, options, n_threads):
     X, y = simulate(0, 2000, 300, "binomial")
-    before, settings = threading.active_count(), blas_threads()
-    timer, start = threading.Timer(0.5, _thread.interrupt_main), time.monotonic()
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
+    settings = blas_threads()
+    with interrupted_after(0.5):
         call(X, y, family="binomial", n_threads=n_threads, **options)
-    timer.join()
-    assert time.monotonic() - start < 10  # Left alone, each takes minutes.
-    assert (threading.active_count(), blas_threads()) == (before, settings)
+    assert blas_threads() == settings
 
 
 def blas_threads_in_a_fit():
@@ -143,12 +159,8 @@ def test_the_floating_point_mode_is_left_as_found():
 
 def test_an_interrupt_stops_a_fit_on_dask_and_its_threads():
     X, y = simulate(0, 20_000, 30, "binomial")
-    before, timer = threading.active_count(), threading.Timer(1, _thread.interrupt_main)
-    timer.start()
-    with dask.config.set(scheduler="synchronous"), pytest.raises(KeyboardInterrupt):
-        riata.cv_path(da.from_array(X, (500, -1)), y, family="binomial", repeats=3)
-    timer.join()
-    assert threading.active_count() == before
+    with dask.config.set(scheduler="synchronous"), interrupted_after(1):
+        riata.cv_path(da.from_array(X, (100, -1)), y, family="binomial", repeats=3)
 
 
 @pytest.mark.measures_memory

@@ -19,8 +19,9 @@ import riata.sklearn as ours
 ESTIMATORS = [getattr(ours, name)() for name in ours.__all__]
 
 
-# scikit-learn's toy classes are often separable.
+# scikit-learn's toy classes are often separable, or tiny.
 @pytest.mark.filterwarnings("ignore:the classes are separable:riata.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore:The least populated class")
 @parametrize_with_checks(ESTIMATORS)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -23,8 +23,9 @@ cdef class Candidates:
         cdef const int[::1] group = np.arange(len(forced), dtype=np.intc).repeat(np.diff(starts))
         cdef const signed char[::1] status = np.where(forced, IN, FREE).astype(np.byte)
         self.arrays = data, least, starts, group, status
-        self.data, self.least, self.starts = &data[0, 0], &least[0], &starts[0]
-        self.group, self.status = &group[0], <const char *>&status[0]
+        self.data, self.starts = &data[0, 0], &starts[0]
+        if self.n_columns:
+            self.least, self.group, self.status = &least[0], &group[0], <const char *>&status[0]
 
     cdef inline const double *column(self, isize j) noexcept nogil:
         return self.data + j * self.n_rows
