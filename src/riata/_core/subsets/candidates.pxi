@@ -20,12 +20,15 @@ cdef class Candidates:
     def __init__(self, const double[::1, :] data, const double[::1] least,
                  const int[::1] starts, const signed char[::1] forced):
         self.n_rows, self.n_columns, self.n_groups = len(data), len(least), len(forced)
-        cdef const int[::1] group = np.arange(len(forced), dtype=np.intc).repeat(np.diff(starts))
-        cdef const signed char[::1] status = np.where(forced, IN, FREE).astype(np.byte)
+        # A spare entry in each keeps the pointers valid where there is no column.
+        least = np.pad(least, (0, 1))
+        cdef const int[::1] group = np.pad(
+            np.arange(len(forced), dtype=np.intc).repeat(np.diff(starts)), (0, 1))
+        cdef const signed char[::1] status = np.pad(
+            np.where(forced, IN, FREE).astype(np.byte), (0, 1))
         self.arrays = data, least, starts, group, status
-        self.data, self.starts = &data[0, 0], &starts[0]
-        if self.n_columns:
-            self.least, self.group, self.status = &least[0], &group[0], <const char *>&status[0]
+        self.data, self.least, self.starts = &data[0, 0], &least[0], &starts[0]
+        self.group, self.status = &group[0], <const char *>&status[0]
 
     cdef inline const double *column(self, isize j) noexcept nogil:
         return self.data + j * self.n_rows
