@@ -1,4 +1,4 @@
-"""Problems large enough to be steered by the 16-bit sketch are still solved exactly."""
+"""Problems large enough to be screened or steered by a sketch are still solved exactly."""
 
 import numpy as np
 import pytest
@@ -68,3 +68,12 @@ def test_a_large_least_squares_fit_keeps_its_digits(noise):
     assert_allclose(
         riata.best_subsets(X, y).rss[-1], expected[1], rtol=1e-10 if noise == 1 else 1e-4
     )
+
+
+@pytest.mark.parametrize("layout", ["F8", "C8", "F4", "C4"])
+@pytest.mark.parametrize("name", ["gaussian", "logit"])
+@pytest.mark.parametrize("n", [9, 33, 64, 65, 129, 1025, 2049, 9000, 45_000])
+def test_every_proportion(n, name, layout):
+    """Rows and columns go in batches, and either may be fewer than a batch of the other."""
+    X, y = problem(name, n, n, 140_000 // n)
+    fit(name, np.asarray(X, "f" + layout[1], order=layout[0]), y, n_threads=2)

@@ -51,7 +51,7 @@ cdef struct SketchPass:
     bint is_fine
     int8_t *codes
     double *measures
-    const double *ones
+    const double *ones  # The scales of both the rows and a batch of columns.
     double *scratch
     void *team
 
@@ -106,9 +106,11 @@ cdef class DenseSketch(Sketch):
         cdef Owner memory = Owner()
         cdef Panel panel = matrix.less(self.centre)
         cdef int parts = team.parts_for(self.n_rows * matrix.n_columns)
+        cdef isize width = sketch_width(&panel)
         cdef SketchPass task = SketchPass(
-            panel, self.length, is_fine, self.codes, self.measures, memory.filled(self.length, 1),
-            memory.doubles(parts * sketch_width(&panel) * (self.length + 8)), <void *>team)
+            panel, self.length, is_fine, self.codes, self.measures,
+            memory.filled(max(self.length, width), 1),
+            memory.doubles(parts * width * (self.length + 8)), <void *>team)
         with nogil:
             team.run(encode_columns, &task, parts)
 
