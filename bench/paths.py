@@ -86,18 +86,17 @@ def glmnet_as_exact(problem: Problem, workload: Workload, seconds: float, cap: f
 
 
 def measure(name: str, workload: Workload, options: argparse.Namespace) -> dict[str, float]:
-    problem, tasks = make_problem(workload, options.seed), options.tasks
+    problem = make_problem(workload, options.seed)
 
-    def time_riata(cores: int) -> dict:
-        return {
-            task: time_python(riata_side, problem, workload, task, cores, cores=cores, cap=600)
-            for task in tasks
-        }
+    def time_riata(task: str, cores: int):
+        return time_python(riata_side, problem, workload, task, cores, cores=cores, cap=600)
 
-    ours, ratios, cells = time_riata(1), {}, {"path": "", "cv": ""}
+    ours, ratios, cells = {"path": time_riata("path", 1)}, {}, {"path": "", "cv": ""}
+    if ours["path"].seconds < options.cv_under:
+        ours["cv"] = time_riata("cv", 1)
     seconds, residuals = ours["path"].seconds, [kkt(problem, workload, *ours["path"].output)]
-    for task in tasks if "glmnet" in options.peers else ():
-        cap = max(options.cap, 3 * ours[task].seconds)
+    for task in ours if "glmnet" in options.peers else ():
+        cap = max(options.cap, 2 * ours[task].seconds)
         theirs = peers.glmnet(problem, workload, task, cap)
         ratios[task] = (theirs.seconds if theirs else cap) / ours[task].seconds
         cells[task] = "over " * (theirs is None) + f"{ratios[task]:.1f}x"
@@ -107,7 +106,7 @@ def measure(name: str, workload: Workload, options: argparse.Namespace) -> dict[
                 cells[task] += f" ({length} of {len(ours[task].output[0])} λ)"
     X = problem.X
     megabytes = (X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes) / 2**20
-    shared = time_riata(all_cores()) if options.threads else {}
+    shared = {task: time_riata(task, all_cores()) for task in ours if options.threads}
     print_row(
         name if name in WORKLOADS or name in REAL else workload,
         f"{seconds:.3g}",
@@ -134,7 +133,7 @@ def main() -> None:
         "--seed", type=int, default=0, help="of the data, and of the 40 fresh shapes"
     )
     parser.add_argument(
-        "--no-cv", dest="tasks", action="store_const", const=["path"], default=["path", "cv"]
+        "--cv-under", type=float, default=np.inf, help="skip CV where a path takes more seconds"
     )
     parser.add_argument(
         "--peers", nargs="*", choices=["glmnet", "sklearn", "celer", "glum"], default=["glmnet"]
