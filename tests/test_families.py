@@ -258,3 +258,13 @@ def test_a_family_written_in_python_matches_the_compiled_one_and_may_raise(d):
     assert_allclose(ours.mean, riata.cv_path(d.X, y, family="poisson", **options).mean)
     with pytest.raises(KeyError, match="mine"):
         riata.fit_path(d.X, y, family=Broken())
+
+
+@pytest.mark.parametrize("name", ["multinomial", "grouped"])
+def test_ridge_on_classes_with_too_many_correlated_columns_to_factor(name):
+    X, y = problem(name, 149, 23, 7646)
+    options = {"family": FAMILIES[name], "l1_ratio": 0, "n_lambdas": 20}
+    assert worst_violation(riata.fit_path(X, y, **options), name, X, y, l1_ratio=0) <= 1e-4
+    if name == "multinomial":
+        options |= {"lambda_min_ratio": 0.5, "lower": -0.002}
+        assert riata.fit_path(X[:, :4100], y, **options).coefs.min() == -0.002

@@ -11,7 +11,7 @@ cdef class Curvature(Owner):
 
     cdef Storage storage
     cdef RowStorage rows, single
-    cdef bint grouped
+    cdef bint grouped, has_classes
     cdef FactoredQuadratic factored
     cdef SweptQuadratic swept
     cdef double *weights
@@ -31,7 +31,7 @@ cdef class Curvature(Owner):
             self.single = (<StackedStorage>storage).single if is_stacked else storage
             is_easy = penalty.l1_ratio == 0 or isinstance(self.single, SparseStorage)
             self.sweeps = 6 if is_easy else 30
-            self.caution = 1
+            self.caution, self.has_classes = 1, isinstance(self.rows.family, Softmax)
 
     cdef double factored_cost(self) noexcept nogil:
         cdef double size = self.storage.work.size
@@ -134,7 +134,23 @@ cdef class Curvature(Owner):
                             self.rebuild_cost(False) + self.factored_cost(), out)
         self.wasted_by_sweeps = max(
             self.wasted_by_sweeps + self.swept.spent - self.factored_cost(), 0.0)
+        if self.has_classes:
+            self.centre_classes(out)
         return 0
+
+    cdef void centre_classes(self, double *coef) noexcept nogil:
+        """A shift of a column's coefficients for all classes leaves the loss alone, which sweeps
+        cannot see. Under ridge or a norm, the best shift centres them."""
+        cdef isize k, count = self.rows.n_outputs, s = self.storage.work.lead
+        cdef const Term *term
+        cdef double mean
+        while s < self.storage.work.size:
+            term = &self.storage.work.term[s]
+            if (self.grouped or term.l1 == 0) and term.lower == -INFINITY == -term.upper:
+                mean = sum_of(coef + s, count) / count
+                for k in range(s, s + count):
+                    coef[k] -= mean
+            s += count
 
     cdef int retain(self, const int *kept, isize count) except -1 nogil:
         if not self.built:
