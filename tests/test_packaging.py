@@ -39,17 +39,8 @@ class Environment:
         run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=folder)
 
     def install(self, *what):
-        run(
-            sys.executable,
-            "-m",
-            "pip",
-            "--python",
-            self.python,
-            "install",
-            "-q",
-            *what,
-            cwd=self.folder,
-        )
+        pip = sys.executable, "-m", "pip", "--python", self.python
+        run(*pip, "install", "-q", *what, cwd=self.folder)
 
     def run(self, code):
         run(self.python, "-I", "-c", JOB + code, cwd=self.folder)
@@ -88,7 +79,7 @@ else:
 
 def test_an_install_from_a_git_url(tmp_path):
     environment = Environment(tmp_path)
-    environment.install(f"riata @ git+{ROOT.as_uri()}", UNOPTIMISED)
+    environment.install(f"git+{ROOT.as_uri()}", UNOPTIMISED)
     environment.run("import riata; job(riata)")
 
 
