@@ -12,6 +12,7 @@ from ..families import Family
 from .archive import Archive
 from .checks import Sizes, demand, each, label
 from .formulas import require_storable
+from .migrations import upgraded
 from .schema import FIELDS, RULES, Loaded
 
 _KINDS = {kind.__name__: kind for kind in FIELDS}
@@ -69,16 +70,19 @@ class Writer:
         return self._numbers[id(value)]
 
 
-def read_objects(objects: Any, archive: Archive) -> Any:
+def read_objects(objects: Any, archive: Archive, written_in: int) -> Any:
     """The last of them."""
     known: list[Loaded] = []
     for stored in objects:
         if (kind := _KINDS.get(stored["kind"])) is None:
             raise ValueError(f"it holds an unknown kind of object, {stored['kind']!r}")
+        demand(isinstance(stored["fields"], dict), "a manifest that riata wrote")
+        values = {name: _decode(value, known, archive) for name, value in stored["fields"].items()}
+        values = upgraded(stored["kind"], values, written_in)
         sizes: Sizes = {}
         fields = {}
         for name, check in FIELDS[kind].items():
-            value = _decode(stored["fields"][name.lstrip("_")], known, archive)
+            value = values[name.lstrip("_")]
             try:
                 fields[name] = check(value, sizes)
             except ValueError as error:

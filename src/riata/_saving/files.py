@@ -80,7 +80,8 @@ def load(file: Any, *, max_bytes: int = 2**31) -> Any:
             archive = Archive(stream, size)
             manifest = archive.manifest()
             if count("its format", manifest["format"], 1) <= FORMAT:
-                if not isinstance(result := read_objects(manifest["objects"], archive), Result):
+                result = read_objects(manifest["objects"], archive, manifest["format"])
+                if not isinstance(result, Result):
                     raise ValueError("it holds no result")
                 return result
         except _DAMAGE as error:

@@ -77,3 +77,8 @@ def _is_constant(value: Any) -> bool:
     if type(value) is np.ndarray or isinstance(value, np.generic):
         return value.dtype.kind in "biufU"
     return value is None or type(value) in (bool, int, float, str)
+
+
+def upgrade_expression(fields: dict[str, Any]) -> dict[str, Any]:
+    """From format 1."""
+    return fields

@@ -1,7 +1,7 @@
-"""Format 1: each kind of object that a file may hold, and its fields.
+"""Format 2: each kind of object that a file may hold, and its fields.
 
 A file names a field without its leading underscore. Changing a name or a meaning here needs a new
-`FORMAT`, and a step in `load` that brings older manifests up to it. Sizes: p columns, K outputs,
+`FORMAT`, and a step in `migrations` that brings older files up to it. Sizes: p columns, K outputs,
 L penalties, m columns in use.
 """
 
@@ -52,7 +52,7 @@ from .checks import (
 )
 from .formulas import require_storable
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Loaded(NamedTuple):
