@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -20,12 +20,13 @@ class Factor:
     levels: tuple[Any, ...]
     codes: Ints  # -1 where missing.
     declared: bool  # By the caller's own choice, and not just because it holds text.
+    ordered: bool = False  # Whether the caller declared that the levels rank, lowest first.
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> "Factor":
-        part = Factor(self.levels, self.codes[rows], self.declared)
+        part = replace(self, codes=self.codes[rows])
         return part if self.declared else part._without_unused_levels()
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
@@ -41,7 +42,7 @@ class Factor:
     def relevelled(self, order: list[int]) -> "Factor":
         places = np.full(len(self.levels) + 1, -1, np.int32)
         places[order] = np.arange(len(order))
-        return Factor(tuple(self.levels[i] for i in order), places[self.codes], self.declared)
+        return replace(self, levels=tuple(self.levels[i] for i in order), codes=places[self.codes])
 
     def sorted(self) -> "Factor":
         key = level_name if len({isinstance(v, str) for v in self.levels}) > 1 else lambda v: v
@@ -104,7 +105,7 @@ def from_array(name: str, values: NDArray[Any]) -> Column:
 
 def as_factor(column: Column) -> Factor:
     if isinstance(column, Factor):
-        return Factor(column.levels, column.codes, True)
+        return replace(column, declared=True)
     levels = np.unique(column[~np.isnan(column)])
     codes = np.where(np.isnan(column), -1, np.searchsorted(levels, column))
     return Factor(tuple(levels.tolist()), codes, True)

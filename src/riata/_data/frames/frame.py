@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._support.spelling import nearest_hint
 from ..._support.types import Floats
 from .columns import Column, Factor, as_numbers, from_array, from_distinct, unusable
 
@@ -30,7 +31,10 @@ class Frame(ABC):
 
     def places(self, names: Sequence[str]) -> list[int]:
         if absent := [name for name in names if name not in self._places]:
-            raise ValueError(f"the frame lacks the column(s) {', '.join(map(repr, absent[:10]))}")
+            raise ValueError(
+                f"the frame lacks the column(s) {', '.join(map(repr, absent[:10]))}"
+                + nearest_hint(absent[0], set(self.names).difference(names))
+            )
         if twice := self._repeated.intersection(names):
             raise ValueError(f"the frame has more than one column called {min(twice)!r}")
         return [self._places[name] for name in names]
@@ -62,7 +66,8 @@ class _PandasFrame(Frame):
     def _column(self, name: str, place: int) -> Column:
         series = self.source.iloc[:, place]
         if series.dtype.name == "category":
-            return Factor(tuple(series.cat.categories.tolist()), series.cat.codes.to_numpy(), True)
+            levels = tuple(series.cat.categories.tolist())
+            return Factor(levels, series.cat.codes.to_numpy(), True, bool(series.cat.ordered))
         if series.dtype.kind in "iuf":
             is_masked = not isinstance(series.dtype, np.dtype) and series.hasnans
             return series.to_numpy(float, na_value=np.nan) if is_masked else series.to_numpy()
@@ -99,11 +104,12 @@ class _PolarsFrame(Frame):
         if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
             raise unusable(name, series.dtype)
         declared = series.dtype != polars.String
-        if series.dtype != polars.Enum:
+        ordered = series.dtype == polars.Enum
+        if not ordered:
             series = series.cast(polars.String)
             series = series.cast(polars.Enum(sorted(series.unique().drop_nulls())))
         codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-        return Factor(tuple(series.dtype.categories), codes, declared)
+        return Factor(tuple(series.dtype.categories), codes, declared, ordered)
 
     def are_numeric(self, places: list[int]) -> bool:
         dtypes = self.source.dtypes
