@@ -15,7 +15,7 @@ _SHARED = (
 # Written out, since a change to it is a change of format.
 NAMES = frozenset(
     f"{_SHARED} C FALSE I Inf Surv TRUE as_numeric bs c cbind cc ceiling center cr cut factor "
-    "ifelse offset pmax pmin poly relevel scale sd".split()
+    "ifelse offset pmax pmin poly relevel scale sd strata".split()
 )
 NUMPY_NAMES = frozenset(
     f"{_SHARED} arcsinh arctan cbrt clip e inf isin maximum minimum power square std tanh var "

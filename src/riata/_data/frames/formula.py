@@ -23,6 +23,12 @@ class Formula(NamedTuple):
     terms: list[tuple[Expression, ...]]  # Each is a product; lower orders come first.
     offsets: list[Expression]
     intercept: bool
+    strata: tuple[Expression, ...] = ()  # Factors, whose combinations are the strata.
+
+
+def is_survival(text: str) -> bool:
+    """Whether the response is a call of `Surv`."""
+    return re.match(r"[\s(]*(survival::)?Surv\s*\(", text) is not None
 
 
 def all_columns(frame: Frame, reserved: Collection[str]) -> Formula:
@@ -33,7 +39,7 @@ def all_columns(frame: Frame, reserved: Collection[str]) -> Formula:
 def parse_formula(text: str, frame: Frame, reserved: Collection[str]) -> Formula:
     """`reserved` columns have other roles, so a dot does not stand for them."""
     formulaic = require("formulaic")
-    left, tilde, right = _aliased(text, frame).partition("~")
+    left, tilde, right = _aliased(text.replace("survival::", ""), frame).partition("~")
     if not tilde:
         raise ValueError(f"formula must have the form 'y ~ x1 + x2', not {text!r}")
     variables, known = callers_variables(), {}
@@ -45,6 +51,10 @@ def parse_formula(text: str, frame: Frame, reserved: Collection[str]) -> Formula
 
     response = [expression(code) for code in _response_parts(left)]
     taken = {*reserved, *(name for part in response for name in part.names)}
+    if special := re.search(r"\b(cluster|tt|frailty[\w.]*|pspline|ridge)\s*\(", right):
+        raise ValueError(f"formula: {special[1]}() terms are not supported")
+    for inside in re.findall(r"\bstrata\s*\(((?:[^()]|\([^()]*\))*)\)", right):
+        taken.update(frame.names[int(place)] for place in ALIAS.findall(inside))
     others = [f"_{place}_" for place, name in enumerate(frame.names) if name not in taken]
     if _most_products(right, len(others)) > _MOST_PRODUCTS:
         raise ValueError(f"formula: {text!r} expands to more than {_MOST_PRODUCTS:,} products")
@@ -59,7 +69,11 @@ def parse_formula(text: str, frame: Frame, reserved: Collection[str]) -> Formula
         expression(stray)  # Removing a misspelt column must not leave the real one in.
     products = [tuple(factor.expr for factor in term.factors) for term in parsed]
     terms, offsets = [], []
+    strata: list[Expression] = []
     for product in filter(("1",).__ne__, products):
+        if any(code.startswith("strata(") for code in product):
+            strata += map(expression, _strata_parts(product))
+            continue
         parts = tuple(map(expression, product))
         if not any(code.startswith("offset(") for code in product):
             terms.append(parts)
@@ -69,7 +83,17 @@ def parse_formula(text: str, frame: Frame, reserved: Collection[str]) -> Formula
             raise ValueError("formula: an offset cannot be part of an interaction")
     if any(len(term) == 1 and term[0] in response for term in terms):
         raise ValueError(f"formula has its response among its predictors: {text!r}")
-    return Formula(response, terms, offsets, ("1",) in products)
+    return Formula(response, terms, offsets, ("1",) in products, tuple(dict.fromkeys(strata)))
+
+
+def _strata_parts(product: tuple[str, ...]) -> list[str]:
+    """`strata(a, b)` is `strata(a) + strata(b)`."""
+    if len(product) > 1:
+        raise ValueError("formula: strata() cannot be part of an interaction")
+    call = ast.parse(product[0], mode="eval").body
+    if not isinstance(call, ast.Call) or call.keywords or not call.args:
+        raise ValueError("formula: strata() takes one or more columns, and no options")
+    return [f"strata({ast.unparse(argument)})" for argument in call.args]
 
 
 def _most_products(right: str, n_others: int) -> float:

@@ -13,6 +13,7 @@ import numpy as np
 from ..._support.extras import require
 from ..._support.types import Floats
 from .columns import Factor, as_factor, from_array, level_name
+from .survival import surv
 
 _MOST_PIECES = 1000
 
@@ -101,7 +102,8 @@ def transforms() -> dict[str, Any]:
         **{name: getattr(np, name) for name in [*plain.split(), "quantile", "sum", "tan"]},
         **{"np": np, "pi": np.pi, "Inf": np.inf, "TRUE": True, "FALSE": False},
         **{"C": factor, "factor": factor, "relevel": relevel, "cut": cut},
-        **{"I": lambda x: x, "offset": lambda x: x, "cbind": _side_by_side, "Surv": _side_by_side},
+        **{"I": lambda x: x, "offset": lambda x: x, "cbind": _side_by_side},
+        **{"Surv": stateful(surv), "strata": factor},
         **{
             "log": _log,
             "ceiling": np.ceil,
