@@ -3,9 +3,6 @@
 import io
 import json
 import math
-import os
-import shutil
-import uuid
 import zipfile
 from typing import IO, Any
 
@@ -16,27 +13,8 @@ from numpy.typing import NDArray
 _MANIFEST = "riata.json"
 
 
-def write_archive(file: Any, manifest: Any, arrays: list[NDArray[Any]]) -> None:
-    """To a stream, or atomically to a path."""
-    if hasattr(file, "write"):
-        return _write(file, manifest, arrays)
-    target = os.path.realpath(os.fsdecode(file))
-    draft = os.path.join(os.path.dirname(target), f".riata-{uuid.uuid4().hex}")
-    stream = open(draft, "xb")  # noqa: SIM115  (It must be closed before it is moved.)
-    try:
-        with stream:
-            if os.path.exists(target):
-                shutil.copymode(target, draft)
-            _write(stream, manifest, arrays)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, target)
-    except BaseException:
-        os.unlink(draft)
-        raise
-
-
-def _write(stream: IO[bytes], manifest: Any, arrays: list[NDArray[Any]]) -> None:
+def write_archive(stream: IO[bytes], manifest: Any, arrays: list[NDArray[Any]]) -> None:
+    """To a stream that can seek."""
     # ZipInfo's fixed date makes equal results equal files.
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, allow_nan=False))

@@ -1,8 +1,6 @@
-import os
 import struct
 import tokenize
 import zipfile
-from contextlib import nullcontext
 from typing import Any
 
 from .._results.table import Result
@@ -10,6 +8,7 @@ from .._support.arguments import count
 from .archive import Archive, write_archive
 from .codec import Writer, read_objects
 from .schema import FORMAT
+from .streams import reading, writing
 
 # What zipfile, json, ast and NumPy raise on bytes that are not what they should be.
 _DAMAGE = (
@@ -21,7 +20,8 @@ _DAMAGE = (
 def save(result: Any, file: Any) -> None:
     """Write any result to a file of plain data, which holds no training rows and no code.
 
-    A path is written atomically: a failure leaves any earlier file there as it was.
+    A regular file is written atomically: a failure leaves any earlier one as it was. A pipe, a
+    device or a descriptor such as /dev/stdout is written through, and stays what it is.
 
     Parameters
     ----------
@@ -33,6 +33,8 @@ def save(result: Any, file: Any) -> None:
     ValueError
         If the result needs code to be used: a family of your own, or a formula that calls more than
         the listed transforms. The message names them.
+    OSError
+        If the path is a folder, lies in a missing folder, or is a read-only file.
 
     Examples
     --------
@@ -46,7 +48,8 @@ def save(result: Any, file: Any) -> None:
         raise ValueError(f"result must be one of riata's results, not {type(result).__name__}")
     writer = Writer()
     writer.encode(result)
-    write_archive(file, {"format": FORMAT, "objects": writer.objects}, writer.arrays)
+    with writing(file) as stream:
+        write_archive(stream, {"format": FORMAT, "objects": writer.objects}, writer.arrays)
 
 
 def load(file: Any, *, max_bytes: int = 2**31) -> Any:
@@ -56,9 +59,10 @@ def load(file: Any, *, max_bytes: int = 2**31) -> Any:
 
     Parameters
     ----------
-    file : a path, or a seekable binary stream
+    file : a path, or a binary stream
+        A pipe is read to its end.
     max_bytes : int
-        A larger file is refused unread.
+        A larger file is refused unread, and a pipe as soon as it has given more.
 
     Raises
     ------
@@ -73,9 +77,7 @@ def load(file: Any, *, max_bytes: int = 2**31) -> Any:
     ...     riata.load(pathlib.Path(folder, "fit.riata")).df_residual
     91
     """
-    with nullcontext(file) if hasattr(file, "read") else open(os.fspath(file), "rb") as stream:
-        if (size := stream.seek(0, os.SEEK_END)) > count("max_bytes", max_bytes, 1):
-            raise ValueError(f"file has {size} bytes, more than max_bytes = {max_bytes}")
+    with reading(file, count("max_bytes", max_bytes, 1)) as (stream, size):
         try:
             archive = Archive(stream, size)
             manifest = archive.manifest()
