@@ -3,6 +3,8 @@
 import math
 import os
 
+from .cgroups import memory_limit
+
 # Windows has no sysconf, but nor does it overcommit.
 _INSTALLED = (
     os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
@@ -10,6 +12,9 @@ _INSTALLED = (
 
 
 def require_memory(n_bytes: float, what: str) -> None:
-    if n_bytes > _INSTALLED:
-        needed, installed = n_bytes / 2**30, _INSTALLED / 2**30
-        raise MemoryError(f"{what} would need {needed:,.0f} GiB, and there are {installed:,.0f}")
+    allowed = min(_INSTALLED, memory_limit())
+    if n_bytes > allowed:
+        raise MemoryError(
+            f"{what} would need {n_bytes / 2**30:,.1f} GiB, and this process may use "
+            f"{allowed / 2**30:,.1f}"
+        )

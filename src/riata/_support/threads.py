@@ -1,6 +1,7 @@
 """Threads that last for one call. A pool that outlived it would hang after a fork."""
 
 import functools
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from .._core.native import Team
 from .arguments import count
+from .cgroups import cpu_quota
 from .progress import Progress
 
 Item = TypeVar("Item")
@@ -22,11 +24,20 @@ _ENTRIES_PER_THREAD = 200_000  # Below this, starting a thread costs more than i
 
 
 def thread_count(n_threads: int | None) -> int:
+    """By default, the cores that the process may use, within its quota and OMP_NUM_THREADS."""
     if n_threads is not None:
         return count("n_threads", n_threads, 1)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(n_cores or 1, cpu_quota(), _openmp_limit()))
+
+
+def _openmp_limit() -> float:
+    """A list's first number is for the outermost threads. As in OpenMP, junk sets no limit."""
+    try:
+        limit = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0])
+    except ValueError:
+        return math.inf
+    return limit if limit > 0 else math.inf
 
 
 _blas_lock = threading.Lock()
