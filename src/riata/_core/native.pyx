@@ -27,6 +27,8 @@ include "runtime/kernels.pxi"
 include "runtime/memory.pxi"
 include "runtime/blas.pxi"
 include "runtime/team.pxi"
+include "runtime/householder.pxi"
+include "runtime/eigen.pxi"
 
 include "matrix/matrix.pxi"
 include "matrix/dense.pxi"

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from .._core.native import DenseMatrix, Team
+from .._support.deadline import polling_team
+from .._support.linalg import absorb_rows, cholesky, qr_triangle
 from .._support.types import Floats, Ints, Matrix
 
 MAX_COLUMNS = 10_000
@@ -89,15 +91,14 @@ class Design:
         rows, bounds = np.arange(n, dtype=np.intc), np.array([0, n], np.intp)
         shift, extra = self._by_column(self.centre), np.ascontiguousarray(response[:, None])
         order = np.concatenate([np.full(lead, p + 1), self.columns, [p]])
-        gram = DenseMatrix(self.X).moments(rows, bounds, weights, extra, shift, Team())[0][
-            np.ix_(order, order)
-        ]
+        sums = DenseMatrix(self.X).moments(rows, bounds, weights, extra, shift, polling_team())
+        gram = sums[0][np.ix_(order, order)]
         size, norms = self.width + bool(response.any()), np.sqrt(gram.diagonal())
         if not ((norms[:size] > 1e-140) & (norms[:size] < 1e140)).all():
             return None
         scaled = gram[:size, :size] / np.outer(norms[:size], norms[:size])
-        factor, failed = linalg.lapack.dpotrf(scaled)
-        if failed or linalg.lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] < 1e-5:
+        factor = cholesky(scaled)
+        if factor is None or linalg.lapack.dpocon(factor, np.abs(scaled).sum(0).max())[0] < 1e-5:
             return None
         triangle = np.zeros_like(gram, order="F")
         triangle[:size, :size] = factor
@@ -120,7 +121,7 @@ class Design:
         for rows, band in self.bands(spare=1):
             band[:, -1] = response[rows]
             band *= np.sqrt(weights[rows, None])
-            triangle = linalg.lapack.dtpqrt(0, min(size, 16), triangle, band, 1, 1)[0]
+            absorb_rows(triangle, band)
         return triangle
 
     def narrowed(self, kept: Ints) -> "Design":
@@ -140,6 +141,7 @@ def independent_columns(triangle: Floats, least: Floats, n_rows: int) -> tuple[I
     if len(dependent) == 0:
         return np.arange(len(least)), triangle
     kept, work = list(range(dependent[0])), triangle.copy()
+    team = polling_team()
     for column in range(dependent[0], len(work)):
         # Each dropped column leaves the later ones a row too deep, which one reflection mends.
         rest = work[len(kept) : column + 1, column:]
@@ -151,10 +153,11 @@ def independent_columns(triangle: Floats, least: Floats, n_rows: int) -> tuple[I
         mirror = np.concatenate([[1.0], tail])
         rest -= np.outer(factor * mirror, mirror @ rest)
         kept.append(column)
+        team.tick(4 * rest.size)
     return np.array(kept[:-1], np.intp), np.asfortranarray(np.triu(work[: len(kept), kept]))
 
 
 def square_triangle(matrix: Floats) -> Floats:
     triangle = np.zeros((matrix.shape[1],) * 2, order="F")
-    triangle[: min(matrix.shape)] = np.linalg.qr(matrix, mode="r")
+    triangle[: min(matrix.shape)] = qr_triangle(matrix)
     return triangle

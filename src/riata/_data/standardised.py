@@ -6,11 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from .._core.native import Team
+from .._support.linalg import add_gram, product
 from .._support.threads import map_in_threads
 from .._support.types import Floats, Matrix
 from .matrix import sparse_shift, subtract_from_sparse
 
 _BLOCK_ENTRIES = 2**17
+_SPARSE_STEP = 2e7  # Multiplications in a product of SciPy's, which nothing can interrupt.
 
 
 class Standardised:
@@ -25,12 +27,14 @@ class Standardised:
     def dots(self, vectors: Floats, team: Team) -> Floats:
         """vectors @ Z"""
         if sparse.issparse(self.X):
-            return (vectors @ self.X - np.outer(vectors.sum(axis=1), self.centre)) * self.inverse
+            step = max(int(_SPARSE_STEP / (self.X.nnz + 1)), 8)
+            raw = np.vstack([vectors[i : i + step] @ self.X for i in range(0, len(vectors), step)])
+            return (raw - np.outer(vectors.sum(axis=1), self.centre)) * self.inverse
         out = np.empty((len(vectors), len(self.centre)))
 
         def fill(part: int, own: Team) -> None:
             for columns, block in self._centred_blocks(part, team.size, own):
-                out[:, columns] = vectors @ block * self.inverse[columns]
+                out[:, columns] = product(vectors, block, own) * self.inverse[columns]
 
         map_in_threads(fill, range(team.size), team.size, team)
         return out
@@ -40,13 +44,13 @@ class Standardised:
         if sparse.issparse(self.X):
             scaled, means = self.X * self.inverse, self.centre * self.inverse
             across = scaled @ means - means @ means / 2
-            return (scaled @ scaled.T).toarray() - across - across[:, None]
+            return _sparse_row_products(scaled) - across - across[:, None]
 
         def add_up(part: int, own: Team) -> Floats:
             total = np.zeros((len(self.X),) * 2)
             for columns, block in self._centred_blocks(part, team.size, own, least=1024):
                 block *= self.inverse[columns]
-                total += block @ block.T
+                add_gram(total, block.T, own)
             return total
 
         return np.add.reduce(map_in_threads(add_up, range(team.size), team.size, team))
@@ -60,3 +64,13 @@ class Standardised:
             team.poll()
             columns = slice(start, start + width)
             yield columns, self.X[:, columns] - self.centre[columns]
+
+
+def _sparse_row_products(X: Matrix) -> Floats:
+    rows, columns, n_rows = sparse.csr_array(X), sparse.csr_array(X.T), X.shape[0]
+    work = np.square(np.diff(columns.indptr), dtype=float).sum()
+    step = max(int(n_rows * _SPARSE_STEP / (work + 1)), 1)
+    out = np.empty((n_rows, n_rows))
+    for start in range(0, n_rows, step):
+        out[start : start + step] = (rows[start : start + step] @ columns).toarray()
+    return out

@@ -11,6 +11,7 @@ from .._data.dataset import Dataset
 from .._results.path import Path
 from .._results.predictor import Predictor
 from .._results.ridge import RidgePath
+from .._support.linalg import product
 from .._support.types import Floats
 from .spectrum import Spectrum
 
@@ -73,9 +74,9 @@ class Ridge:
             step = max(_CELLS_AT_ONCE // len(plain), 128)
             for start in range(0, len(left), step):
                 part = slice(start, start + step)
-                ratios = errors[part] @ plain.T
+                ratios = product(errors[part], plain.T)
                 with np.errstate(invalid="ignore"):  # A lone row has no others to be fitted by.
-                    ratios /= rooms[part] @ squared.T
+                    ratios /= product(rooms[part], squared.T)
                 total[part] += np.einsum("ij,ij->i", ratios, ratios)
                 team.poll()
         return total

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from .._blocks.streamed import Data
 from .._core.native import Team
@@ -17,6 +16,7 @@ from .._data.dataset import Dataset, centred_response
 from .._data.numbers import normalised
 from .._data.qr import DEPENDENT, MAX_COLUMNS, Design
 from .._data.standardised import Standardised
+from .._support.linalg import eigh, product, svd
 from .._support.types import Floats, Matrix
 from .moment_design import MomentView
 from .scaling import Scaling
@@ -63,7 +63,7 @@ class ColumnSpectrum(Spectrum):
         self.scaling, self.origin = view.scaling, view.origin
         self._live = live = np.flatnonzero(view.scaling.inverse)
         self._gram, self._cross = view.products[live][:, live], view.products[-1, live]
-        self.values, self._vectors = np.linalg.eigh(self._gram)
+        self.values, self._vectors = eigh(self._gram)
         if self.values.min(initial=1) * _MOST_CONDITION > self.values.max(initial=1):
             self.projections = self._cross @ self._vectors / np.sqrt(self.values)
             self.unexplained = view.products[-1, -1] - self.projections @ self.projections
@@ -72,10 +72,9 @@ class ColumnSpectrum(Spectrum):
         lead = int(data.recipe.intercept)
         design = self._design(data.X if isinstance(data, Dataset) else None, bool(lead))
         triangle = data.triangle(design)[0][lead:, lead:]
-        left, sizes, right = np.linalg.svd(triangle[:, :-1])
-        rank = np.count_nonzero(sizes > design.least(DEPENDENT).max(initial=0))
-        self.values, self._vectors = sizes[:rank] ** 2, right[:rank].T
-        self.projections, rest = np.split(triangle[:, -1] @ left, [rank])
+        left, sizes, self._vectors = svd(triangle[:, :-1], design.least(DEPENDENT).max(initial=0))
+        self.values, self.projections = sizes**2, triangle[:, -1] @ left
+        rest = triangle[:, -1] - left @ self.projections
         self.unexplained = float(rest @ rest)
 
     def _design(self, X: Matrix, intercept: bool) -> Design:
@@ -87,11 +86,11 @@ class ColumnSpectrum(Spectrum):
         np.reciprocal(inverses, out=inverses)
         pulls = self._vectors * (self.projections * np.sqrt(self.values))
         # Only the decomposition's own error leaves a gradient.
-        by_value = np.abs(self._gram @ pulls - pulls * self.values).max(axis=0, initial=0)
+        by_value = np.abs(product(self._gram, pulls) - pulls * self.values).max(axis=0, initial=0)
         outside = np.abs(pulls.sum(axis=1) - self._cross).max(initial=0)
         spread = np.zeros((len(self.scaling.inverse), len(self.values)))
         spread[self._live] = pulls
-        return (spread @ inverses).T, by_value @ inverses + outside
+        return product(spread, inverses).T, by_value @ inverses + outside
 
     def rows(self, data: Dataset, total_weight: float) -> Iterator[Rows]:
         weights = data.weights / total_weight
@@ -99,7 +98,7 @@ class ColumnSpectrum(Spectrum):
         for rows, band in self._design(data.X, False).bands():
             kept = slice(None) if weights[rows].all() else weights[rows] > 0
             root = np.sqrt(weights[rows][kept])
-            directions = band[kept] @ rotation
+            directions = product(band[kept], rotation)
             directions *= root[:, None]
             response = (data.target[rows][kept] - self.origin) * root
             yield Rows(weights[rows][kept], response, directions)
@@ -117,7 +116,7 @@ class RowSpectrum(Spectrum):
         if data.recipe.centred:  # A large mean's rounding error must not count as a direction.
             gram -= np.outer(root, root @ gram)
             gram -= np.outer(gram @ root, root)
-        values, vectors = linalg.eigh(gram, driver="evd", check_finite=False)
+        values, vectors = eigh(gram)
         rank = np.count_nonzero(values > len(values) * np.finfo(float).eps * values[-1])
         self.values, self._vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank].copy()
         response, self.origin = centred_response(data, weights)
@@ -127,7 +126,7 @@ class RowSpectrum(Spectrum):
         self._cross: Floats | None = None
 
     def solve(self, penalties: Floats, team: Team) -> tuple[Floats, Floats]:
-        duals = self.projections / (self.values + penalties[:, None]) @ self._vectors.T
+        duals = product(self.projections / (self.values + penalties[:, None]), self._vectors.T)
         vectors = np.zeros((len(duals) + 1, self._columns.X.shape[0]))
         vectors[:, self._kept] = np.vstack([duals, self._response]) * self._root
         dots = self._columns.dots(vectors, team)
@@ -138,8 +137,8 @@ class RowSpectrum(Spectrum):
                 "X has changed since the path was fitted, so it cannot be solved at a new lambda"
             )
         # Every column has norm 1, so no gradient exceeds the length of what is left in U.
-        left = self._response - duals @ self._gram - penalties[:, None] * duals
-        return dots[:-1], np.linalg.norm(left @ self._vectors, axis=1)
+        left = self._response - product(duals, self._gram) - penalties[:, None] * duals
+        return dots[:-1], np.linalg.norm(product(left, self._vectors), axis=1)
 
     def rows(self, data: Dataset, total_weight: float) -> Iterator[Rows]:
         yield Rows(self._root**2, self._response, self._vectors)

@@ -1,3 +1,6 @@
+cdef double ENTRY_WORK = 500  # An entry of a Hessian may be a product of two columns.
+
+
 @cython.final
 cdef class BlockUpdates(Owner):
     """Exact minimisation over one group of slots under the penalty l1 |b| + l2 |b|^2 / 2.
@@ -9,10 +12,11 @@ cdef class BlockUpdates(Owner):
     cdef isize *place  # By a group's first slot: where its eigenvalues and vectors are, or -1.
     cdef double *store
     cdef isize used, capacity
-    cdef Scratch scratch
+    cdef Scratch scratch, eigen_scratch
 
     def __init__(self, isize n_slots):
         self.place, self.scratch = <isize *>self.take(n_slots * sizeof(isize)), Scratch()
+        self.eigen_scratch = Scratch()
 
     cdef void forget(self, isize first, isize size) noexcept nogil:
         memset(self.place + first, -1, (size - first) * sizeof(isize))
@@ -22,21 +26,18 @@ cdef class BlockUpdates(Owner):
     cdef const double *decomposition(self, Quadratic model, isize first,
                                      int span) except NULL nogil:
         cdef isize a, b, size = span * (span + 1)
-        cdef int room = 64 * span, info = 0
         if self.place[first] >= 0:
             return self.store + self.place[first]
-        if self.used + size + room > self.capacity:
-            self.capacity = 2 * (self.used + size + room)
+        if self.used + size > self.capacity:
+            self.capacity = 2 * (self.used + size)
             self.store = <double *>self.enlarge(self.store, self.used * sizeof(double),
                                                 self.capacity * sizeof(double))
         cdef double *values = self.store + self.used
         for a in range(span):
-            for b in range(a + 1):
+            for b in range(a, span):
                 values[(a + 1) * span + b] = model.entry(first + a, first + b)
-        lapack.dsyev(b"V", b"U", &span, values + span, &span, values, values + size, &room, &info)
-        if info:
-            with gil:
-                raise FloatingPointError("a group's curvature is not finite")
+            model.team.tick(ENTRY_WORK * (span - a))
+        symmetric_eigen(values + span, span, values, self.eigen_scratch, model.team)
         for a in range(span):
             values[a] = max(values[a], 1e-7 * values[span - 1], TINY)
         self.place[first], self.used = self.used, self.used + size

@@ -76,6 +76,12 @@ cdef class Team(Owner):
         for part in range(1, self.size):
             PyThread_release_lock(self.signals[2 * part])
 
+    def resume(self):
+        """Take up work again after `on_poll` has stopped it."""
+        self.error = None
+        self.stopped = self.dismissed
+        self.unpolled = 0
+
     def poll(self):
         self.tick(POLL_EVERY)
 
@@ -102,7 +108,7 @@ cdef class Team(Owner):
                     self.check_signals()
         return self.stopped
 
-    cdef int tick(self, double work) except -1 nogil:
+    cpdef int tick(self, double work) except -1 nogil:
         """Count work, and raise if the computation has been stopped."""
         if self.interrupted(0, work):
             with gil:
