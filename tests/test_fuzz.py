@@ -13,7 +13,7 @@ from results import face, rows
 from test_saving import RESULTS, edited, npy, saved
 
 import riata
-from riata._data.frames.transforms import transforms
+from riata._data.frames.transforms import FUNCTIONS
 
 FRAME = rows(40)
 MANY = settings(max_examples=8 * settings().max_examples)
@@ -100,14 +100,23 @@ atoms = st.sampled_from(
         "nope",
         "TRUE",
         "99",
+        "1:3",
+        "!flag",
+        "c(1, 4)",
+        "ordered(g)",
+        "df=4",
+        "NULL",
     ]
 )
-functions = [*sorted(transforms()), "as.numeric", "np.log"]
+functions = [*sorted(FUNCTIONS), "as.numeric", "np.log"]
 terms = st.recursive(
     atoms,
     lambda inner: (
         st.builds(
-            "{} {} {}".format, inner, st.sampled_from([*"+-*:/^>", "%in%", "==", "|", "+"]), inner
+            "{} {} {}".format,
+            inner,
+            st.sampled_from([*"+-*:/^>&", "%in%", "%%", "==", "|", "+"]),
+            inner,
         )
         | st.builds("({})".format, inner)
         | st.builds(

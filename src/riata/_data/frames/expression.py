@@ -10,18 +10,23 @@ from typing import Any
 import numpy as np
 
 from .columns import Column, Factor, from_array
-from .transforms import check_call, factor, relevel, transforms
+from .evaluation import ALIAS, Evaluation, is_alias, own_function, walk
+from .syntax import QUOTED_TEXT
+from .transforms import ABBREVIATIONS, CONSTANTS
 
-ALIAS = re.compile(r"\b_(\d+)_\b")
-_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
+# What NumPy, Python and a caller's function raise on values that they cannot take.
+_FAILURES = (
+    *(ArithmeticError, AttributeError, LookupError, NameError, RecursionError),
+    *(TypeError, ValueError),
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    code: str
+    code: str  # Python. Where the formula spelt it otherwise, a first line of comment holds that.
     names: tuple[str, ...]
     borrowed: dict[str, Any] = field(default_factory=dict)  # The caller's variables that it uses.
-    # By call, in order: what a transform learnt, or a summary of the rows such as a mean.
+    # By the place of a site: a transform's state, or a summary of the rows such as a mean.
     learnt: dict[int, Any] = field(default_factory=dict)
     summaries: dict[int, Any] = field(default_factory=dict)
 
@@ -31,27 +36,32 @@ class Expression:
 
     @classmethod
     def parse(cls, code: str, frame_names: list[str], variables: Mapping[str, Any]) -> "Expression":
-        """From code whose aliases number the frame's columns."""
-        used = list(dict.fromkeys(ALIAS.findall(code)))
-        code = ALIAS.sub(lambda alias: f"_{used.index(alias[1])}_", code.strip())
-        made = cls(code, tuple(frame_names[int(place)] for place in used))
-        if made.is_column:
-            return made
-        try:
-            tree = ast.parse(code, mode="eval")
-        except SyntaxError as error:
-            raise ValueError(f"formula: cannot read {made.label!r}") from error
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Name) and not (ALIAS.match(node.id) or node.id in transforms()):
-                if node.id not in variables:
-                    raise ValueError(f"formula: {node.id!r} is neither a column nor a known name")
-                value = variables[node.id]
-                made.borrowed[node.id] = (
-                    value.copy() if type(value) in (list, np.ndarray) else value
-                )
+        """From code whose aliases number the frame's columns, and whose other names are known."""
+        if alias := ALIAS.fullmatch(code):
+            return cls.of_column(frame_names[int(alias[1])])
+        used: dict[int, int] = {}
+        code = _with_aliases(code, lambda place: f"_{used.setdefault(place, len(used))}_")
+        made = cls(code, tuple(frame_names[place] for place in used))
         if not made.names:
             raise ValueError(f"formula: {made.label!r} uses no column of the frame")
+        nodes = list(walk(ast.parse(code, mode="eval")))
+        functions = {
+            node.func for node in nodes if isinstance(node, ast.Call) and own_function(node)
+        }
+        for node in nodes:
+            if isinstance(node, ast.Name) and not (is_alias(node) or node in functions):
+                made._borrow(node.id, variables)
+            elif misuse := _misuse(node):
+                raise ValueError(f"formula: cannot read {made.label!r}: {misuse}")
         return made
+
+    def _borrow(self, name: str, variables: Mapping[str, Any]) -> None:
+        if name in CONSTANTS or name not in variables:
+            return
+        value = variables[name]
+        is_plain = np.isscalar(value) or type(value) in (list, tuple, np.ndarray)
+        if is_plain or name not in ABBREVIATIONS:
+            self.borrowed[name] = value.copy() if type(value) in (list, np.ndarray) else value
 
     @property
     def is_column(self) -> bool:
@@ -62,7 +72,9 @@ class Expression:
         if self.is_column:
             return self.names[0]
         quoted = [name if re.fullmatch(r"[\w.]+", name) else f"`{name}`" for name in self.names]
-        return ALIAS.sub(lambda alias: quoted[int(alias[1])], self.code).replace(" ** ", "^")
+        spelling = self.code.partition("\n")[0].removeprefix("# ")
+        spelling = re.sub(rf"({QUOTED_TEXT})| \*\* ", lambda match: match[1] or "^", spelling)
+        return _with_aliases(spelling, quoted.__getitem__)
 
     def unlearnt(self) -> "Expression":
         return Expression(self.code, self.names, self.borrowed)
@@ -71,6 +83,8 @@ class Expression:
         """Evaluate on the training rows, and freeze whatever depends on them as a whole."""
         if self.is_column:
             return columns[self.names[0]]
+        self.learnt.clear()
+        self.summaries.clear()
         values = self._run(columns, training=True)
         # What is still not frozen would make a row's prediction depend on its batch.
         for row in {0, len(values) // 3, len(values) - 1}:
@@ -86,101 +100,40 @@ class Expression:
         return columns[self.names[0]] if self.is_column else self._run(columns, training=False)
 
     def _run(self, columns: Mapping[str, Column], training: bool) -> Column:
-        n_rows = len(columns[self.names[0]])
-
-        def call(place: int, thunk: Callable[..., Any]) -> Any:
-            if place in self.summaries:
-                return self.summaries[place]
-            result = thunk(lambda function: self._bound(function, place))
-            if training and not isinstance(result, Factor) and np.shape(result)[:1] != (n_rows,):
-                self.summaries[place] = result
-            return result
-
-        own = {f"_{i}_": columns[name] for i, name in enumerate(self.names)}
-        helpers = {"__builtins__": {}, "_call": call, "_values": _values}
-        helpers |= {"_addend": _addend, "_number": _number, "_real": _real}
-        tree = ast.fix_missing_locations(_Instrument().visit(ast.parse(self.code, mode="eval")))
+        own = [columns[name] for name in self.names]
+        n_rows = len(own[0])
+        evaluation = Evaluation(self.code, self.learnt, self.summaries, n_rows, training)
         try:
-            with np.errstate(all="ignore"):
-                names = self.borrowed | transforms() | own | helpers
-                result = eval(compile(tree, "<formula>", "eval"), names)
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            result = evaluation.run(own, self.borrowed)
+            if not isinstance(result, Factor):
+                result = np.asarray(result)
+                result = result.astype(float) if result.ndim == 2 else result
+        except _FAILURES as error:
             raise ValueError(f"formula: cannot evaluate {self.label!r}: {error}") from error
-        if not isinstance(result, Factor):
-            result = np.asarray(result)
-            if result.shape[:1] != (n_rows,) or result.ndim > 2:
-                raise ValueError(f"formula: {self.label!r} does not give one value for each row")
-            result = from_array(self.label, result) if result.ndim == 1 else result.astype(float)
+        shape = result.codes.shape if isinstance(result, Factor) else result.shape
+        if shape[:1] != (n_rows,) or len(shape) > 2 or 0 in shape[1:]:
+            raise ValueError(f"formula: {self.label!r} does not give one value for each row")
+        if not isinstance(result, Factor) and result.ndim == 1:
+            result = from_array(self.label, result)
+        if isinstance(result, Factor) and (result.codes < 0).any():
+            raise ValueError(f"formula: {self.label!r} is missing in row {result.codes.argmin()}")
         return result
 
-    def _bound(self, function: Any, place: int) -> Callable[..., Any]:
-        def bound(*arguments: Any, **keywords: Any) -> Any:
-            if getattr(function, "__is_stateful_transform__", False):
-                keywords["_state"] = self.learnt.setdefault(place, {})
-            if function not in (factor, relevel):  # These keep declared levels and exact integers.
-                arguments = tuple(map(_values, arguments))
-            check_call(function, arguments, keywords)
-            result = function(*arguments, **keywords)
-            result = getattr(result, "__wrapped__", result)  # formulaic wraps what it returns.
-            return np.column_stack(list(result.values())) if isinstance(result, dict) else result
 
-        return bound
+def _with_aliases(code: str, replace: Callable[[int], str]) -> str:
+    """Quoted text stays as it is, even where it looks like an alias."""
+    pattern = rf"({QUOTED_TEXT})|{ALIAS.pattern}"
+    return re.sub(pattern, lambda match: match[1] or replace(int(match[2])), code)
 
 
-class _Instrument(ast.NodeTransformer):
-    """Routes every call through `_call`, and gives arithmetic R's view of its operands."""
-
-    def __init__(self) -> None:
-        self.n_calls = 0
-
-    def visit_Name(self, node: ast.Name) -> ast.AST:
-        return _wrapped("_values", node) if ALIAS.match(node.id) else node
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        self.generic_visit(node)
-        if isinstance(node.op, _ARITHMETIC):
-            helper = {ast.Add: "_addend", ast.Pow: "_real"}.get(type(node.op), "_number")
-            node.left, node.right = _wrapped(helper, node.left), _wrapped(helper, node.right)
-        return node
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        place, self.n_calls = self.n_calls, self.n_calls + 1
-        node.func = _wrapped("_bind", self.visit(node.func))
-        node.args = [a if isinstance(a, ast.Name) else self.visit(a) for a in node.args]
-        node.keywords = [self.visit(keyword) for keyword in node.keywords]
-        thunk = ast.Lambda(ast.arguments([], [ast.arg("_bind")], None, [], [], None, []), node)
-        return _wrapped("_call", ast.Constant(place), thunk)
-
-
-def _wrapped(helper: str, *arguments: ast.expr) -> ast.Call:
-    return ast.Call(ast.Name(helper, ast.Load()), list(arguments), [])
-
-
-def _values(column: Any) -> Any:
-    """A column as NumPy sees it. Integers become floats, which do not wrap around."""
-    if not isinstance(column, (Factor, np.ndarray)):
-        return column
-    values = np.asarray(column)
-    return values.astype(np.float64) if values.dtype.kind in "iuf" else values
-
-
-def _number(operand: Any) -> Any:
-    """Python would repeat text or a list, however often it was asked to."""
-    if isinstance(operand, (list, tuple)):
-        operand = np.array(operand)
-    if isinstance(operand, str) or getattr(operand, "dtype", np.dtype(int)).kind in "OSU":
-        raise TypeError("text is not a number")
-    return _addend(operand)
-
-
-def _real(operand: Any) -> Any:
-    """A power of Python's integers has no limit."""
-    return np.float64(operand) if isinstance(operand, int) else _number(operand)
-
-
-def _addend(operand: Any) -> Any:
-    """True + True is 2."""
-    return operand.astype(np.float64) if getattr(operand, "dtype", None) == np.bool_ else operand
+def _misuse(node: ast.AST) -> str | None:
+    """What Python would accept, and read otherwise than its writer may have meant."""
+    if isinstance(node, ast.Compare) and len(node.ops) > 1:
+        return "comparisons cannot be chained; write a < x & x < b"
+    is_indexed = isinstance(node, ast.Subscript) and own_function(node.value)
+    if is_indexed and not isinstance(getattr(node, "slice", None), ast.Tuple):
+        return "an index counts from 1 in R and from 0 in Python; write out the value instead"
+    return None
 
 
 def agree(first: Any, second: Any) -> bool:

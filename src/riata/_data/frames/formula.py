@@ -1,21 +1,23 @@
-"""Reads a formula into terms. formulaic does the algebra; it never sees a column's name."""
+"""Reads a formula into terms. formulaic does the algebra, on a stand-in for each variable."""
 
 import ast
+import functools
+import itertools
 import re
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from ..._support.caller import callers_variables
 from ..._support.extras import require
-from .expression import ALIAS, Expression
+from .evaluation import ALIAS
+from .expression import Expression
 from .frame import Frame
+from .names import resolve
+from .syntax import VALUE_OPERATORS, Token, as_code, flattened, split, tokenise
 
-_TOKEN = re.compile(
-    r"""(?P<text>"[^"]*"|'[^']*')|`(?P<quoted>[^`]*)`|(?P<number>\d[\w.]*)"""
-    r"|(?P<name>[^\W\d][\w.]*)(?P<use>\s*(?:\(|=(?!=)))?|(?P<power>\^)"
-)
 _MOST_PRODUCTS = 2_000_000
-_R_SPELLINGS = {"as.factor": "factor", "as.numeric": "as_numeric"}
+_BARS = ("|", "||")
+_TERM_OPERATORS = ("+", "-", "*", "/", ":", "%in%", "^", "**")
 
 
 class Formula(NamedTuple):
@@ -28,7 +30,7 @@ class Formula(NamedTuple):
 
 def is_survival(text: str) -> bool:
     """Whether the response is a call of `Surv`."""
-    return re.match(r"[\s(]*(survival::)?Surv\s*\(", text) is not None
+    return re.match(r"(?:[\s(]|#.*\n)*(survival::)?Surv\s*\(", text) is not None
 
 
 def all_columns(frame: Frame, reserved: Collection[str]) -> Formula:
@@ -38,62 +40,188 @@ def all_columns(frame: Frame, reserved: Collection[str]) -> Formula:
 
 def parse_formula(text: str, frame: Frame, reserved: Collection[str]) -> Formula:
     """`reserved` columns have other roles, so a dot does not stand for them."""
-    formulaic = require("formulaic")
-    left, tilde, right = _aliased(text.replace("survival::", ""), frame).partition("~")
-    if not tilde:
-        raise ValueError(f"formula must have the form 'y ~ x1 + x2', not {text!r}")
-    variables, known = callers_variables(), {}
-
-    def expression(code: str) -> Expression:
-        if code not in known:
-            known[code] = Expression.parse(code, frame.names, variables)
-        return known[code]
-
-    response = [expression(code) for code in _response_parts(left)]
-    taken = {*reserved, *(name for part in response for name in part.names)}
-    if special := re.search(r"\b(cluster|tt|frailty[\w.]*|pspline|ridge)\s*\(", right):
-        raise ValueError(f"formula: {special[1]}() terms are not supported")
-    for inside in re.findall(r"\bstrata\s*\(((?:[^()]|\([^()]*\))*)\)", right):
-        taken.update(frame.names[int(place)] for place in ALIAS.findall(inside))
-    others = [f"_{place}_" for place, name in enumerate(frame.names) if name not in taken]
-    if _most_products(right, len(others)) > _MOST_PRODUCTS:
-        raise ValueError(f"formula: {text!r} expands to more than {_MOST_PRODUCTS:,} products")
+    require("formulaic")
+    variables = callers_variables()
     try:
-        parsed = formulaic.Formula(right, _context={"__formulaic_variables_available__": others})
-    except Exception as error:  # On text that makes no sense, its parser fails in any way.
-        reason = str(error).partition("\n")[0]
-        raise ValueError(f"formula: cannot read {text!r}: {reason}") from error
-    if not isinstance(parsed, formulaic.SimpleFormula):
-        raise ValueError(f"formula must have one part on each side of ~, unlike {text!r}")
-    for stray in re.findall(r"-\s*([^\W\d][\w.]*)\s*(?=[-+]|$)", right):
-        expression(stray)  # Removing a misspelt column must not leave the real one in.
-    products = [tuple(factor.expr for factor in term.factors) for term in parsed]
-    terms, offsets = [], []
-    strata: list[Expression] = []
-    for product in filter(("1",).__ne__, products):
-        if any(code.startswith("strata(") for code in product):
-            strata += map(expression, _strata_parts(product))
-            continue
-        parts = tuple(map(expression, product))
-        if not any(code.startswith("offset(") for code in product):
-            terms.append(parts)
-        elif len(parts) == 1:
-            offsets.append(parts[0])
-        else:
-            raise ValueError("formula: an offset cannot be part of an interaction")
-    if any(len(term) == 1 and term[0] in response for term in terms):
+        sides = split(
+            tokenise(text, functools.partial(resolve, frame=frame, variables=variables)), "~"
+        )
+        if len(sides) == 1:
+            raise ValueError(f"formula must have the form 'y ~ x1 + x2', not {text!r}")
+        if len(sides) > 2 or len(split(sides[1], "|")) > 1:
+            raise ValueError(f"formula must have one part on each side of ~, unlike {text!r}")
+        formula = _Reader(frame, variables).read(sides[0], sides[1], reserved)
+    except SyntaxError as error:
+        raise ValueError(f"formula: cannot read {text!r}: {error.msg}") from error
+    except RecursionError as error:
+        raise ValueError("formula: a term is too long, or nested too deeply") from error
+    if any(len(term) == 1 and term[0] in formula.response for term in formula.terms):
         raise ValueError(f"formula has its response among its predictors: {text!r}")
-    return Formula(response, terms, offsets, ("1",) in products, tuple(dict.fromkeys(strata)))
+    return formula
 
 
-def _strata_parts(product: tuple[str, ...]) -> list[str]:
-    """`strata(a, b)` is `strata(a) + strata(b)`."""
-    if len(product) > 1:
-        raise ValueError("formula: strata() cannot be part of an interaction")
-    call = ast.parse(product[0], mode="eval").body
-    if not isinstance(call, ast.Call) or call.keywords or not call.args:
-        raise ValueError("formula: strata() takes one or more columns, and no options")
-    return [f"strata({ast.unparse(argument)})" for argument in call.args]
+class _Reader:
+    """A column's stand-in is its alias. Any other variable's is `v` and a number."""
+
+    def __init__(self, frame: Frame, variables: Mapping[str, Any]) -> None:
+        self._frame, self._variables = frame, variables
+        self._stand_ins: dict[str, str] = {}  # By code.
+        self._expressions: dict[str, Expression] = {}  # By stand-in, as are the next two.
+        self._offsets: set[str] = set()
+        self._strata: dict[str, list[Expression]] = {}
+        self._dot: list[str] = []
+
+    def read(self, left: list[Token], right: list[Token], reserved: Collection[str]) -> Formula:
+        response = [self._expression(self._stand_in(part)) for part in _response_parts(left)]
+        taken = {*reserved, *(name for part in response for name in part.names)}
+        taken.update(self._frame.names[place] for place in _stratifying_columns(right))
+        self._dot = [f"_{j}_" for j, name in enumerate(self._frame.names) if name not in taken]
+        if not right:
+            raise SyntaxError("nothing follows ~; write ~ 1 for the intercept alone")
+        products = self._expand(self._algebra(_unwrapped(right), is_outermost=True))
+        terms, offsets, strata = [], [], []
+        for product in filter(("1",).__ne__, products):
+            if self._offsets.intersection(product):
+                if len(product) > 1:
+                    raise ValueError("formula: an offset cannot be part of an interaction")
+                offsets.append(self._expression(product[0]))
+            elif self._strata.keys() & product:
+                if len(product) > 1:
+                    raise ValueError(
+                        "formula: strata() cannot be part of an interaction; for a slope in each "
+                        "stratum, write x:factor(g) + strata(g)"
+                    )
+                strata += self._strata[product[0]]
+            else:
+                terms.append(tuple(map(self._expression, product)))
+        if len(offsets) < len(self._offsets):  # R would keep it.
+            raise ValueError("formula: an offset cannot be subtracted; write offset(-x)")
+        return Formula(
+            response=response,
+            terms=terms,
+            offsets=offsets,
+            intercept=("1",) in products,
+            strata=tuple(dict.fromkeys(strata)),
+        )
+
+    def _expression(self, stand_in: str) -> Expression:
+        if stand_in not in self._expressions:
+            self._expressions[stand_in] = Expression.parse(stand_in, self._frame.names, {})
+        return self._expressions[stand_in]
+
+    def _stand_in(self, tokens: list[Token]) -> str:
+        is_plain = len(tokens) == 1 and ALIAS.fullmatch(tokens[0].code)
+        code = tokens[0].code if is_plain else as_code(tokens)
+        python = code.rpartition("\n")[2]
+        if ALIAS.fullmatch(python):
+            return python
+        if python not in self._stand_ins:
+            stand_in = self._stand_ins[python] = f"v{len(self._stand_ins)}"
+            self._expressions[stand_in] = Expression.parse(code, self._frame.names, self._variables)
+        return self._stand_ins[python]
+
+    def _variable(self, tokens: list[Token]) -> str:
+        stand_in = self._stand_in(tokens)
+        function = tokens[0].text if len(tokens) == 2 and tokens[0].kind == "function" else None
+        if function == "offset":
+            self._offsets.add(stand_in)
+        elif function == "strata":  # strata(a, b) is strata(a) + strata(b).
+            parts = split(list(tokens[1].inside), ",")
+            if any(not part or part[0].kind == "option" for part in parts):
+                raise ValueError("formula: strata() takes one or more columns, and no options")
+            calls = [[tokens[0], tokens[1]._replace(inside=tuple(part))] for part in parts]
+            self._strata[stand_in] = [self._expression(self._stand_in(call)) for call in calls]
+        return stand_in
+
+    def _algebra(self, tokens: list[Token], is_outermost: bool = False) -> str:
+        """The same terms in stand-ins, without the forms that formulaic reads otherwise than R."""
+        pieces: list[str] = []
+        for is_operator, run in itertools.groupby(tokens, _joins_terms):
+            if not is_operator:
+                pieces.append(self._operand(list(run)))
+                continue
+            for token in run:
+                if not token.is_operator(_TERM_OPERATORS):
+                    raise SyntaxError(f"{token.text} does not join terms; put it inside I()")
+                pieces.append(token.code)
+        _refuse_stray_constants(pieces, is_outermost)
+        while "%in%" in pieces:  # a %in% (b + c) is a:b:c.
+            start = stop = pieces.index("%in%")
+            stop += 2
+            while stop < len(pieces) and pieces[stop] in (":", "**"):
+                stop += 2
+            within = self._expand(" ".join(["0 + (", *pieces[start + 1 : stop], ")"]))
+            names = dict.fromkeys(itertools.chain.from_iterable(within))
+            pieces[start:stop] = [f": {name}" for name in names]
+        return " ".join(pieces)
+
+    def _operand(self, tokens: list[Token]) -> str:
+        first = tokens[0]
+        if len(tokens) == 1 and (first.kind == "number" or first.is_operator(["."])):
+            return first.code
+        if len(tokens) > 1 or first.kind != "brackets":
+            return self._variable(tokens)
+        inside = list(first.inside)
+        if any(token.is_operator(_BARS) for token in inside):
+            raise ValueError(
+                "formula: random effects, such as (1 | g), are not supported; for a logical or, "
+                "write I(a | b)"
+            )
+        if first.text == "{" or any(token.is_operator(VALUE_OPERATORS) for token in inside):
+            return self._variable(inside)
+        return f"{first.text}{self._algebra(inside)})"
+
+    def _expand(self, algebra: str) -> list[tuple[str, ...]]:
+        if _most_products(algebra, len(self._dot)) > _MOST_PRODUCTS:
+            raise ValueError(f"formula expands to more than {_MOST_PRODUCTS:,} products")
+        context = {"__formulaic_variables_available__": self._dot}
+        try:
+            parsed = require("formulaic").Formula(algebra, _context=context)
+            return [tuple(factor.expr for factor in term.factors) for term in parsed]
+        except Exception as error:  # On text that makes no sense, its parser fails in any way.
+            raise SyntaxError(str(error).partition("\n")[0]) from error
+
+
+def _joins_terms(token: Token) -> bool:
+    return token.kind == "operator" and token.text != "."
+
+
+def _unwrapped(tokens: list[Token]) -> list[Token]:
+    """Without brackets around the whole, unless they make one variable of it."""
+    while len(tokens) == 1 and tokens[0].kind == "brackets" and tokens[0].text == "(":
+        if any(token.is_operator({*_BARS, *VALUE_OPERATORS}) for token in tokens[0].inside):
+            break
+        tokens = list(tokens[0].inside)
+    return tokens
+
+
+def _refuse_stray_constants(pieces: list[str], is_outermost: bool) -> None:
+    """formulaic drops a 0 in brackets, and reads `a + -b` as `a - b`, which R does not."""
+    for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], "+"], strict=False):
+        if re.match(r"\.?\d", piece) and before != "**":
+            is_summand = is_outermost and before in ("", "+", "-") and after in ("+", "-")
+            if not (is_summand and piece in ("0", "1")):
+                raise SyntaxError(
+                    f"{piece} is not a term; add 0 or 1 outside any brackets for the intercept, "
+                    "and put arithmetic inside I()"
+                )
+        if piece == "-" and before in _TERM_OPERATORS and after not in ("0", "1"):
+            raise SyntaxError(f"{before} is followed by -")
+
+
+def _stratifying_columns(tokens: list[Token]) -> Iterator[int]:
+    for call, arguments in itertools.pairwise(flattened(tokens)):
+        if call.kind == "function" and call.text == "strata":
+            aliases = (ALIAS.match(token.code) for token in flattened(arguments.inside))
+            yield from (int(alias[1]) for alias in aliases if alias)
+
+
+def _response_parts(tokens: list[Token]) -> list[list[Token]]:
+    """`a + b` is two columns; anything else is arithmetic."""
+    parts = split(tokens, "+")
+    if all(len(part) == 1 and ALIAS.fullmatch(part[0].code) for part in parts):
+        return parts
+    return [tokens] if tokens else []
 
 
 def _most_products(right: str, n_others: int) -> float:
@@ -114,36 +242,8 @@ def _most_products(right: str, n_others: int) -> float:
             return total + min(power, 1e9) + min(first, 1e7) ** min(power, 40)
         return total + first * second + (first + second) * (not isinstance(node.op, ast.MatMult))
 
-    code = re.sub(r"(?<![\w)])\.(?!\w)", "_dot_", right).replace("%in%", "/").replace(":", "@")
+    code = re.sub(r"(?<![\w)])\.(?!\w)", "_dot_", right).replace(":", "@")
     try:
         return count(ast.parse(code.strip(), mode="eval").body) if re.search("[*/@]", code) else 0
     except (SyntaxError, RecursionError):  # formulaic says what is wrong, if anything is.
         return 0
-
-
-def _aliased(text: str, frame: Frame) -> str:
-    def replace(token: re.Match[str]) -> str:
-        if token["power"]:
-            return "**"
-        name = token["quoted"] if token["quoted"] is not None else token["name"]
-        if token["use"] and "." in name and name.rpartition(".")[0] in frame:  # As in x.mean().
-            owner, _, method = name.rpartition(".")
-            return f"_{frame.places([owner])[0]}_.{method}{token['use']}"
-        if token["use"]:  # A function, or a keyword argument.
-            return _R_SPELLINGS.get(name, name) + token["use"]
-        if token["quoted"] is not None or name in frame or (name and ALIAS.fullmatch(name)):
-            return f"_{frame.places([name])[0]}_"
-        return token[0]
-
-    return _TOKEN.sub(replace, text)
-
-
-def _response_parts(code: str) -> list[str]:
-    """`a + b` is two columns; anything else is arithmetic."""
-    parts = [part.strip() for part in code.split("+")]
-    if all(map(ALIAS.fullmatch, parts)):
-        return parts
-    try:
-        return [ast.unparse(ast.parse(code.strip(), mode="eval"))] if code.strip() else []
-    except SyntaxError:
-        return [code]  # Expression says what is wrong with it.

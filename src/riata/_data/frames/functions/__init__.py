@@ -1,0 +1,1 @@
+"""What a formula's functions and operators compute. `transforms` gives them their names."""
