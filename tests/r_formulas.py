@@ -17,7 +17,7 @@ ANSWERS = Path(__file__).with_suffix(".json")
 
 
 def rows(first, n):
-    """Made by arithmetic, so that no library's random numbers can change them."""
+    """Made by arithmetic, and never to be changed: the files in `saved` rest on them too."""
     i = np.arange(first, first + n)
     stretch = 1.3 if first else 1  # New rows go past the training range of z.
     return pd.DataFrame(

@@ -221,6 +221,7 @@ def test_the_design_is_rs_and_survives_a_file(right):
         ("I(x & )", "a value is missing"),
         ("I(x - quantile(x)[2])", "counts from 1 in R"),
         ("I(k %in% 1:1e9)", "within 100,000 steps"),
+        ("bs(x, df=4, df=5)", "repeated"),
         ("log(x", "is not closed"),
         ("x > 2", "put it inside I"),
         ("k %% 2", "put it inside I"),
@@ -368,6 +369,15 @@ def test_codes_and_ranks_are_the_fits_whatever_type_new_rows_have():
         assert_array_equal(design(fit, new), [[3, 1, 3], [1, 0, 1]])
     with pytest.raises(ValueError, match="'top' is not among the levels"):
         fit.predict(new.assign(o2="top"))
+
+
+def test_an_enum_is_an_ordered_factor():
+    import polars
+
+    ranked = polars.Series(TRAINING.o.tolist(), dtype=polars.Enum(["lo", "mid", "hi"]))
+    frame = polars.DataFrame({"y": TRAINING.y.to_numpy(), "o": ranked})
+    fit = riata.fit_glm("y ~ I(o > 'lo')", frame)
+    assert_array_equal(design(fit, frame)[:, 0], TRAINING.o != "lo")
 
 
 def test_a_level_that_was_not_listed_is_unseen():

@@ -43,7 +43,9 @@ _SYNTAX = (
     *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv, ast.BitAnd, ast.BitOr),
     *(ast.UAdd, ast.USub, ast.Invert, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
-_LONGEST = 100_000  # Characters.
+_LONGEST = (
+    100_000  # Characters. A term from format 1 had up to 10,000, and grows as it is upgraded.
+)
 
 
 def require_storable(expression: Expression) -> bool:

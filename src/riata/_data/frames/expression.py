@@ -17,7 +17,7 @@ from .transforms import ABBREVIATIONS, CONSTANTS
 # What NumPy, Python and a caller's function raise on values that they cannot take.
 _FAILURES = (
     *(ArithmeticError, AttributeError, LookupError, NameError, RecursionError),
-    *(TypeError, ValueError),
+    *(SyntaxError, TypeError, ValueError),
 )
 
 

@@ -116,7 +116,7 @@ def _learn_relevel(x: Any, ref: Any) -> State:
 
 def _apply_relevel(x: Any, *, first: str) -> Factor:
     made = replace(as_levels(x), declared=True, ordered=False)
-    is_other = np.not_equal(places_among(made.levels, [first]), 0)
+    is_other = np.arange(len(made.levels)) != places_among([first], made.levels)[0]
     return made.relevelled(np.argsort(is_other, kind="stable").tolist())
 
 

@@ -1,6 +1,7 @@
 """Arithmetic, comparisons and logic, with R's view of their operands."""
 
 import ast
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -8,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...._support.types import Bools, Floats
-from ..columns import Factor, level_name
+from ..columns import Factor, level_name, places_among
 from .stateful import State
-from .values import as_floats, as_levels, as_numpy, as_text, is_labelled, is_logical, ranks, recode
+from .values import as_floats, as_numpy, as_text, is_labelled, ranks, recode
 
 ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -59,8 +60,12 @@ def _compare_labels(comparison: Callable[..., Any], left: Any, right: Any, level
     """By place among the levels; without levels, as text."""
     are_constants = not any(isinstance(own, Factor) or np.ndim(own) for own in (left, right))
     if levels is None:
+        # A column's own spelling of a level stands for a constant that matches it.
+        is_column_first = isinstance(left, Factor)
         left, right = as_text(left), as_text(right)
-        levels = sorted({*left.levels, *right.levels})
+        first, second = (left, right) if is_column_first else (right, left)
+        is_new = np.less(places_among(second.levels, first.levels), 0)
+        levels = sorted([*first.levels, *itertools.compress(second.levels, is_new)])
     holds = _compare_numbers(comparison, ranks(left, levels), ranks(right, levels))
     return holds[0] if are_constants else holds
 
@@ -99,9 +104,9 @@ def is_element(el: Any, table: Any) -> Any:
         table = list(table)
     if not (is_labelled(el) or is_labelled(table)):
         return np.isin(el, table)
-    listed = as_text(table)
-    used = [listed.levels[code] for code in np.unique(listed.codes) if code >= 0]
-    found = recode(as_text(el) if is_logical(el) else as_levels(el), used) >= 0
+    labels = as_text(el)
+    listed = recode(as_text(table), labels.levels)
+    found = np.isin(labels.codes, listed[listed >= 0])
     return found if isinstance(el, Factor) or np.ndim(el) else found[0]
 
 

@@ -14,7 +14,7 @@ from .values import MOST_PIECES, as_floats, flag, require_finite, whole
 def _columns(x: Any, *others: Any, **options: Any) -> list[Any]:
     """A number after the columns is the degree."""
     given = [x, *(other for other in others if np.ndim(other))]
-    return list(np.column_stack([as_floats(column) for column in given]).T)
+    return list(np.vstack([as_floats(column).T for column in given]))
 
 
 def n_products(n_variables: int, degree: int) -> int:
@@ -79,7 +79,7 @@ def _apply(*columns: Floats, degree: int, alpha: Floats | None, norm2: Floats | 
             for total, product in products
             if total + k <= degree
         ]
-    return np.column_stack([product for _, product in products[1:]])
+    return np.array([product for _, product in products[1:]]).T
 
 
 poly = Stateful(_learn, _apply, _columns)

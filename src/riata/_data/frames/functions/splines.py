@@ -110,9 +110,13 @@ def _apply_bs(x: Any, *, knots: Floats, degree: int, intercept: bool, extrapolat
         stops[last] = np.nextafter(stops[last], np.inf)
     basis = ((x >= starts[:, None]) & (x < stops[:, None])).astype(np.float64)
     for order in range(1, degree + 1):
-        spans = (knots[order:] - knots[:-order])[:, None]
-        rise = np.divide(x - knots[:-order, None], spans, np.zeros_like(basis), where=spans != 0)
-        basis = rise[:-1] * basis[:-1] + (1 - rise[1:]) * basis[1:]
+        for i, span in enumerate(knots[order:] - knots[:-order]):
+            # Each spline gives a rising share to the next order's i, and the rest to its i - 1.
+            rising = (x - knots[i]) / span * basis[i] if span else 0
+            if i:
+                basis[i - 1] += basis[i] - rising
+            basis[i] = rising
+        basis = basis[:-1]
     basis[:, np.isnan(x)] = np.nan
     return basis[0 if intercept else 1 :].T
 

@@ -32,12 +32,13 @@ def of_all_arguments(summary: Callable[[Floats], Any]) -> Callable[..., Any]:
 
 def mean(x: Any, trim: Any = 0, na_rm: Any = False) -> Any:
     pool, share = _pooled(x, na_rm=na_rm), number("trim", trim)
-    if share <= 0 or np.isnan(pool).any():
-        return pool.mean()
     if share >= 0.5:
         return np.median(pool)
-    n_trimmed = int(len(pool) * share)
-    return np.sort(pool)[n_trimmed : len(pool) - n_trimmed].mean()
+    if share > 0 and not np.isnan(pool).any():
+        n_trimmed = int(len(pool) * share)
+        pool = np.sort(pool)[n_trimmed : len(pool) - n_trimmed]
+    # With extended precision, as in R, a row that equals the mean is not above it by rounding.
+    return np.float64(pool.mean(dtype=np.longdouble))
 
 
 def median(x: Any, na_rm: Any = False) -> Any:
