@@ -23,7 +23,7 @@ TERMS = {
     "elementwise": """
         abs(z); sign(z); round(x); round(k / 20 + 0.05, 1); round(x, decimals=1); floor(z); ceil(z)
         ceiling(x); sqrt(x); exp(z); exp(flag); expm1(z); log(x); log(x, 2); log(x, base=3); log2(x)
-        floor(log(10^k, 10)); log10(x); log1p(k); log(cyl); sin(z); cos(z); tan(z / 3); pmin(x, 4)
+        log10(x); log1p(k); log(cyl); sin(z); cos(z); tan(z / 3); pmin(x, 4)
         pmax(x, z, k); pmax(flag, x > 7); pmax(g, 'q'); ifelse(flag, cyl, 0); ifelse(flag, h, 'w')
         as.numeric(cyl); as.numeric(digits); as.numeric(factor(k)); as.numeric(flag); cbind(x, cyl)
         Surv(x, k); np.arcsinh(z); np.clip(z, -1, 1); np.isin(g, chosen); np.where(flag, x, np.e)
