@@ -87,11 +87,22 @@ def face(value, frame):
     return {name: face(own, frame) for name, own in seen.items()}
 
 
+def assert_has_text(found, expected):
+    """Every line that is expected, in order, with perhaps some notes added."""
+    lines = iter(found.splitlines())
+    assert all(line in lines for line in expected.splitlines()), (
+        f"{found}\nlacks some of\n{expected}"
+    )
+
+
 def assert_same(found, expected, rtol=0.0):
-    """`found` may have gained attributes."""
+    """`found` may have gained attributes, and notes in its text."""
     if isinstance(expected, dict):
         for name in expected:
-            assert_same(found[name], expected[name], rtol)
+            if name == "text":
+                assert_has_text(found[name], expected[name])
+            else:
+                assert_same(found[name], expected[name], rtol)
     elif isinstance(expected, list):
         for pair in zip(found, expected, strict=True):
             assert_same(*pair, rtol)

@@ -3,8 +3,8 @@ from typing import Any
 import numpy as np
 
 from .._data.dataset import dataset_of
+from .._data.later_rows import read_like
 from .._data.numbers import normalised
-from .._data.sources import read_like
 from .._results.assessment import Assessment, Scored
 from .._results.cross_validation import CrossValidation
 from .._results.model import Model
@@ -27,6 +27,7 @@ def assess(
     weights: Any = None,
     offset: Any = None,
     strata: Any = None,
+    missing: str | None = None,
     unseen: str = "error",
 ) -> Assessment:
     """Score a model, or each fit of a path, on these rows, by cross-validation's measures.
@@ -35,8 +36,14 @@ def assess(
     ----------
     model : Model, Path or CrossValidation
         The last is taken at "1se".
-    X, y, weights, offset, strata
-        As for `fit_path`. After a formula, the frame alone will do.
+    X, y, offset, strata
+        As for `fit_path`. Any that the fit took from a column is read from it again, so after a
+        formula the frame alone will do. It needs only the columns that the model kept.
+    weights : array of shape (n,), a column's name or False, optional
+        By default, the column that the fit took its weights from. False means no weights.
+    missing : {"error", "drop"}, optional
+        What to do with rows that lack a value which the model needs. By default they are an
+        error, but the fit's own data lose the rows that the fit dropped.
     threshold : float, optional
         For the binomial family, the probability above which the second class is predicted; 0.5.
     unseen : {"error", "baseline"}
@@ -63,16 +70,24 @@ def assess(
         raise ValueError(f"threshold is for the binomial family, not {family.name}")
     threshold = 0.5 if threshold is None else number("threshold", threshold, 0, 1)
     vectors = {"weights": weights, "offset": offset, "strata": strata}
-    source = read_like(model._predictor.recipe, X, y, vectors, unseen)
+    fits, predictor = model._fits, model._predictor
+    source = read_like(
+        predictor.recipe,
+        X,
+        y,
+        vectors,
+        unseen,
+        columns=fits.columns,
+        missing=missing,
+        dropped=predictor.dropped,
+    )
     data = dataset_of(source, family, may_be_empty=True, held_out=True, classes=classes)
     if data.recipe.n_outputs != source.recipe.n_outputs:
         raise ValueError(
             f"y has {data.recipe.n_outputs} column(s), but the model has {source.recipe.n_outputs}"
         )
     kept = slice(None) if data.weights.all() else data.weights > 0
-    rows = Scored(
-        data.y[kept], model._fits.link(data.X, data.offset)[..., kept], data.weights[kept]
-    )
+    rows = Scored(data.y[kept], fits.link(data.X, data.offset)[..., kept], data.weights[kept])
     step = max(_CELLS_AT_ONCE // rows.eta[0].size, 1)
     parts = [
         _score(family, rows._replace(eta=rows.eta[start : start + step]), threshold)
@@ -83,7 +98,9 @@ def assess(
     title = model._title if isinstance(model, Model) else f"{model._method()} path"
     scale = ", on lm.ridge's scale" * isinstance(model, RidgePath)
     chosen = threshold if isinstance(family, Binomial) else None
-    return Assessment.of(scores, rows, lambdas, chosen, title + scale, family, classes)
+    return Assessment.of(
+        scores, rows, lambdas, chosen, title + scale, family, classes, len(data.dropped)
+    )
 
 
 def _score(family: Family, rows: Scored, threshold: float) -> dict[str, Floats]:

@@ -6,19 +6,21 @@ import numpy as np
 from scipy import sparse
 
 from .._data.dataset import dataset_of
+from .._data.frames.formula import is_survival
 from .._data.labels import as_labels
 from .._data.matrix import require_finite
 from .._data.numbers import as_array, normalised
 from .._data.sources import Source, read_source
+from .._data.vectors import index_of, require_aligned
 from .._results.comparison import Comparison
 from .._scoring.folds import Folds, is_per_row, make_folds
 from .._scoring.measures import measure_for
 from .._scoring.scores import FoldScore, pool_scores
 from .._support.progress import Progress
 from .._support.types import Floats
-from ..families import Binomial, Family, Gaussian, Multinomial, _resolve
+from ..families import Binomial, Cox, Family, Gaussian, Multinomial, _resolve
 from .holdout import read_test, row_errors
-from .methods import held_out_link, is_estimator
+from .methods import fit_and_predict, is_estimator
 from .task import new_task, own_copy
 
 
@@ -50,7 +52,7 @@ def compare(
         `riata.cv_path`, a `functools.partial` or a lambda. A function is also passed any weights,
         offset and strata, and the family if it has that parameter. Of its result, a
         `CrossValidation` is taken at "1se", a `RidgePath` at "gcv" and `Subsets` by "bic" (by
-        "1se" if they have folds).
+        "1se" if they have folds). The result's `rules` and `lambdas` say what was taken.
     X, y, weights, offset, strata, missing, progress
         As for `fit_path`.
     folds, repeats, seed
@@ -59,8 +61,9 @@ def compare(
         The rows to hold out: a share to draw at random, a mask, their numbers or the name of a 0/1
         column. Or else more rows: a frame with the formula's columns, or a tuple (X, y).
     family : optional
-        By default the one that any partial functions name; or else binomial if y has two values,
-        multinomial if it is text or a method is a classifier, and otherwise gaussian.
+        By default the one that any partial functions name; or else cox for a `Surv` response,
+        binomial if y has two labels, multinomial if it is text or a method is a classifier, and
+        otherwise gaussian.
     measure : str, optional
         As for `cv_path`. By default "class" for classes, "concordance" for survival, "mse" for the
         gaussian family and otherwise "deviance".
@@ -86,10 +89,11 @@ def compare(
     folds = 10 if folds is None else folds
     per_row = {"weights": weights, "offset": offset, "strata": strata}
     labels = {"folds": folds if is_per_row(folds) else None}
-    source = read_source(
-        X, y, per_row | labels | {"test": test if isinstance(test, str) else None}, True, missing
-    )
-    family = _guess_family(source, methods) if family is None else _resolve(family)
+    labels["test"] = test if isinstance(test, str) else None
+    rows_given = y if isinstance(X, str) else X
+    require_aligned({"X": index_of(rows_given), "test": index_of(test) if _is_mask(test) else None})
+    source = read_source(X, y, per_row | labels, True, missing)
+    family = _guess_family(X, source, methods) if family is None else _resolve(family)
     if measure is None:
         measure = next((m for m in ("class", "concordance") if m in family.measures), None)
     scorer, data = measure_for(family, measure), dataset_of(source, family)
@@ -103,11 +107,12 @@ def compare(
         splits, held, reported = made.splits, data, made.reported
     else:
         split, held = read_test(
-            test, seed, y if isinstance(y, str) else None, per_row, data, family
+            test, seed, y if isinstance(y, str) else None, per_row, data, family, missing
         )
         splits, reported = [split], split.test
     names, shape = [str(name) for name in methods], (len(methods), len(splits))
     scores, sizes = np.full(shape, np.nan), np.full(shape, np.nan)
+    lambdas, rules = np.full(shape, np.nan), [""] * len(methods)
     with Progress(progress, "compare", scores.size) as bar:
         for turn, split in enumerate(splits):
             rows = split.test[held.weights[split.test] > 0]
@@ -117,11 +122,14 @@ def compare(
                 with bar.task(lambda: 0):
                     bar.draw()
                     try:
-                        eta, sizes[place, turn] = held_out_link(method, own_copy(task, data))
+                        fit = fit_and_predict(method, own_copy(task, data))
                     except Exception as error:
                         error.add_note(f"This is from methods[{name!r}].")
                         raise
-                    etas.append(eta)
+                    etas.append(fit.eta)
+                    sizes[place, turn] = fit.n_selected
+                    lambdas[place, turn] = fit.lam
+                    rules[place] = fit.rule
             if etas:
                 outcome = family, held.y[rows], np.array(etas), normalised(held.weights[rows])
                 scores[:, turn] = scorer.score(*outcome)[0]
@@ -136,21 +144,42 @@ def compare(
         best, errors = int(np.argmin(scorer.sign * mean)), row_errors(scorer, *outcome)
         se, gaps = np.hypot.reduce(errors, axis=1), np.hypot.reduce(errors - errors[best], axis=1)
         design = f"{len(rows)} test rows"
-    fields = names[best], gaps, scores, sizes.mean(axis=1), reported, design, len(data.dropped)
-    return Comparison(names, scorer.name, mean, se, *fields)
+    return Comparison(
+        names=names,
+        measure=scorer.name,
+        mean=mean,
+        se=se,
+        best=names[best],
+        se_difference=gaps,
+        scores=scores,
+        n_selected=sizes.mean(axis=1),
+        rules=rules,
+        lambdas=lambdas,
+        folds=reported,
+        _design=design,
+        _n_dropped=len(data.dropped) + (0 if held is data else len(held.dropped)),
+    )
 
 
-def _guess_family(source: Source, methods: Mapping[str, Any]) -> Family:
+def _is_mask(test: Any) -> bool:
+    return getattr(getattr(test, "dtype", None), "kind", "") == "b"
+
+
+def _guess_family(X: Any, source: Source, methods: Mapping[str, Any]) -> Family:
     bound = [getattr(method, "keywords", {}).get("family") for method in methods.values()]
     named = [_resolve(family) for family in bound if family is not None]
     if named and all(family == named[0] for family in named):
         return named[0]
+    if isinstance(X, str) and is_survival(X):
+        return Cox()
     y = as_array("y", source.vectors["y"])
     if y.ndim == 0 or y.size != len(y):
         return Gaussian()
     if y.dtype.kind == "f" and (y != np.round(y)).any() and len(np.unique(y[:100])) > 2:
         return Gaussian()
     levels = as_labels("y", source.vectors["y"], len(y))[0]
+    if y.dtype.kind == "f" and levels[0] >= 0 and levels[-1] <= 1 and (levels % 1).any():
+        return Gaussian()  # The binomial family would read these as proportions, not as labels.
     if len(levels) == 2:
         return Binomial()
     tags = [m.__sklearn_tags__() for m in methods.values() if hasattr(m, "__sklearn_tags__")]

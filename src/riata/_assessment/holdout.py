@@ -6,9 +6,9 @@ import numpy as np
 
 from .._data.dataset import Dataset, dataset_of
 from .._data.frames.frame import as_frame
+from .._data.later_rows import read_like
 from .._data.matrix import require_finite
 from .._data.numbers import as_reals, normalised
-from .._data.sources import read_like
 from .._scoring.folds import Split, random_order, row_numbers
 from .._scoring.measures import Measure
 from .._support.arguments import generator_of, number
@@ -19,16 +19,23 @@ _JACKKNIFE_GROUPS = 40
 
 
 def read_test(
-    test: Any, seed: Any, y: str | None, per_row: dict[str, Any], data: Dataset, family: Family
+    test: Any,
+    seed: Any,
+    y: str | None,
+    per_row: dict[str, Any],
+    data: Dataset,
+    family: Family,
+    missing: str,
 ) -> tuple[Split, Dataset]:
     """The split, and the data that its test rows are in."""
     n_rows = len(data.y)
-    if as_frame(test) is not None or (isinstance(test, tuple) and np.ndim(test[0]) != 0):
+    frame = None if isinstance(test, tuple) else as_frame(test)
+    if frame is not None or (isinstance(test, tuple) and not np.isscalar(test[0])):
         if not all(given is None or isinstance(given, str) for given in per_row.values()):
             raise ValueError("test has rows of its own, so weights and the like must name columns")
-        X, y = test if isinstance(test, tuple) else (test, y)
+        X, y = test if isinstance(test, tuple) else (frame, y)
         # A level that only these rows have would get a column of zeros, and so no coefficient.
-        source = read_like(data.recipe, X, y, per_row, "baseline")
+        source = read_like(data.recipe, X, y, per_row, "baseline", missing=missing)
         held = dataset_of(source, family, held_out=True, classes=data.classes)
         require_finite(held.X)
         return Split("test", np.arange(len(held.y)), np.arange(n_rows)), held

@@ -1,7 +1,7 @@
 """Fits one method of a comparison, and gets its predictions on the scale of the link."""
 
 import inspect
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from .._data.frames.columns import places_among
 from .._results.cross_validation import CrossValidation
 from .._results.model import Model
 from .._results.path import Path
+from .._results.regression import Regression
 from .._results.ridge import RidgePath
 from .._results.subsets import Subsets
 from .._support.extras import require
@@ -21,17 +22,39 @@ def is_estimator(method: Any) -> bool:
     return hasattr(method, "fit") and hasattr(method, "get_params")
 
 
-def held_out_link(method: Any, task: Task) -> tuple[Floats, float]:
-    """([K,] rows), and how many columns the fit uses."""
-    fit = _fit_estimator(method, task) if is_estimator(method) else _call(method, task)
+class Outcome(NamedTuple):
+    """One method's fit to one split."""
+
+    eta: Floats  # ([K,] held-out rows)
+    n_selected: float
+    rule: str  # By which one model was taken from several; empty if there was no choice.
+    lam: float  # NaN for a fit that has no penalty on riata's scales.
+
+
+def fit_and_predict(method: Any, task: Task) -> Outcome:
+    if is_estimator(method):
+        fit, rule = _fit_estimator(method, task), ""
+    else:
+        fit, rule = _one_model(_call(method, task))
     if isinstance(fit, Model):
         size = len(fit.selected)
         if fit.family == task.family and np.array_equal(fit.classes, task.classes):  # type: ignore[arg-type]
-            return fit.predict(task.new_X, "link", task.new_offset).T, size
-        return _to_link(fit.predict(task.new_X, offset=task.new_offset), fit.classes, task), size
+            eta = fit.predict(task.new_X, "link", task.new_offset).T
+        else:
+            eta = _to_link(fit.predict(task.new_X, offset=task.new_offset), fit.classes, task)
+        return Outcome(eta=eta, n_selected=size, rule=rule, lam=_penalty(fit))
     coef = getattr(fit, "coef_", None)
     used = np.atleast_2d(coef).any(axis=0).sum() if isinstance(coef, np.ndarray) else np.nan
-    return _estimators_link(fit, task), float(used)
+    lam = np.nan
+    last = fit[-1] if hasattr(fit, "named_steps") else fit
+    if isinstance(getattr(last, "model_", None), Model):  # One of riata's own estimators.
+        lam = _penalty(last.model_)
+        rule = getattr(last, "rule", "")
+    return Outcome(eta=_estimators_link(fit, task), n_selected=float(used), rule=rule, lam=lam)
+
+
+def _penalty(model: Model) -> float:
+    return np.nan if isinstance(model, Regression) else model.lam
 
 
 def _fit_estimator(estimator: Any, task: Task) -> Any:
@@ -44,18 +67,23 @@ def _fit_estimator(estimator: Any, task: Task) -> Any:
 def _call(method: Any, task: Task) -> Any:
     family = inspect.signature(method).parameters.get("family")
     is_open = family is not None and "family" not in getattr(method, "keywords", ())
-    fit = method(task.X, task.y, **task.per_row, **({"family": task.family} if is_open else {}))
+    return method(task.X, task.y, **task.per_row, **({"family": task.family} if is_open else {}))
+
+
+def _one_model(fit: Any) -> tuple[Any, str]:
+    """The model, and the rule that took it."""
     if isinstance(fit, CrossValidation):
-        return fit._default
+        return fit._default, "1se"
     if isinstance(fit, Subsets):
-        return fit.best("bic" if fit.cv_mean is None else "1se")
+        rule = "bic" if fit.cv_mean is None else "1se"
+        return fit.best(rule), rule
     if isinstance(fit, RidgePath):
-        return fit.at("gcv")
+        return fit.at("gcv"), "gcv"
     if isinstance(fit, Path) and len(fit.lambdas) == 1:
-        return fit.at(fit.lambdas[0])
+        return fit.at(fit.lambdas[0]), ""
     if isinstance(fit, Path) or not hasattr(fit, "predict"):
         raise ValueError(f"it returned a {type(fit).__name__}, which is not one fitted model")
-    return fit
+    return fit, ""
 
 
 def _estimators_link(fit: Any, task: Task) -> Floats:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from .._data.dataset import Dataset
 from .._data.encoded import with_encoding
+from .._data.labels import DeclaredLabels, as_labels, declared_levels
 from .._data.matrix import as_matrix
 from .._data.missing import take_rows
 from .._data.numbers import as_array
@@ -30,6 +31,7 @@ class Task(NamedTuple):
     family: Family
     classes: Labels | None
     measure: str
+    declared: dict[str, list[Any]]  # The levels of y and of strata, where they were declared.
 
 
 def new_task(
@@ -49,21 +51,32 @@ def new_task(
     if sparse.issparse(X) and not is_sparse and n_rows * data.n_columns <= _MOST_DENSE:
         X, new_X = X.toarray(), new_X.toarray() if sparse.issparse(new_X) else new_X
     given = source.vectors | {"offset": data.offset}
-    y, *vectors = (
-        None if given[role] is None else as_array(role, take_rows(role, given[role], train, n_rows))
+    per_row = {
+        role: take_rows(role, given[role], train, n_rows)
         for role in ("y", "weights", "offset", "strata")
-    )
-    assert y is not None
-    y = y[:, 0] if y.shape[1:] == (1,) else y
-    y = np.array(y.tolist()) if y.dtype == object else y
-    roles = zip(("weights", "offset", "strata"), vectors, strict=True)
-    per_row = {role: vector for role, vector in roles if vector is not None}
+        if given[role] is not None
+    }
+    declared = {}
+    for role, values in per_row.items():
+        array = as_array(role, values)
+        array = array[:, 0] if array.shape[1:] == (1,) else array
+        are_classes = role == "y" and data.classes is not None and array.ndim == 1
+        if role == "strata" or (are_classes and array.dtype.kind in "OUT"):
+            levels, codes = as_labels(role, values, len(train))
+            array = levels[codes]  # Another library would not tidy them.
+        per_row[role] = np.array(array.tolist()) if array.dtype == object else array
+        if (order := declared_levels(values)) is not None:
+            declared[role] = order
+    y = per_row.pop("y")
     offset = None if held.offset is None else held.offset[rows]
-    return Task(X, y, per_row, new_X, offset, family, data.classes, measure)
+    return Task(X, y, per_row, new_X, offset, family, data.classes, measure, declared)
 
 
 def own_copy(task: Task, data: Dataset) -> Task:
     """A method may write to its arguments, as a scaler with copy=False does."""
     X = with_encoding(deepcopy(task.X), data.recipe.encoding)
-    per_row = {role: vector.copy() for role, vector in task.per_row.items()}
-    return task._replace(X=X, y=task.y.copy(), per_row=per_row, new_X=deepcopy(task.new_X))
+    per_row = {role: vector.copy() for role, vector in (task.per_row | {"y": task.y}).items()}
+    for role, levels in task.declared.items():
+        per_row[role] = DeclaredLabels.of(per_row[role], levels)
+    y = per_row.pop("y")
+    return task._replace(X=X, y=y, per_row=per_row, new_X=deepcopy(task.new_X))

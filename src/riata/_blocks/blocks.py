@@ -1,26 +1,30 @@
 """Reads each block through the ordinary door, on whichever worker has it."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.dataset import Dataset, dataset_of
 from .._data.frames.columns import Factor
-from .._data.frames.frame import as_frame
-from .._data.labels import as_labels, declared_levels
-from .._data.matrix import as_matrix
-from .._data.missing import missing_in, refuse_missing_rows, take_rows
+from .._data.frames.encoding import TermEncoding, first_levels
+from .._data.frames.leftovers import tally_columns, warn_of_doubtful_levels
+from .._data.labels import as_labels, declared_levels, verbatim_labels
+from .._data.later_rows import Rows, encode_rows, find_gaps, open_rows
+from .._data.missing import FILL_OR_DROP, Gaps
 from .._data.numbers import as_array, as_reals
-from .._data.recipe import Recipe, named_column
-from .._data.sources import read_like
+from .._data.recipe import Recipe
+from .._data.vectors import column_names, named_columns
 from .._scoring.folds import random_order
 from .._support.extras import require
 from .._support.threads import serial_blas
 from .._support.types import Bools, Ints, Labels
 from ..families import Family
 from .cutting import gather
+from .findings import Findings, index_sums
 
 FoldKey = tuple[int, Any]  # The repeat, and the label.
 MOST_FOLDS = 200
@@ -36,6 +40,7 @@ class Block(NamedTuple):
     data: Dataset | None  # None if no row has weight.
     kept: Bools  # Of the rows as they were given.
     folds: dict[FoldKey, Bools]
+    findings: Findings | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,50 +50,54 @@ class Reader:
     missing: str
     classes: Labels | None = None
     random_folds: RandomFolds | None = None
+    row_numbers: tuple[str, ...] = ()  # The predictors that may only number the rows.
 
-    def read(self, index: int, X: Any, vectors: dict[str, Any]) -> Block:
-        X, vectors, kept = self.complete(X, vectors)
-        if X is None:
-            return Block(None, kept, {})
-        source = read_like(self.recipe, X, vectors["y"], vectors)
-        data = dataset_of(source, self.family, held_out=True, classes=self.classes)
-        if not data.weights.any():
-            return Block(None, kept, {})
+    def read(self, index: int, X: Any, vectors: dict[str, Any], inspect: bool) -> Block:
+        """To `inspect` is to look for the block's findings too, which one pass has to do."""
+        rows = open_rows(self.recipe, X, vectors)
+        complete, gaps = self.complete(rows)
+        data = None
+        if complete is not None:
+            source = encode_rows(self.recipe, complete, "error")
+            data = dataset_of(source, self.family, held_out=True, classes=self.classes)
+            data = data if data.weights.any() else None
+        findings = None
+        if inspect:
+            findings = Findings(
+                gaps=Counter(gaps.counts),
+                index_sums=index_sums(X, vectors),
+                tallies=tally_columns(rows.X, self.row_numbers),
+                first_levels=None if data is None else self._first_levels(complete, data),
+            )
+        return Block(data, ~gaps.rows, {} if data is None else self._folds(index, data), findings)
+
+    def _first_levels(self, rows: Any, data: Dataset) -> list[int]:
+        if not isinstance(self.recipe.encoding, TermEncoding):
+            return []
+        return first_levels(self.recipe.encoding.factor_codes(rows.frame), data.weights)
+
+    def _folds(self, index: int, data: Dataset) -> dict[FoldKey, Bools]:
         if self.random_folds is not None:
-            return Block(data, kept, self._drawn_folds(index, data, *self.random_folds))
+            return self._drawn_folds(index, data, *self.random_folds)
         if data.labels["folds"] is None:
-            return Block(data, kept, {})
+            return {}
         levels, codes = as_labels("folds", data.labels["folds"], len(data.y))
         if len(levels) > MOST_FOLDS:
             raise ValueError(f"folds: Dask's blocks may have at most {MOST_FOLDS}")
-        return Block(
-            data, kept, {(0, label): codes == k for k, label in enumerate(levels.tolist())}
-        )
+        return {(0, label): codes == k for k, label in enumerate(levels.tolist())}
 
-    def complete(self, X: Any, vectors: dict[str, Any]) -> tuple[Any, dict[str, Any], Bools]:
-        """The rows that lack no value, and which they are. X is None if they have no weight."""
-        frame, n_rows = as_frame(X), X.shape[0]
-        labels = {role: v if isinstance(v, str) else role for role, v in vectors.items()}
-        vectors = {role: named_column(role, given, frame) for role, given in vectors.items()}
-        gaps = {}
-        if frame is not None:
-            gaps = {str(name): column.isna().to_numpy() for name, column in X.items()}
-        elif self.missing == "drop":
-            X = as_matrix(X)
-            gaps = {"X": missing_in(X, n_rows)}
-        if gaps:
-            gaps |= {labels[r]: missing_in(v, n_rows) for r, v in vectors.items() if v is not None}
+    def complete(self, rows: Rows) -> tuple[Rows | None, Gaps]:
+        """The rows that lack no value, or None if they have no weight."""
+        gaps = Gaps(rows.n_rows)
+        if rows.frame is not None or self.missing == "drop":
+            gaps = find_gaps(self.recipe, rows, None)
         if self.missing == "error":
-            refuse_missing_rows(gaps)
-        kept = ~np.logical_or.reduce([np.zeros(n_rows, np.bool_), *gaps.values()])
-        if not kept.all():
-            rows = np.flatnonzero(kept)
-            X = getattr(X, "iloc", X)[rows]
-            vectors = {role: take_rows(role, v, rows, n_rows) for role, v in vectors.items()}
-        weights = vectors["weights"]
-        if not kept.any() or (weights is not None and not as_reals("weights", weights).any()):
-            return None, vectors, kept
-        return X, vectors, kept
+            gaps.refuse(FILL_OR_DROP)
+        if gaps.rows.all():
+            return None, gaps
+        rows = rows.without(gaps.rows)
+        weights = rows.vectors["weights"]
+        return rows if weights is None or as_reals("weights", weights).any() else None, gaps
 
     def _drawn_folds(
         self, index: int, data: Dataset, count: int, repeats: int, entropy: int
@@ -117,6 +126,10 @@ class Blocks:
         """One pass."""
         return gather(self.map(function), merge)
 
+    def inspect(self, function: Callable[[Block], Any], merge: Callable[..., Any]) -> Any:
+        """As `reduce`, over blocks that have their findings."""
+        return gather(self._map(partial(_on_block, inspect=True), function), merge)
+
     def with_classes(self) -> "Blocks":
         """After a pass that finds them."""
         if "class" not in self.reader.family.measures:
@@ -128,6 +141,10 @@ class Blocks:
         if found.declared is not None:
             y = Factor(tuple(found.declared), np.array(list(map(found.declared.index, y))), True)
         classes = self.reader.family.read_response(y, np.ones(len(y))).classes
+        if classes is not None and found.declared is None:
+            response = self.reader.recipe.response
+            name = f"column {response[0].label!r}" if response else "y"
+            warn_of_doubtful_levels(name, classes.tolist())
         return replace(self, reader=replace(self.reader, classes=classes))
 
     def _map(self, task: Callable[..., Any], function: Any) -> list[Any]:
@@ -146,10 +163,12 @@ class _Shared:
         self.reader, self.function = reader, function
 
 
-def _on_block(shared: _Shared, index: int, X: Any, vectors: dict[str, Any]) -> Any:
+def _on_block(
+    shared: _Shared, index: int, X: Any, vectors: dict[str, Any], inspect: bool = False
+) -> Any:
     try:
         with serial_blas():
-            return shared.function(shared.reader.read(index, X, vectors))
+            return shared.function(shared.reader.read(index, X, vectors, inspect))
     except ValueError as error:
         raise ValueError(f"{error} (in block {index}, from which rows are counted)") from error
 
@@ -160,26 +179,28 @@ class _Labels(NamedTuple):
 
 
 def _on_labels(shared: _Shared, index: int, X: Any, vectors: dict[str, Any]) -> _Labels | None:
-    X, vectors, _ = shared.reader.complete(X, vectors)
-    if X is None:
+    recipe = shared.reader.recipe
+    complete = shared.reader.complete(open_rows(recipe, X, vectors))[0]
+    if complete is None:
         return None
-    y, weights, n_rows = vectors["y"], vectors["weights"], X.shape[0]
-    y = shared.reader.recipe.read_response(as_frame(X)) if y is None else y
+    y: Any = complete.vectors["y"]
+    if y is None:
+        y = recipe.read_response(complete.frame)
+    weights = complete.vectors["weights"]
     rows: Ints | slice = slice(None) if weights is None else np.flatnonzero(weights)
-    if (counts := as_array("y", y)).size > n_rows:
-        return _Labels(counts[rows].sum(axis=0, keepdims=True), None)
-    levels, codes = as_labels("y", y, n_rows)
-    is_declared = not isinstance(y, Factor) or y.declared
-    return _Labels(
-        levels[np.unique(codes[rows])][:1001], declared_levels(y) if is_declared else None
-    )
+    if (counts := as_array("y", y)).size > complete.n_rows:
+        totals = counts[rows].sum(axis=0, keepdims=True)
+        return _Labels(named_columns(totals, y.columns) if column_names(y) else totals, None)
+    levels, codes = as_labels("y", y, complete.n_rows)
+    return _Labels(levels[np.unique(codes[rows])][:1001], declared_levels(y))
 
 
 def _merge_labels(*blocks: _Labels | None) -> _Labels | None:
     found = [block for block in blocks if block is not None]
     if not found:
         return None
+    if found[0].y.ndim == 2:
+        return _Labels(sum(block.y for block in found), None)
     y = np.concatenate([block.y for block in found])
     declared = list(dict.fromkeys(level for block in found for level in block.declared or ()))
-    y = y.sum(axis=0, keepdims=True) if y.ndim == 2 else as_labels("y", y, len(y))[0][:1001]
-    return _Labels(y, declared or None)
+    return _Labels(verbatim_labels("y", y, len(y))[0][:1001], declared or None)

@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .._data.numbers import as_array
+from .._data.vectors import index_of, read_vector
 from .._support.extras import require
 
 _FAN_IN = 8
@@ -19,11 +22,12 @@ def is_frame(data: Any) -> bool:
     return hasattr(data, "npartitions") and hasattr(data, "columns")
 
 
-def cut(X: Any, vectors: dict[str, Any], names: Collection[str] = ()) -> list[tuple[Any, Any]]:
-    """For each block, a delayed X and its vectors. Of a frame, only the `names` are read."""
+def cut(X: Any, vectors: dict[str, Any], names: Collection[str] | None) -> list[tuple[Any, Any]]:
+    """For each block, a delayed X and its vectors. Of a frame, only any `names` are read."""
     dask, array = require("dask"), require("dask.array")
     if is_frame(X):
-        X = X[[label for label in X.columns if str(label) in names]]
+        wanted = set(map(str, X.columns) if names is None else names)
+        X = X[[label for label in X.columns if str(label) in wanted]]
     elif not hasattr(X, "chunks") or X.ndim != 2:
         raise ValueError("X must be a Dask frame, or a Dask array with two dimensions")
     per_row = {role: v for role, v in vectors.items() if not (v is None or isinstance(v, str))}
@@ -34,8 +38,9 @@ def cut(X: Any, vectors: dict[str, Any], names: Collection[str] = ()) -> list[tu
     blocks = _blocks(X, optimize=not any(map(is_dask, per_row.values())))
     columns: dict[str, Sequence[Any]] = {role: [v] * len(blocks) for role, v in vectors.items()}
     for role, values in per_row.items():
-        values = np.asarray(values) if isinstance(values, (list, tuple)) else values
-        size = np.nan if hasattr(values, "divisions") else values.shape[0]
+        if not is_dask(values):
+            values = _sliceable(role, values)
+        size = np.nan if hasattr(values, "divisions") else _length(values)
         if lengths is not None and not np.isnan(size) and size != sum(lengths):
             raise ValueError(f"{role} must have one value for each of the {sum(lengths)} rows of X")
         if not is_dask(values):
@@ -51,8 +56,17 @@ def cut(X: Any, vectors: dict[str, Any], names: Collection[str] = ()) -> list[tu
     return [(block, {role: columns[role][k] for role in vectors}) for k, block in enumerate(blocks)]
 
 
-def _length(block: Any) -> int:
-    return int(block.shape[0])
+def _sliceable(role: str, values: Any) -> Any:
+    if isinstance(values, (list, tuple, range)):
+        array = as_array(role, values)
+        return np.array(values, object) if array.dtype.kind in "SU" else array  # To keep a NaN.
+    if np.isscalar(values):
+        raise ValueError(f"{role} must have one value for each row of X")
+    return values if index_of(values) is not None else read_vector(role, values, None)
+
+
+def _length(block: Any) -> Any:
+    return block.shape[0] if hasattr(block, "shape") else len(block)
 
 
 def _blocks(data: Any, optimize: bool) -> list[Any]:
@@ -72,14 +86,26 @@ def gather(results: list[Any], merge: Callable[..., Any]) -> Any:
 
 
 def map_rows(
-    function: Callable[..., Any], X: Any, offset: Any, names: Collection[str], like: Any
+    function: Callable[..., Any], X: Any, offset: Any, names: Collection[str] | None, like: Any
 ) -> Any:
     """The lazy array of function(block, offset), whose rows are like those of the array `like`."""
     dask, array = require("dask"), require("dask.array")
-    blocks, task = cut(X, {"offset": offset}, names), dask.delayed(function, traverse=False)
+    blocks = cut(X, {"offset": offset}, names)
+    task = dask.delayed(partial(_on_same_rows, function), traverse=False)
     lengths = [np.nan] * len(blocks) if is_frame(X) else X.chunks[0]
     pieces = [
         array.from_delayed(task(block, own["offset"]), (length, *like.shape[1:]), meta=like)
         for (block, own), length in zip(blocks, lengths, strict=True)
     ]
     return array.concatenate(pieces, allow_unknown_chunksizes=True)
+
+
+def _on_same_rows(function: Callable[..., Any], X: Any, offset: Any) -> Any:
+    """One block cannot tell an unrelated index from X's own reordered, so it takes neither."""
+    index, other = index_of(X), index_of(offset)
+    if index is not None and other is not None and not other.equals(index):
+        raise ValueError(
+            "offset has another index than X: reindex it, or pass its values as an array to match "
+            "rows by position"
+        )
+    return function(X, offset)

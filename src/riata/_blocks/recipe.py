@@ -1,6 +1,5 @@
 """Freezes the encoding of a Dask frame: from its types where they tell, or else in one pass."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from .._data.frames.formula import Formula
 from .._data.frames.frame import Frame, as_frame
 from .._data.frames.terms import Variable
 from .._data.recipe import Recipe
-from .._data.sources import choose_columns, role_of_offset
+from .._data.sources import choose_columns, recipe_of, with_text_columns
+from .._data.vectors import read_vectors
 from .._support.extras import require
 from .cutting import cut, gather, is_frame
 
@@ -21,18 +21,24 @@ _MOST_DISTINCT = 5000  # Values of one expression's columns; a factor with more 
 
 
 def learn_recipe(text: str | None, X: Any, vectors: dict[str, Any], intercept: bool) -> Recipe:
-    offset = role_of_offset(vectors["offset"])
     if not is_frame(X):
         if text is not None:
             raise ValueError("a formula must be followed by a frame, not a Dask array")
         if X.ndim != 2 or np.isnan(X.shape[1]):
             raise ValueError(f"X must have rows and known columns, but its shape is {X.shape}")
-        return Recipe(Encoding(X.shape[1]), intercept, offset)
+        return Recipe(Encoding(X.shape[1]), intercept).with_roles(vectors)
     sample = require("dask.dataframe.utils").meta_nonempty(X._meta).iloc[[0, 0, 0]]
     reserved = {given for given in vectors.values() if isinstance(given, str)}
-    formula = choose_columns(text, _frame(sample), reserved, intercept)
-    if not isinstance(formula, Formula):
-        return replace(formula, offset=offset)
+    frame = _frame(sample)
+    read_vectors({role: v for role, v in vectors.items() if isinstance(v, str)}, frame)
+    formula = choose_columns(text, frame, reserved, intercept)
+    recipe = _from_terms(formula, X, sample, reserved) if isinstance(formula, Formula) else formula
+    return with_text_columns(recipe.with_roles(vectors), frame, reserved)
+
+
+def _from_terms(formula: Formula, X: Any, sample: Any, reserved: set[str]) -> Recipe:
+    if formula.strata:
+        raise ValueError("strata() is for the cox family, which needs all the rows at once")
     parts = list(dict.fromkeys(part for term in formula.terms for part in term))
     everything = [*parts, *formula.response, *formula.offsets]
     unknown = [
@@ -43,7 +49,7 @@ def learn_recipe(text: str | None, X: Any, vectors: dict[str, Any], intercept: b
     witnesses = dict(zip(unknown, _distinct_rows(X, unknown, everything, reserved), strict=True))
     values = {e: _learn(e, witnesses.get(e, sample)) for e in everything}
     encoding = encode_terms(formula, {part: Variable.of(part, values[part]) for part in parts})
-    return Recipe(encoding, formula.intercept, offset, tuple(formula.response))
+    return recipe_of(formula, encoding)
 
 
 def _frame(rows: Any) -> Frame:

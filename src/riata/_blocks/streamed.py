@@ -1,13 +1,15 @@
 """Training data that stay in Dask's blocks, with what one pass over them has found."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from numbers import Number
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._data.dataset import Census, Dataset, read_dataset
+from .._data.frames.encoding import TermEncoding
+from .._data.frames.leftovers import possible_row_numbers
 from .._data.qr import Design, square_triangle
 from .._data.recipe import Recipe
 from .._scoring.folds import Folds, Split, is_per_row, make_folds
@@ -17,6 +19,7 @@ from .._support.types import Bools, Floats, Ints, Labels
 from ..families import ExponentialFamily, Family, Gaussian
 from .blocks import MOST_FOLDS, Block, Blocks, FoldKey, RandomFolds, Reader
 from .cutting import cut, is_dask
+from .findings import Findings
 from .recipe import learn_recipe
 from .summary import Scatter, Summary, merge
 
@@ -130,7 +133,12 @@ def _open(
     vectors |= {"y": y, "folds": folds, "strata": None}
     recipe = learn_recipe(text, X, vectors, flag("intercept", intercept))
     _require_narrow(recipe.encoding.n_columns, 1)
-    reader = Reader(recipe, family, choice("missing", missing, ("error", "drop")))
+    reader = Reader(
+        recipe=recipe,
+        family=family,
+        missing=choice("missing", missing, ("error", "drop")),
+        row_numbers=tuple(possible_row_numbers(recipe.encoding.made_from(None), text)),
+    )
     if plan is not None and isinstance(plan.folds, Number):
         entropy = int(generator_of(plan.seed).integers(2**63))
         drawn = RandomFolds(
@@ -146,6 +154,7 @@ def _open(
     n_outputs = 1 if classes is None or isinstance(family, ExponentialFamily) else len(classes)
     _require_narrow(recipe.encoding.n_columns * n_outputs, 1)
     recipe = replace(recipe, centred=recipe.intercept, n_outputs=n_outputs)
+    recipe = recipe.with_output_names(y, vectors["offset"], classes)
     return replace(blocks, reader=replace(blocks.reader, recipe=recipe))
 
 
@@ -163,6 +172,7 @@ class _Survey(NamedTuple):
     parts: dict[FoldKey, Summary]
     lengths: list[int]
     dropped: Ints
+    findings: Findings
 
 
 def _survey(family: Family, scatter: Scatter, block: Block) -> _Survey:
@@ -174,7 +184,8 @@ def _survey(family: Family, scatter: Scatter, block: Block) -> _Survey:
         for key, rows in (block.folds or {(0, None): np.ones(len(data.y), np.bool_)}).items():
             if data.weights[rows].any():
                 parts[key] = Summary.of(data, rows, family, scatter)
-    return _Survey(parts, [int(block.kept.sum())], np.flatnonzero(~block.kept))
+    assert block.findings is not None
+    return _Survey(parts, [int(block.kept.sum())], np.flatnonzero(~block.kept), block.findings)
 
 
 def _merge_surveys(*surveys: _Survey) -> _Survey:
@@ -184,16 +195,23 @@ def _merge_surveys(*surveys: _Survey) -> _Survey:
         _require_narrow(len(next(iter(parts.values())).mean) - 1, len(parts))
     starts = np.cumsum([0, *(sum(s.lengths) + len(s.dropped) for s in surveys)])
     dropped = np.concatenate([s.dropped + start for s, start in zip(surveys, starts, strict=False)])
-    return _Survey(parts, [length for s in surveys for length in s.lengths], dropped)
+    findings = reduce(Findings.plus, (survey.findings for survey in surveys))
+    return _Survey(parts, [length for s in surveys for length in s.lengths], dropped, findings)
 
 
 def _summarise(blocks: Blocks, scatter: Scatter) -> Streamed:
     reader = blocks.reader
-    parts, lengths, dropped = blocks.reduce(
+    parts, lengths, dropped, findings = blocks.inspect(
         partial(_survey, reader.family, scatter), _merge_surveys
     )
     if not parts:
         raise ValueError("X is empty: it has no complete row of positive weight")
+    if findings.first_levels and any(findings.first_levels):  # A baseline has no rows.
+        assert isinstance(reader.recipe.encoding, TermEncoding)
+        encoding = reader.recipe.encoding.with_baselines(findings.first_levels)
+        reader = replace(reader, recipe=replace(reader.recipe, encoding=encoding))
+        return _summarise(replace(blocks, reader=reader), scatter)
+    findings.report(len(dropped), len(dropped) + sum(lengths))
     parts = dict(sorted(parts.items(), key=lambda item: item[0]))
     whole = merge(*(part for (repeat, _), part in parts.items() if repeat == 0))
     streamed = Streamed(blocks, reader.recipe, reader.classes, dropped, whole, parts, lengths)

@@ -8,8 +8,12 @@ import numpy as np
 from .._core.native import Team
 from .._support.arguments import flag
 from .._support.types import Bools, Floats, Ints, Labels, Matrix
+from .frames.columns import Factor
+from .frames.encoding import TermEncoding, first_levels
+from .frames.leftovers import warn_of_doubtful_levels
+from .labels import declared_levels, spelt_as
 from .matrix import as_matrix, require_finite, require_room, summarise
-from .numbers import normalised, row_matrix, row_weights, weighted_mean
+from .numbers import normalised, row_weights, weighted_mean
 from .qr import Design
 from .recipe import Recipe
 from .sources import Source, read_source
@@ -149,25 +153,29 @@ def dataset_of(
     held_out: bool = False,
     classes: Labels | None = None,
 ) -> Dataset:
-    """Rows that are `held_out` are only to be scored, by a fit with these `classes`."""
-    matrix, vectors = source.matrix, source.vectors
+    """`classes` are those of an earlier fit. Rows that are `held_out` are only to be scored."""
+    matrix, vectors, recipe = source.matrix, source.vectors, source.recipe
     n_rows, n_columns = matrix.shape
     if n_rows == 0 or (n_columns == 0 and not (may_be_empty and source.recipe.response)):
         raise ValueError(f"X is empty: its shape is {matrix.shape}")
     try:
         weights = row_weights(vectors["weights"], n_rows)
+        y = _as_earlier_classes(vectors["y"], classes, n_rows)
         if held_out:
-            response = family.read_held_out(vectors["y"], weights, classes)
+            response = family.read_held_out(y, weights, classes)
         else:
-            response = family.read_response(vectors["y"], weights)
+            response = family.read_response(y, weights)
         response = family.stratify(response, vectors["strata"])
         n_outputs = 1 if response.y.ndim == 1 or family.ignores_shift else response.y.shape[1]
         require_room(n_rows, n_columns, n_outputs)
+        recipe = replace(recipe, n_outputs=n_outputs)
+        if source.is_new:
+            recipe = recipe.with_output_names(y, vectors["offset"], response.classes)
         total_offset = source.own_offset
         if n_outputs > 1 and total_offset is not None and total_offset.ndim == 1:
             raise ValueError("formula: with several outputs, pass an offset as an (n, K) array")
         if vectors["offset"] is not None:
-            given = row_matrix("offset", vectors["offset"], n_rows, n_outputs)
+            given = recipe.read_offset(vectors["offset"], n_rows)
             total_offset = given if total_offset is None else given + total_offset
     except ValueError as error:
         if len(source.dropped):
@@ -175,16 +183,40 @@ def dataset_of(
                 f"Rows are counted after dropping {len(source.dropped)} incomplete ones."
             )
         raise
+    if source.is_new:
+        _warn_of_doubtful_labels(source, response)
+    if source.codes and any(places := first_levels(source.codes, response.weights)):
+        assert isinstance(recipe.encoding, TermEncoding)
+        recipe = replace(recipe, encoding=recipe.encoding.with_baselines(places))
+        matrix = recipe.encoding.transform(source.frame, "error")[0]
     if not response.weights.all():  # Some passes skip these rows.
         require_finite(matrix, np.flatnonzero(response.weights == 0))
     labels = {role: v for role, v in vectors.items() if role not in _READ_HERE}
     recipe = replace(
-        source.recipe,
+        recipe,
         intercept=source.recipe.intercept and not family.ignores_shift,
         centred=source.recipe.intercept or family.ignores_shift,
-        n_outputs=n_outputs,
     )
     return Dataset(matrix, *response, total_offset, recipe, source.dropped, labels)
+
+
+def _as_earlier_classes(y: Any, classes: Labels | None, n_rows: int) -> Any:
+    """Text is matched to a fit's classes before anything tidies or sorts it."""
+    if classes is None or not any(isinstance(label, str) for label in classes.tolist()):
+        return y
+    are_counts = not isinstance(y, Factor) and np.ndim(y) == 2 and np.shape(y)[1] > 1
+    return y if are_counts else spelt_as(classes, "y", y, n_rows)
+
+
+def _warn_of_doubtful_labels(source: Source, response: Response) -> None:
+    recipe = source.recipe
+    y_name = recipe.response[0].label if recipe.response else None
+    for role, name, levels in [
+        ("y", y_name, response.classes),
+        ("strata", recipe.strata, response.strata),
+    ]:
+        if levels is not None and declared_levels(source.vectors[role]) is None:
+            warn_of_doubtful_levels(role if name is None else f"column {name!r}", levels.tolist())
 
 
 def centred_response(data: Dataset, weights: Floats) -> tuple[Floats, Any]:

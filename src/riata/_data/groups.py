@@ -1,6 +1,5 @@
 """Columns that move together."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +20,8 @@ class Groups(NamedTuple):
     def named(self, argument: str, names: Any, encoding: Encoding) -> Bools:
         """The groups that hold these: labels, names of columns or terms, positions, or a mask."""
         chosen, p = np.zeros(len(self.labels), np.bool_), len(self.of_column)
+        if encoding.is_by_name(names) and getattr(names, "dtype", None) == np.bool_:
+            names = [str(name) for name, is_marked in names.items() if is_marked]
         names = (
             [] if names is None else names if np.ndim(names) or isinstance(names, set) else [names]
         )
@@ -53,7 +54,7 @@ def read_groups(groups: Any, encoding: Encoding) -> Groups:
         return Groups(of_column, [t.label for t in terms], [t.variables for t in terms])
     if isinstance(groups, str):
         return Groups(np.arange(p), encoding.names(), [frozenset()] * p)
-    if isinstance(groups, Mapping):  # Whatever is not named stays with its own term.
+    if encoding.is_by_name(groups):  # Whatever is not named stays with its own term.
         given, groups = (
             groups,
             np.array([t.label for t in encoding.terms() for _ in t.columns], object),

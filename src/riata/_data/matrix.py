@@ -80,19 +80,51 @@ def _canonical_csc(X: Any) -> Matrix:
     return csc.astype(np.float64, copy=False)
 
 
-def require_finite(X: Matrix, rows: Ints | None = None) -> None:
-    """Look at these rows, or at all of them."""
-    values = X.data if sparse.issparse(X) else X if rows is None else X[rows]
-    with np.errstate(all="ignore"):
-        if np.isfinite(values.sum()) or np.isfinite(values).all():
-            return
+def require_finite(X: Matrix, rows: Ints | None = None, columns: Ints | None = None) -> None:
+    """Look at these rows or these columns, or at all of them."""
+    part = X if columns is None else X[:, columns]
+    if _is_finite(part if rows is None or sparse.issparse(X) else part[rows]):
+        return
     if sparse.issparse(X):
-        entries = X.tocoo()
+        entries = part.tocoo()
         bad = ~np.isfinite(entries.data)
         row, column = min(zip(entries.row[bad], entries.col[bad], strict=True))
     else:
-        row, column = np.unravel_index(np.argmin(np.isfinite(X)), X.shape)
+        row, column = np.unravel_index(np.argmin(np.isfinite(part)), part.shape)
+    column = column if columns is None else columns[column]
     raise ValueError(f"X is not finite: row {row}, column {column} is {X[row, column]}")
+
+
+def _is_finite(X: Matrix) -> bool:
+    values = X.data if sparse.issparse(X) else X
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(values.sum()) or np.isfinite(values).all())
+
+
+def finite_in(X: Matrix, columns: Ints) -> Matrix:
+    """A finite matrix with these columns of X: X itself, or one with zeros in the others."""
+    if _is_finite(X):
+        return X
+    require_finite(X, columns=columns)
+    return among_zeros(X[:, columns], columns, X.shape[1])
+
+
+def is_best_dense(shape: tuple[int, int], n_per_row: int) -> bool:
+    """For a matrix with so many entries in each row: if a quarter is filled, or it is small."""
+    return shape[1] <= 4 * n_per_row or shape[0] * shape[1] <= 10**5
+
+
+def among_zeros(part: Matrix, columns: Ints, n_columns: int) -> Matrix:
+    """A matrix whose `columns` are those of `part`, and whose others are zero."""
+    shape = part.shape[0], n_columns
+    if not sparse.issparse(part) and is_best_dense(shape, len(columns)):
+        matrix = np.zeros(shape, part.dtype, order="F")
+        matrix[:, columns] = part
+        return matrix
+    order = np.argsort(columns)
+    part = sparse.csc_array(part, dtype=np.float64)[:, order]
+    starts = part.indptr[np.searchsorted(columns[order], np.arange(n_columns + 1))]
+    return sparse.csc_array((part.data, part.indices, starts), shape)
 
 
 def native_matrix(X: Matrix) -> native.Matrix:

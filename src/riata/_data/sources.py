@@ -8,16 +8,21 @@ import numpy as np
 from .._support.arguments import choice
 from .._support.types import Floats, Ints, Matrix
 from .encoded import encoding_of
-from .frames.columns import missing_rows
-from .frames.encoding import NamedEncoding, learn_encoding, missing_in_matrix, read_columns
+from .encoding import Encoding
+from .frames.columns import as_factor
+from .frames.encoding import NamedEncoding, learn_encoding, read_columns
 from .frames.expression import Expression
 from .frames.formula import Formula, all_columns, parse_formula
 from .frames.frame import Frame, as_frame
+from .frames.leftovers import possible_row_numbers, tally_columns, warn_of_row_numbers
+from .frames.terms import Variable
+from .labels import crossed
 from .matrix import as_matrix
-from .missing import complete_rows, missing_in, take_rows
-from .recipe import Recipe, joined_response, named_column
+from .missing import Gaps, masked_as_missing, take_rows
+from .recipe import Recipe, joined_response
+from .vectors import index_of, read_vectors, require_aligned
 
-_NONE_DROPPED = np.empty(0, np.intp)
+NONE_DROPPED = np.empty(0, np.intp)
 
 
 class Source(NamedTuple):
@@ -26,6 +31,10 @@ class Source(NamedTuple):
     vectors: dict[str, Any]
     recipe: Recipe
     dropped: Ints
+    is_new: bool = True  # Whether the recipe is being learnt from these rows.
+    # Where it has factors, the rows that it is learnt from and each one's level of them.
+    frame: Frame | None = None
+    codes: dict[Variable, Ints] | None = None
 
 
 def read_source(
@@ -33,58 +42,26 @@ def read_source(
 ) -> Source:
     """`vectors` are the per-row arguments, by role: weights, offset, strata and any others."""
     choice("missing", missing, ("error", "drop"))
-    source = _read_new(X, y, vectors, intercept, missing)
-    if isinstance(vectors["strata"], str):
-        return source._replace(recipe=replace(source.recipe, strata=vectors["strata"]))
-    return source
-
-
-def read_like(
-    like: Recipe, X: Any, y: Any, vectors: dict[str, Any], unseen: str = "error"
-) -> Source:
-    """Rows encoded as an earlier fit's were. After a formula, the frame alone will do."""
-    X, y = (y, None) if isinstance(X, str) else (X, y)
-    frame = as_frame(X)
-    if vectors["strata"] is None and frame is not None:
-        vectors = vectors | {"strata": like.strata}
-    vectors = {role: named_column(role, v, frame) for role, v in (vectors | {"y": y}).items()}
-    _require_aligned(X, vectors)
-    matrix, offset = like.design(X, vectors["offset"], unseen)
-    if vectors["y"] is None:
-        vectors["y"] = like.read_response(frame)
-    if vectors["offset"] is not None and like.offset is False:
-        like = replace(like, offset=True)
-    return Source(matrix, offset, vectors | {"offset": None}, like, _NONE_DROPPED)
-
-
-def _read_new(X: Any, y: Any, vectors: dict[str, Any], intercept: bool, missing: str) -> Source:
     text = X if isinstance(X, str) else None
     frame = as_frame(X if text is None else y)
     if text is not None and frame is None:
         raise ValueError(f"a formula must be followed by a frame, not {type(y).__name__}")
-    vectors = vectors | {"y": y if text is None else None}
-    reserved = {given for given in vectors.values() if isinstance(given, str)}
-    offset = role_of_offset(vectors["offset"])
-    labels = {role: v if isinstance(v, str) else role for role, v in vectors.items()}
-    vectors = {role: named_column(role, given, frame) for role, given in vectors.items()}
-    _require_aligned(X if text is None else y, vectors)
     if text is None and y is None:
         raise ValueError("y is needed, unless X is a formula")
+    given = vectors | {"y": y if text is None else None}
     if frame is None:
-        if missing == "drop" and np.ma.isMaskedArray(X):
-            X = np.ma.filled(X.astype(float), np.nan)
-        matrix = as_matrix(X)
-        gaps = {"X": missing_in(matrix, matrix.shape[0])} if missing == "drop" else None
-        recipe = Recipe(encoding_of(X, matrix.shape[1]), intercept, offset)
-        return _from_matrix(matrix, gaps, vectors, labels, recipe, missing)
+        return _from_array(X, given, intercept, missing)
+    vectors = read_vectors(given, frame)
+    reserved = {name for name in given.values() if isinstance(name, str)}
     formula = choose_columns(text, frame, reserved, intercept)
     if isinstance(formula, Formula):
-        return _from_terms(frame, formula, vectors, labels, offset, missing)
-    recipe, names = replace(formula, offset=offset), formula.encoding.names()
-    if recipe.response:
-        vectors["y"], labels["y"] = recipe.read_response(frame), recipe.response[0].label
-    matrix = as_matrix(frame.numbers(names))
-    return _from_matrix(matrix, missing_in_matrix(matrix, names), vectors, labels, recipe, missing)
+        source = _from_terms(frame, formula, given, vectors, missing)
+    else:
+        source = _from_numbers(frame, formula, given, vectors, missing)
+    recipe = source.recipe.with_roles(given)
+    suspects = possible_row_numbers(recipe.encoding.made_from(None), text)
+    warn_of_row_numbers(tally_columns(frame, suspects))
+    return source._replace(recipe=with_text_columns(recipe, frame, reserved))
 
 
 def choose_columns(
@@ -99,7 +76,8 @@ def choose_columns(
         if not formula.response:
             raise ValueError(f"formula has no response: {text!r}")
         singles = [*formula.terms, formula.response]
-        if formula.offsets or not all(len(own) == 1 and own[0].is_column for own in singles):
+        is_plain = all(len(own) == 1 and own[0].is_column for own in singles)
+        if formula.offsets or formula.strata or not is_plain:
             return formula
         names, response = [term[0].label for term in formula.terms], tuple(formula.response)
         intercept = formula.intercept
@@ -108,67 +86,92 @@ def choose_columns(
     return all_columns(frame, reserved)._replace(intercept=intercept) if text is None else formula
 
 
-def role_of_offset(offset: Any) -> str | bool:
-    return offset if isinstance(offset, str) else offset is not None
+def with_text_columns(recipe: Recipe, frame: Frame, reserved: set[str]) -> Recipe:
+    is_numeric = isinstance(recipe.encoding, NamedEncoding)
+    names = recipe.columns_for(NONE_DROPPED if is_numeric else None)
+    return replace(recipe, text_columns=frame.text_columns([*names, *reserved]))
 
 
-def _require_aligned(data: Any, vectors: dict[str, Any]) -> None:
-    """Rows go by position, which pandas users would not expect of the same index reordered."""
-    index: Any = getattr(data, "index", None)
-    for role, given in vectors.items() if hasattr(index, "equals") else ():
-        other: Any = getattr(given, "index", None)
-        shuffled = hasattr(other, "equals") and len(other) == len(index) and not other.equals(index)
-        if shuffled and other.isin(index).all():
-            raise ValueError(
-                f"{role} has X's index in another order: reindex it, or pass its .to_numpy() to "
-                "match rows by position"
-            )
+def add_vectors(gaps: Gaps, given: dict[str, Any], vectors: dict[str, Any]) -> None:
+    """Each goes by the name of its column, if it was `given` as one, and otherwise by its role."""
+    for role, values in vectors.items():
+        if values is not None:
+            gaps.add(given[role] if isinstance(given[role], str) else role, values)
 
 
-def _drop_incomplete(
-    gaps: dict[str, Any], vectors: dict[str, Any], labels: dict[str, str], n_rows: int, missing: str
-) -> tuple[Ints | None, dict[str, Any], Ints]:
-    gaps = gaps | {labels[r]: missing_in(v, n_rows) for r, v in vectors.items() if v is not None}
-    kept = complete_rows(gaps, missing)
-    dropped = _NONE_DROPPED if kept is None else np.delete(np.arange(n_rows), kept)
-    return kept, {role: take_rows(role, v, kept, n_rows) for role, v in vectors.items()}, dropped
+def take_vectors(vectors: dict[str, Any], rows: Ints | None, n_rows: int) -> dict[str, Any]:
+    return {role: take_rows(role, values, rows, n_rows) for role, values in vectors.items()}
+
+
+def _from_array(X: Any, given: dict[str, Any], intercept: bool, missing: str) -> Source:
+    """Missing values that are not to be dropped are found later, as ones that are not finite."""
+    require_aligned({role: index_of(values) for role, values in ({"X": X} | given).items()})
+    vectors = read_vectors(given, None)
+    matrix = as_matrix(masked_as_missing(X) if missing == "drop" else X)
+    recipe = Recipe(encoding_of(X, matrix.shape[1]), intercept).with_roles(given)
+    if missing == "error":
+        return Source(matrix, None, vectors, recipe, NONE_DROPPED)
+    return _from_matrix(matrix, recipe, given, vectors, missing)
+
+
+def _from_numbers(
+    frame: Frame, recipe: Recipe, given: dict[str, Any], vectors: dict[str, Any], missing: str
+) -> Source:
+    if recipe.response:
+        given = given | {"y": recipe.response[0].label}
+        vectors = vectors | {"y": recipe.read_response(frame)}
+    matrix = as_matrix(frame.numbers(recipe.encoding.names()))
+    return _from_matrix(matrix, recipe, given, vectors, missing)
 
 
 def _from_matrix(
-    matrix: Matrix,
-    gaps: dict[str, Any] | None,
-    vectors: dict[str, Any],
-    labels: dict[str, str],
-    recipe: Recipe,
-    missing: str,
+    matrix: Matrix, recipe: Recipe, given: dict[str, Any], vectors: dict[str, Any], missing: str
 ) -> Source:
-    """Without `gaps`, missing values are left to be found as values that are not finite."""
-    if gaps is None:
-        return Source(matrix, None, vectors, recipe, _NONE_DROPPED)
-    kept, vectors, dropped = _drop_incomplete(gaps, vectors, labels, matrix.shape[0], missing)
+    gaps = Gaps(matrix.shape[0])
+    gaps.add_matrix(matrix, recipe.encoding.names)
+    add_vectors(gaps, given, vectors)
+    kept = gaps.complete_rows(missing)
     return Source(
-        matrix if kept is None else as_matrix(matrix[kept]), None, vectors, recipe, dropped
+        matrix=matrix if kept is None else as_matrix(matrix[kept]),
+        own_offset=None,
+        vectors=take_vectors(vectors, kept, matrix.shape[0]),
+        recipe=recipe,
+        dropped=np.flatnonzero(gaps.rows),
     )
 
 
 def _from_terms(
-    frame: Frame,
-    formula: Formula,
-    vectors: dict[str, Any],
-    labels: dict[str, str],
-    offset: str | bool,
-    missing: str,
+    frame: Frame, formula: Formula, given: dict[str, Any], vectors: dict[str, Any], missing: str
 ) -> Source:
     if frame.n_rows == 0:
         raise ValueError("X is empty: the frame has no rows")
     parts = [part for term in formula.terms for part in term]
-    columns = read_columns(frame, [*formula.response, *parts, *formula.offsets])
-    gaps = {name: missing_rows(column) for name, column in columns.items()}
-    kept, vectors, dropped = _drop_incomplete(gaps, vectors, labels, frame.n_rows, missing)
-    if kept is not None:
-        columns = {name: column[kept] for name, column in columns.items()}
-    encoding, matrix, own_offset = learn_encoding(formula, columns, frame.n_rows - len(dropped))
+    expressions = [*formula.response, *parts, *formula.offsets, *formula.strata]
+    gaps = Gaps(frame.n_rows)
+    for name, column in read_columns(frame, expressions).items():
+        gaps.add(name, column)
+    add_vectors(gaps, given, vectors)
+    kept = gaps.complete_rows(missing)
+    vectors = take_vectors(vectors, kept, frame.n_rows)
+    frame = frame if kept is None else frame.only(kept)
+    columns = read_columns(frame, expressions)
+    learnt = learn_encoding(formula, columns, frame.n_rows)
     if formula.response:
         vectors["y"] = joined_response({part: part.learn(columns) for part in formula.response})
-    recipe = Recipe(encoding, formula.intercept, offset, tuple(formula.response))
-    return Source(matrix, own_offset, vectors, recipe, dropped)
+    if formula.strata:
+        vectors["strata"] = crossed([as_factor(part.learn(columns)) for part in formula.strata])
+    return Source(
+        matrix=learnt.matrix,
+        own_offset=learnt.offset,
+        vectors=vectors,
+        recipe=recipe_of(formula, learnt.encoding),
+        dropped=np.flatnonzero(gaps.rows),
+        frame=frame,
+        codes=learnt.codes,
+    )
+
+
+def recipe_of(formula: Formula, encoding: Encoding) -> Recipe:
+    return Recipe(
+        encoding, formula.intercept, response=tuple(formula.response), strata_terms=formula.strata
+    )

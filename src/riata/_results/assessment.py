@@ -10,6 +10,7 @@ from .._support.arguments import choice
 from .._support.extras import require
 from .._support.types import Floats, Labels
 from ..families import Binomial, Family
+from .predictor import dropped_note, modelled_note
 from .table import Result, Table
 
 _SHOWN = ("mse", "rmse", "mae", "deviance", "accuracy", "auc", "concordance")
@@ -51,6 +52,8 @@ class Assessment(Result):
         The weight of the rows of each true class (down) that were given each class (across).
     roc : (false_positive_rate, true_positive_rate, thresholds), or a tuple of them
     classes, threshold, lambdas : as they apply
+    n_rows, n_dropped : int
+        The rows that were scored, and those that were left out for missing values.
 
     Examples
     --------
@@ -69,6 +72,7 @@ class Assessment(Result):
     threshold: float | None
     lambdas: Floats | None
     n_rows: int
+    n_dropped: int
     _title: str
     _family: Family
     _roc: Roc | None
@@ -84,6 +88,7 @@ class Assessment(Result):
         title: str,
         family: Family,
         classes: Labels | None,
+        n_dropped: int,
     ) -> "Assessment":
         own: dict[str, Any] = dict.fromkeys(["mse", "mae", "deviance", "auc", "concordance"])
         own |= {"confusion": None, **scores}
@@ -97,6 +102,7 @@ class Assessment(Result):
             threshold=threshold,
             lambdas=lambdas,
             n_rows=len(rows.y),
+            n_dropped=n_dropped,
             _title=title,
             _family=family,
             _roc=roc,
@@ -179,11 +185,12 @@ class Assessment(Result):
 
     def _table(self) -> Table:
         title = f"{self._title}, assessed on {self.n_rows} rows"
+        general = modelled_note(self._family, self.classes) + dropped_note(self.n_dropped)
         if self.confusion is None or self.classes is None or self.lambdas is not None:
-            return Table(title, self._columns(), max_rows=12)
+            return Table(title, self._columns(), general, max_rows=12)
         labels = [str(label) for label in self.classes.tolist()]
         columns: dict[str, Any] = {"Observed": labels}
         columns |= {f"Predicted {k}": v for k, v in zip(labels, self.confusion.T, strict=True)}
         notes = [", ".join(f"{name} {score:.4g}" for name, score in self._scores().items())]
         notes += [f"Threshold {self.threshold:g}"] if self.threshold not in (None, 0.5) else []
-        return Table(title, columns, notes)
+        return Table(title, columns, notes + general)

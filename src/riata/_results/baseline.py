@@ -7,12 +7,9 @@ import numpy as np
 
 from .._core.native import Team
 from .._data.dataset import Dataset
-from .._data.frames.columns import places_among
-from .._data.frames.frame import as_frame
-from .._data.labels import as_labels
+from .._data.labels import spelt_as
 from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
-from .._data.recipe import named_column
 from .._support.types import Floats, Ints, Labels
 from ..families import Cox, Family
 
@@ -25,7 +22,6 @@ class Baseline:
     times: Floats
     log_hazard: Floats  # Cumulative, for a row whose linear predictor is 0.
     levels: Labels | None
-    column: str | None  # That `strata` named.
 
     @classmethod
     def of(cls, data: Dataset, family: Family, coef: Floats) -> "Baseline | None":
@@ -39,23 +35,20 @@ class Baseline:
             )[0]
         log_hazard = family.native_loss(data.y, normalised(data.weights), None).log_hazards(eta)
         stratum, times = family.instants(data.y).T
-        return cls(stratum.astype(np.intp), times, log_hazard, data.strata, data.recipe.strata)
+        return cls(stratum.astype(np.intp), times, log_hazard, data.strata)
 
-    def read_strata(self, strata: Any, X: Any, n_rows: int) -> Ints:
+    def read_strata(self, strata: Any, n_rows: int) -> Ints:
         if self.levels is None:
             if strata is not None:
                 raise ValueError("strata was given, but the model was fitted without any")
             return np.zeros(n_rows, np.intp)
-        frame = as_frame(X)
-        if strata is None and (self.column is None or frame is None):
+        if strata is None:
             raise ValueError("strata is needed, since the model was fitted with them")
-        given = named_column("strata", self.column if strata is None else strata, frame)
-        found, codes = as_labels("strata", given, n_rows)
-        places = places_among(found.tolist(), self.levels.tolist())
-        if -1 in places:
-            unseen = found.tolist()[places.index(-1)]
+        given = spelt_as(self.levels, "strata", strata, n_rows)
+        if len(given.levels) > len(self.levels):
+            unseen = given.levels[len(self.levels)]
             raise ValueError(f"strata has the level {unseen!r}, which the fit never saw")
-        return np.array(places, np.intp)[codes]
+        return given.codes
 
     def log_hazard_at(self, times: Floats, strata: Ints) -> Floats:
         """(rows, times)"""

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.dataset import dataset_of
+from .._data.frames.frame import Frame
+from .._data.later_rows import read_like
 from .._data.numbers import as_reals, finite_floats
-from .._data.sources import read_like
+from .._data.vectors import read_vectors
 from .._support.extras import require
 from .._support.types import Floats, Ints
 from .baseline import Baseline
@@ -75,17 +77,21 @@ class Model(Fitted, Result):
 
     def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Floats:
         """For a Cox model, the chance that each row survives past each time: (n, times)."""
-        baseline, eta = self._known_baseline(), self.predict(X, "link", offset)
+        baseline, recipe = self._known_baseline(), self._predictor.recipe
+        X = recipe.open(X)
+        frame = X if isinstance(X, Frame) else None
+        eta = self.predict(X, "link", offset)
+        if strata is None:
+            strata = recipe.read_strata(frame)
+        strata = read_vectors({"strata": strata}, frame)["strata"]
         times = finite_floats("times", as_reals("times", times).reshape(-1))
-        log_hazard = baseline.log_hazard_at(times, baseline.read_strata(strata, X, len(eta)))
+        log_hazard = baseline.log_hazard_at(times, baseline.read_strata(strata, len(eta)))
         return np.exp(-np.exp(np.minimum(log_hazard + eta[:, None], 700)))
 
     def baseline_hazard(self, stratum: Any = None) -> tuple[Floats, Floats]:
         """For a Cox model, the event times and the cumulative hazard of a row of zeros at them."""
         baseline = self._known_baseline()
-        own = baseline.stratum == baseline.read_strata(
-            None if stratum is None else [stratum], None, 1
-        )
+        own = baseline.stratum == baseline.read_strata(None if stratum is None else [stratum], 1)
         return baseline.times[own], self.family.mean(baseline.log_hazard[own])
 
     def _known_baseline(self) -> Baseline:
@@ -104,17 +110,40 @@ class Model(Fitted, Result):
         weights: Any = None,
         offset: Any = None,
         strata: Any = None,
+        missing: str | None = None,
         se: str = "classical",
     ) -> "Model":
         """Fit the selected columns without penalty. After a formula, the frame alone will do.
 
         With one output the result is a `Regression`.
+
+        Parameters
+        ----------
+        X, y, offset, strata
+            As for `fit_path`. Any that the fit took from a column is read from it again.
+        weights : array of shape (n,), a column's name or False, optional
+            By default, the column that the fit took its weights from. False means no weights.
+        missing : {"error", "drop"}, optional
+            By default "drop" if the fit dropped rows. On the fit's own data the same rows are
+            dropped again, and on other data only those that lack a value which the model needs.
+        se : str
+            As for `fit_glm`.
         """
         from .._paths.refit import refit_outputs
         from .._regression.inference import regress
 
         vectors = {"weights": weights, "offset": offset, "strata": strata}
-        data = dataset_of(read_like(self._predictor.recipe, X, y, vectors), self.family)
+        source = read_like(
+            self._predictor.recipe,
+            X,
+            y,
+            vectors,
+            columns=self._used,
+            missing="drop" if missing is None and self.n_dropped else missing,
+            dropped=self._predictor.dropped,
+            to_fit=True,
+        )
+        data = dataset_of(source, self.family, may_be_empty=True, classes=self.classes)
         if self.coef.ndim == 2:
             return refit_outputs(data, self.family, self._used)
         return regress(data, self.family, self._used, se, chosen_by="an earlier fit")

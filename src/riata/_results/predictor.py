@@ -16,7 +16,7 @@ from .._data.recipe import Recipe
 from .._scoring.measures import likeliest_class
 from .._support.arguments import choice
 from .._support.types import Floats, Ints, Labels, Matrix
-from ..families import Family
+from ..families import Binomial, Family
 
 
 class Fits(NamedTuple):
@@ -73,7 +73,7 @@ class Predictor:
         return names if len(names) == count else [f"y{k}" for k in range(count)]
 
     def notes(self) -> list[str]:
-        return dropped_note(len(self.dropped))
+        return modelled_note(self.family, self.classes) + dropped_note(len(self.dropped))
 
     def predict(self, X: Any, fits: Fits, kind: str, offset: Any, unseen: str) -> NDArray[Any]:
         """(rows, fits) or (rows, fits, K). For Dask's rows, it is a Dask array."""
@@ -84,7 +84,10 @@ class Predictor:
                 if offset is None and isinstance(self.recipe.offset, str)
                 else offset
             )
-            names = self.encoding.frame_columns | ({offset} if isinstance(offset, str) else set())
+            names = None
+            if self.encoding.has_names:
+                names = self.encoding.made_from(None)
+                names += [offset] if isinstance(offset, str) else []
             like = self._finish(fits.link(np.empty((0, 0)), None), kind)
             on_block = partial(self._on_block, fits, kind, unseen)
             return map_rows(on_block, X, offset, names, like)
@@ -99,6 +102,15 @@ class Predictor:
             assert self.classes is not None
             return self.classes[likeliest_class(self.family, eta)].T
         return np.moveaxis(eta if kind == "link" else self.family.mean(eta), -1, 0)
+
+
+def modelled_note(family: Family, classes: Labels | None) -> list[str]:
+    """Which of two classes the coefficients and the probabilities are of."""
+    if not isinstance(family, Binomial) or classes is None:
+        return []
+    other, modelled = classes.tolist()
+    success = " (a success)" if (str(other), str(modelled)) == ("0", "1") else ""
+    return [f"Modelled: the probability of {modelled!r}{success}, against {other!r}"]
 
 
 def dropped_note(count: int) -> list[str]:

@@ -3,13 +3,36 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from .formulas import upgrade_expression
 
 Fields: TypeAlias = dict[str, Any]  # Decoded but not yet checked, under their stored names.
 
+
+def _upgrade_recipe(fields: Fields) -> Fields:
+    """Format 1 took all text as it was spelt, and kept no names of weights or of outputs."""
+    return fields | {
+        "strata_terms": (),
+        "weights": False,
+        "text_columns": frozenset(),
+        "y_names": (),
+        "offset_names": (),
+    }
+
+
+def _upgrade_comparison(fields: Fields) -> Fields:
+    """Format 1 did not keep which model was taken from each method."""
+    lambdas = np.full(np.shape(fields["scores"]), np.nan)
+    return fields | {"rules": [""] * len(fields["names"]), "lambdas": lambdas}
+
+
 # By the format that is left, and then by the kind of object.
 _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     1: {
+        "Recipe": _upgrade_recipe,
+        "Assessment": lambda fields: fields | {"n_dropped": 0},
+        "Comparison": _upgrade_comparison,
         "Expression": upgrade_expression,
     },
 }

@@ -142,6 +142,11 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "centred": flag,
         "n_outputs": size("K", 1),
         "strata": optional(text),
+        "strata_terms": _expressions,
+        "weights": of_type(str, bool),
+        "text_columns": each(frozenset, text),
+        "y_names": each(tuple, text),
+        "offset_names": each(tuple, text),
     },
     Predictor: {
         "family": _family,
@@ -155,7 +160,6 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "times": array("t"),
         "log_hazard": array("t"),
         "levels": optional(labels),
-        "column": optional(text),
     },
     Design: {
         "X": _nothing,
@@ -257,6 +261,7 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "confusion": _score("cc"),
         "threshold": optional(number),
         "n_rows": number,
+        "n_dropped": _count,
         "_title": text,
         "_family": _family,
         "_roc": optional(part(Roc)),
@@ -266,7 +271,9 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "names": each(list, text, "r"),
         "measure": text,
         "best": text,
-        "scores": array("r_"),
+        "scores": array("rf"),
+        "rules": each(list, text, "r"),
+        "lambdas": array("rf"),
     }
     | dict.fromkeys(["mean", "se", "se_difference", "n_selected"], array("r"))
     | {"folds": anything, "_design": text, "_n_dropped": _count},

@@ -6,21 +6,31 @@ import numpy as np
 from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._data.dataset import RowCounts
 from .._data.encoded import with_encoding
+from .._data.frames.columns import Factor, places_among
 from .._data.frames.encoding import NamedEncoding
-from .._data.numbers import row_weights
+from .._data.frames.leftovers import (
+    possible_row_numbers,
+    tally_columns,
+    warn_of_doubtful_levels,
+    warn_of_row_numbers,
+)
+from .._data.labels import DeclaredLabels, declared_levels
 from .._results.model import Model
+from .._support.caller import warn
 from .._support.types import Floats, Labels
 from ..families import Family, _resolve
+from ._inputs import modelled_order, one_spelling, read_features, read_target, read_weights
 
 _ACCEPTED = {"accept_sparse": ["csc", "csr"], "dtype": [np.float64, np.float32]}
+_SELECTORS_THRESHOLD = 1e-5  # SelectFromModel's default for an estimator that sets zeros.
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """`model_` is the fitted `Model`; `coef_` and `intercept_` are its own."""
+    """`model_` is the fitted `Model`; `support_` marks the columns that it selected."""
 
     fit_intercept: bool
     _takes_several_outputs = True
@@ -30,17 +40,40 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
+    @property
+    def penalty(self) -> str:
+        """Not a parameter. "l1" is how `SelectFromModel` knows that zeros mean "not selected"."""
+        if hasattr(self, "coef_"):
+            sizes = np.abs(np.atleast_2d(self.coef_)).sum(axis=0)
+            if len(tiny := np.flatnonzero((sizes > 0) & (sizes < _SELECTORS_THRESHOLD))):
+                names = self.model_._predictor.encoding.names(tiny[:10])
+                warn(
+                    f"SelectFromModel's default threshold leaves out {names}, which were selected "
+                    f"with coefficients below {_SELECTORS_THRESHOLD:g}: pass it "
+                    "importance_getter='support_' to keep them"
+                )
+        return "l1"
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. A weight counts as that many copies of its row."""
         return self._fit(X, y, sample_weight)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, **more: Any) -> Self:
         several = self.__sklearn_tags__().target_tags.multi_output
+        X, frame, is_read = read_features(X)
+        given = read_target(y, frame, sample_weight=sample_weight, **more)
+        y = np.asarray(given) if isinstance(given, Factor) else given
         X, y = validate_data(self, X, y, multi_output=several, ensure_min_samples=2, **_ACCEPTED)
-        weights = None if sample_weight is None else _read_weights(sample_weight, len(y))
-        y, family = self._read_target(y, weights)
+        if frame is not None:
+            if is_read:
+                frame.places(frame.names)  # It refuses a name that is used twice.
+                self.feature_names_in_ = np.array(frame.names, object)
+            warn_of_row_numbers(tally_columns(frame, possible_row_numbers(frame.names, None)))
+        weights = None if sample_weight is None else read_weights(sample_weight, len(y))
+        y, family = self._read_target(y, weights, given)
         self.model_ = self._fit_model(X, y, weights, family, **more)
         self._expose(y)
+        self.support_: Any = np.atleast_2d(self.model_.coef).any(axis=0)
         return self
 
     def _arguments(self, X: Any, y: Any, weights: Floats | None, family: Family) -> dict[str, Any]:
@@ -60,7 +93,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> Model:
         raise NotImplementedError
 
-    def _read_target(self, y: Any, weights: Floats | None) -> tuple[Any, Family]:
+    def _read_target(self, y: Any, weights: Floats | None, given: Any) -> tuple[Any, Family]:
+        """From y as scikit-learn has checked it, and as it was `given`."""
         raise NotImplementedError
 
     def _expose(self, y: Any) -> None:
@@ -69,18 +103,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _link(self, X: Any) -> Floats:
         """From `coef_` and `intercept_`, which scikit-learn's users may set."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_ACCEPTED)
+        names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+        X, _, is_read = read_features(X, names)
+        if is_read and names is not None:
+            X = check_array(X, input_name="X", estimator=self, **_ACCEPTED)
+        else:
+            if is_read:
+                warn(f"X has feature names, but {type(self).__name__} was fitted without any")
+            X = validate_data(self, X, reset=False, **_ACCEPTED)
         return X @ self.coef_.T + self.intercept_
-
-
-def _read_weights(sample_weight: Any, n_rows: int) -> Floats:
-    given = np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
-    if not np.any(np.asarray(given)):
-        raise ValueError("sample_weight must hold a weight that is not zero")
-    try:
-        return row_weights(given, n_rows)
-    except ValueError as error:
-        raise ValueError(f"sample_weight: {error}") from error
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
@@ -98,7 +129,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         eta = self._link(X)
         return self.model_.family.mean(eta)
 
-    def _read_target(self, y: Any, weights: Floats | None) -> tuple[Any, Family]:
+    def _read_target(self, y: Any, weights: Floats | None, given: Any) -> tuple[Any, Family]:
         family = _resolve(self.family)
         if "class" in family.measures or family.ignores_shift:
             raise ValueError(f"family must have a numeric response, unlike {family.name}")
@@ -138,15 +169,32 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         eta = self.decision_function(X)
         return self.classes_[(eta > 0).astype(np.intp) if eta.ndim == 1 else eta.argmax(axis=1)]
 
-    def _read_target(self, y: Any, weights: Floats | None) -> tuple[Any, Family]:
+    def _read_target(self, y: Any, weights: Floats | None, given: Any) -> tuple[Any, Family]:
         check_classification_targets(y)
+        is_declared = declared_levels(given) is not None
+        y = y if is_declared else one_spelling(y)
+        # scikit-learn's scorers take these to be sorted, whatever order `model_` has them in.
         self.classes_ = np.unique(y if weights is None else y[weights > 0])
+        self._levels = modelled_order(np.unique(y), given)
+        if not is_declared:
+            warn_of_doubtful_levels("y", self.classes_.tolist())
         if len(self.classes_) > 2 and not self._takes_several_outputs:
             raise ValueError(
                 f"Only binary classification is supported. y has {len(self.classes_)} classes."
             )
         return y, _resolve("multinomial" if len(self.classes_) > 2 else "binomial")
 
+    def _arguments(self, X: Any, y: Any, weights: Floats | None, family: Family) -> dict[str, Any]:
+        return super()._arguments(X, DeclaredLabels.of(y, self._levels), weights, family)
+
     def _expose(self, y: Any) -> None:
-        self.coef_ = np.array(self.model_.coef, ndmin=2)
-        self.intercept_ = np.array(self.model_.intercept, ndmin=1)
+        assert self.model_.classes is not None
+        order = places_among(self.classes_.tolist(), self.model_.classes.tolist())
+        coef = np.array(self.model_.coef, ndmin=2)
+        intercept = np.array(self.model_.intercept, ndmin=1)
+        if len(coef) > 1:
+            self.coef_ = coef[order]
+            self.intercept_ = intercept[order]
+        else:
+            self.coef_ = coef if order == [0, 1] else 0.0 - coef
+            self.intercept_ = intercept if order == [0, 1] else 0.0 - intercept

@@ -1,6 +1,7 @@
 """One column of a frame: numbers, or a factor."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -10,9 +11,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._support.types import Bools, Ints
+from ..._support.types import Ints
 
-_NUMBER = re.compile(r"\s*[-+(]?[$€£¥]?\s*(\d[\d,.' ]*|\.\d+)([eE][-+]?\d+)?\s*[%)$€£]?\s*")
+# A spreadsheet shows these as plain spaces, or not at all.
+_NO_BREAK_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ")
+_PADDING = re.compile(r"^[\s\u200b\ufeff]+|(?<![\s\u200b\ufeff])[\s\u200b\ufeff]+\Z")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +30,7 @@ class Factor:
 
     def __getitem__(self, rows: Any) -> "Factor":
         part = replace(self, codes=self.codes[rows])
-        return part if self.declared else part._without_unused_levels()
+        return part if self.declared else part.without_unused_levels()
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         numeric = all(isinstance(level, Real) for level in self.levels)
@@ -35,8 +38,8 @@ class Factor:
         table = np.array(levels) if numeric else np.fromiter(levels, object, len(levels))
         return np.asarray(table[self.codes], dtype)
 
-    def _without_unused_levels(self) -> "Factor":
-        used = np.flatnonzero(np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:])
+    def without_unused_levels(self) -> "Factor":
+        used = np.flatnonzero(np.bincount(self.codes[self.codes >= 0]))
         return self.relevelled(used.tolist())
 
     def relevelled(self, order: list[int]) -> "Factor":
@@ -44,12 +47,31 @@ class Factor:
         places[order] = np.arange(len(order))
         return replace(self, levels=tuple(self.levels[i] for i in order), codes=places[self.codes])
 
+    def tidied(self) -> "Factor":
+        """With one level for each text that `tidy` leaves. Only the levels are looked at."""
+        texts = tuple(map(tidy, self.levels))
+        if texts == self.levels:
+            return self
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        recoded = np.array([*map(places.__getitem__, texts), -1], np.int32)
+        merged = replace(self, levels=tuple(places), codes=recoded[self.codes])
+        return merged if self.declared else merged.sorted()
+
     def sorted(self) -> "Factor":
         key = level_name if len({isinstance(v, str) for v in self.levels}) > 1 else lambda v: v
         return self.relevelled(sorted(range(len(self.levels)), key=lambda i: key(self.levels[i])))
 
 
 Column: TypeAlias = Factor | NDArray[Any]
+
+
+def tidy(level: Any) -> Any:
+    """Text without surrounding spaces, in Unicode's composed form (NFC)."""
+    if not isinstance(level, str):
+        return level
+    if level.isascii():
+        return level.strip()
+    return _PADDING.sub("", unicodedata.normalize("NFC", level).translate(_NO_BREAK_SPACES))
 
 
 def level_name(level: Any) -> str:
@@ -60,23 +82,23 @@ def level_name(level: Any) -> str:
 
 
 def places_among(found: Iterable[Any], levels: Sequence[Any]) -> list[int]:
-    """Where each of `found` is among the levels of a fit, or -1."""
-    places = {level_name(level): place for place, level in enumerate(levels)}
-    places |= {level: place for place, level in enumerate(levels)}
-    return [places.get(level, places.get(level_name(level), -1)) for level in found]
+    """Where each of `found` is among the levels of a fit, or -1. An exact match comes first."""
+    exact = {level_name(level): place for place, level in enumerate(levels)}
+    near = {tidy(name): place for name, place in reversed(exact.items())}
+    near |= {name: place for name, place in exact.items() if name in near}
+    exact |= {level: place for place, level in enumerate(levels)}
+    places = []
+    for level in found:
+        name = level_name(level)
+        places.append(exact.get(level, exact.get(name, near.get(tidy(name), -1))))
+    return places
 
 
 def is_missing(value: Any) -> bool:
     try:
-        return value is None or bool(value != value)
+        return value is None or value is np.ma.masked or bool(value != value)
     except TypeError:  # pandas.NA
         return True
-
-
-def missing_rows(column: Column) -> Bools:
-    if isinstance(column, Factor):
-        return column.codes < 0
-    return np.isnan(column)
 
 
 def from_distinct(name: str, values: list[Any], codes: Ints) -> Column:
@@ -96,11 +118,27 @@ def from_array(name: str, values: NDArray[Any]) -> Column:
         return values
     if values.dtype.kind == "b":
         return Factor((False, True), values.astype(np.int8), True)
-    if values.dtype.kind not in "OUT":
+    if values.dtype.kind not in "OSUT":
         raise unusable(name, values.dtype)
-    places: dict[Any, int] = {}
-    codes = [-1 if is_missing(v) else places.setdefault(v, len(places)) for v in values.tolist()]
-    return from_distinct(name, list(places), np.array(codes, np.intp))
+    distinct, codes = distinct_objects(name, values)
+    if values.dtype.kind == "S":  # As NumPy's readers give the text of a structured array.
+        distinct = [text.decode(errors="backslashreplace") for text in distinct]
+    return from_distinct(name, distinct, codes)
+
+
+def distinct_objects(name: str, values: NDArray[Any]) -> tuple[list[Any], Ints]:
+    """The distinct values that are not missing, and each row's place among them or -1."""
+    items = values.tolist()
+    try:
+        places = dict.fromkeys(items, -1)
+    except TypeError:
+        if not any(item is np.ma.masked for item in items):
+            raise unusable(name, "collections") from None
+        items = [None if item is np.ma.masked else item for item in items]
+        return distinct_objects(name, np.fromiter(items, object, len(items)))
+    distinct = [value for value in places if not is_missing(value)]
+    places |= {value: place for place, value in enumerate(distinct)}
+    return distinct, np.fromiter(map(places.__getitem__, items), np.intp, len(items))
 
 
 def as_factor(column: Column) -> Factor:
@@ -114,7 +152,7 @@ def as_factor(column: Column) -> Factor:
 def as_numbers(name: str, column: Column) -> NDArray[np.float64]:
     values = np.asarray(column)
     if values.dtype.kind not in "biuf":
-        raise ValueError(f"column {name!r} must hold numbers, as it did in the fit, but holds text")
+        raise ValueError(f"column {name!r} must hold numbers, but holds text")
     return values.astype(np.float64, copy=False)
 
 
@@ -123,23 +161,3 @@ def unusable(name: str, kind: object) -> ValueError:
         f"column {name!r} holds {kind}, which is neither a number nor a label: convert it, or "
         "leave it out"
     )
-
-
-def refuse_doubtful_text(name: str, factor: Factor) -> None:
-    """Text that was probably never meant as a factor."""
-    if factor.declared:
-        return
-    advice = "If it is a factor, say so with a categorical type or with factor() in a formula"
-    counts = np.bincount(factor.codes, minlength=len(factor.levels))
-    numeric = np.array([bool(_NUMBER.fullmatch(level_name(level))) for level in factor.levels])
-    if 2 * counts[numeric].sum() > len(factor):
-        odd = [level for level, fits in zip(factor.levels, numeric, strict=True) if not fits]
-        raise ValueError(
-            f"column {name!r} is text, such as {(odd or factor.levels)[0]!r}, but mostly looks "
-            f"like numbers: convert it. {advice}"
-        )
-    if len(factor.levels) > max(0.9 * len(factor), 1):
-        raise ValueError(
-            f"column {name!r} has {len(factor.levels)} levels in {len(factor)} rows, like a name "
-            f"or an id: leave it out. {advice}"
-        )

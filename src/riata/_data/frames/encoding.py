@@ -1,21 +1,21 @@
 """The encoding of a frame, frozen when a model is fitted."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._support.types import Floats, Matrix
+from ..._support.types import Floats, Ints, Matrix
 from ..encoding import Encoding, TermColumns
-from ..matrix import as_matrix
-from ..missing import refuse_missing
-from .columns import Column, as_numbers, missing_rows
+from ..matrix import among_zeros, as_matrix, is_best_dense
+from ..missing import Gaps
+from .columns import Column, as_numbers
 from .expression import Expression
 from .formula import Formula
 from .frame import Frame, as_frame
-from .terms import Term, Variable, build_matrix, code_terms
+from .terms import Part, Term, Variable, build_matrix, code_terms
 
 _NO_DROPPING = "prediction never drops a row, so fill them in or leave those rows out"
 
@@ -32,28 +32,29 @@ class NamedEncoding(Encoding):
         ]
 
     @property
-    def frame_columns(self) -> set[str]:
-        return set(self.column_names)
+    def has_names(self) -> bool:
+        return True
 
-    def transform(self, X: Any, unseen: str) -> tuple[Matrix, Floats | None]:
-        frame = as_frame(_row_as_mapping(X, self.column_names))
+    def made_from(self, columns: Ints | None) -> list[str]:
+        return self.names(columns)
+
+    def transform(
+        self, X: Any, unseen: str, columns: Ints | None = None
+    ) -> tuple[Matrix, Floats | None]:
+        frame = as_frame(X)
         if frame is None:
             return super().transform(X, unseen)
-        matrix = as_matrix(frame.numbers(self.column_names))
-        refuse_missing(missing_in_matrix(matrix, self.column_names), _NO_DROPPING)
+        shape = frame.n_rows, self.n_columns
+        if columns is None or (
+            is_best_dense(shape, len(columns)) and frame.holds_matrix(self.column_names)
+        ):
+            matrix = as_matrix(frame.numbers(self.column_names))
+        else:
+            matrix = among_zeros(as_matrix(frame.numbers(self.names(columns))), columns, shape[1])
+        gaps = Gaps(frame.n_rows)
+        gaps.add_matrix(matrix, self.names, columns)
+        gaps.refuse(_NO_DROPPING)
         return matrix, None
-
-
-def _row_as_mapping(X: Any, names: Iterable[str]) -> Any:
-    """A pandas Series that is indexed by the columns' names is one row of a frame."""
-    is_series = hasattr(X, "iloc") and X.ndim == 1
-    return dict(X) if is_series and X.index.isin(list(names)).any() else X
-
-
-def missing_in_matrix(matrix: Floats, names: Iterable[str]) -> dict[str, Any]:
-    with np.errstate(all="ignore"):
-        suspect = np.isnan(matrix.sum(axis=0))
-    return {name: np.isnan(matrix[:, j]) for j, name in enumerate(names) if suspect[j]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,27 +84,76 @@ class TermEncoding(Encoding):
         return terms
 
     @property
-    def _expressions(self) -> list[Expression]:
-        return [*(variable.expression for variable in self._variables), *self.offsets]
+    def has_names(self) -> bool:
+        return True
 
-    @property
-    def frame_columns(self) -> set[str]:
-        return {name for expression in self._expressions for name in expression.names}
+    def made_from(self, columns: Ints | None) -> list[str]:
+        expressions = [*(own.expression for own in self._variables_of(columns)), *self.offsets]
+        return list(dict.fromkeys(name for expression in expressions for name in expression.names))
 
-    def transform(self, X: Any, unseen: str) -> tuple[Matrix, Floats | None]:
-        expressions, frame = self._expressions, as_frame(_row_as_mapping(X, self.frame_columns))
+    def _variables_of(self, columns: Ints | None) -> list[Variable]:
+        if columns is None:
+            return self._variables
+        stops = np.cumsum([term.width for term in self.coded_terms])
+        terms = [self.coded_terms[k] for k in np.unique(np.searchsorted(stops, columns, "right"))]
+        return list(dict.fromkeys(part.variable for term in terms for part in term.parts))
+
+    def transform(
+        self, X: Any, unseen: str, columns: Ints | None = None
+    ) -> tuple[Matrix, Floats | None]:
+        frame = as_frame(X)
         if frame is None:
             plain = all(v.levels is None and v.expression.is_column for v in self._variables)
-            if self.offsets or not (plain and len(expressions) == self.n_columns):
+            if self.offsets or not (plain and len(self._variables) == self.n_columns):
                 raise ValueError("X must be a frame, since the model was fitted on its terms")
             return super().transform(X, unseen)
-        columns = read_columns(frame, expressions)
-        refuse_missing({name: missing_rows(c) for name, c in columns.items()}, _NO_DROPPING)
+        variables = self._variables_of(columns)
+        values = read_columns(frame, [*(own.expression for own in variables), *self.offsets])
+        gaps = Gaps(frame.n_rows)
+        for name, column in values.items():
+            gaps.add(name, column)
+        gaps.refuse(_NO_DROPPING)
         if frame.n_rows == 0:
             return np.zeros((0, self.n_columns)), np.zeros(0) if self.offsets else None
-        coded = {v: v.code(v.expression.evaluate(columns), unseen) for v in self._variables}
-        offsets = {offset: offset.evaluate(columns) for offset in self.offsets}
+        coded = {v: v.code(v.expression.evaluate(values), unseen) for v in variables}
+        offsets = {offset: offset.evaluate(values) for offset in self.offsets}
         return build_matrix(self.coded_terms, coded, frame.n_rows), _total_offset(offsets)
+
+    def factor_codes(self, frame: Frame) -> dict[Variable, Ints]:
+        """Each row's level of each factor."""
+        factors = [variable for variable in self._variables if variable.levels is not None]
+        values = read_columns(frame, [factor.expression for factor in factors])
+        return {v: np.asarray(v.code(v.expression.evaluate(values), "error")) for v in factors}
+
+    def with_baselines(self, places: Sequence[int]) -> "TermEncoding":
+        """With the level at each factor's place moved to the front, and the others in order."""
+        factors = [variable for variable in self._variables if variable.levels is not None]
+        moved = {
+            factor: replace(factor, levels=(levels[k], *levels[:k], *levels[k + 1 :]))
+            for factor, k in zip(factors, places, strict=True)
+            if (levels := factor.levels)
+        }
+        terms = tuple(
+            Term(tuple(Part(moved.get(p.variable, p.variable), p.contrast) for p in term.parts))
+            for term in self.coded_terms
+        )
+        return replace(self, coded_terms=terms)
+
+
+def first_levels(codes: Mapping[Variable, Ints], weights: Floats) -> list[int]:
+    """The place of each factor's first level that has a row of positive weight.
+
+    As in R, a logical column is always measured against False.
+    """
+    rows = slice(None) if weights.all() else weights > 0
+    return [0 if factor.is_logical else int(own[rows].min()) for factor, own in codes.items()]
+
+
+class Learnt(NamedTuple):
+    encoding: TermEncoding
+    matrix: Matrix
+    offset: Floats | None
+    codes: dict[Variable, Ints]  # As from `factor_codes`.
 
 
 def read_columns(frame: Frame, expressions: Iterable[Expression]) -> dict[str, Column]:
@@ -112,9 +162,7 @@ def read_columns(frame: Frame, expressions: Iterable[Expression]) -> dict[str, C
     return {name: frame.column(name) for name in names}
 
 
-def learn_encoding(
-    formula: Formula, columns: Mapping[str, Column], n_rows: int
-) -> tuple[TermEncoding, Matrix, Floats | None]:
+def learn_encoding(formula: Formula, columns: Mapping[str, Column], n_rows: int) -> Learnt:
     """Freeze the encoding on these complete rows, and give their design and offset."""
     variables, coded = {}, {}
     for expression in dict.fromkeys(part for term in formula.terms for part in term):
@@ -123,7 +171,12 @@ def learn_encoding(
         coded[variable] = variable.code(values, "error")
     encoding = encode_terms(formula, variables)
     offsets = {offset: offset.learn(columns) for offset in formula.offsets}
-    return encoding, build_matrix(encoding.coded_terms, coded, n_rows), _total_offset(offsets)
+    return Learnt(
+        encoding=encoding,
+        matrix=build_matrix(encoding.coded_terms, coded, n_rows),
+        offset=_total_offset(offsets),
+        codes={v: np.asarray(own) for v, own in coded.items() if v.levels is not None},
+    )
 
 
 def encode_terms(formula: Formula, variables: Mapping[Expression, Variable]) -> TermEncoding:

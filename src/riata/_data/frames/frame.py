@@ -1,30 +1,40 @@
-"""One way to read pandas frames, polars frames and mappings of columns."""
+"""One way to read anything that has named columns."""
 
-import sys
+import copy
+import importlib.util
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.spelling import nearest_hint
-from ..._support.types import Floats
-from .columns import Column, Factor, as_numbers, from_array, from_distinct, unusable
+from ..._support.types import Ints
+from .columns import Column, Factor, as_numbers
+from .libraries import as_column, is_from
 
 
 class Frame(ABC):
-    """Columns are known by their names as text, and are read only when asked for."""
+    """Columns are known by their names as text, and are read only when asked for.
+
+    Text is tidied unless it is declared a factor; see `tidying` for the rows that follow a fit.
+    """
+
+    index: Any = None  # The rows' labels, if they come from pandas.
 
     def __init__(self, source: Any, labels: Iterable[Any], n_rows: int) -> None:
-        self.source, self.n_rows = source, n_rows
-        self.names = [str(label) for label in labels]
+        self.source = source
+        self.n_rows = n_rows
+        self.labels = list(labels)
+        self.names = [str(label) for label in self.labels]
         self._places = {name: place for place, name in enumerate(self.names)}
         self._repeated: set[str] = set()
         if len(self._places) < len(self.names):
             self._repeated = {name for name, count in Counter(self.names).items() if count > 1}
-        self._read: dict[str, Column] = {}
+        self._tidied: Collection[str] | None = None
+        self._read: dict[int, Column] = {}
 
     def __contains__(self, name: object) -> bool:
         return name in self._places
@@ -33,57 +43,92 @@ class Frame(ABC):
         if absent := [name for name in names if name not in self._places]:
             raise ValueError(
                 f"the frame lacks the column(s) {', '.join(map(repr, absent[:10]))}"
-                + nearest_hint(absent[0], set(self.names).difference(names))
+                + nearest_hint(absent[0], sorted(set(self.names).difference(names)))
             )
         if twice := self._repeated.intersection(names):
             raise ValueError(f"the frame has more than one column called {min(twice)!r}")
         return [self._places[name] for name in names]
 
     def column(self, name: str) -> Column:
-        if name not in self._read:
-            self._read[name] = self._column(name, self.places([name])[0])
-        return self._read[name]
+        return self.column_at(self.places([name])[0])
+
+    def column_at(self, place: int) -> Column:
+        if place not in self._read:
+            self._read[place] = self._column(place)
+        return self._read[place]
 
     def numbers(self, names: Sequence[str]) -> NDArray[Any]:
         """These columns as a matrix; a view, where the frame already holds one."""
-        places = self.places(names)
+        return self.numbers_at(self.places(names))
+
+    def numbers_at(self, places: list[int]) -> NDArray[Any]:
+        if not places:
+            return np.empty((self.n_rows, 0))
         if self.are_numeric(places):
             return self._matrix(places)
-        return np.array([as_numbers(name, self.column(name)) for name in names]).T
+        return np.array([as_numbers(self.names[j], self.column_at(j)) for j in places]).T
 
     def are_numeric(self, places: list[int]) -> bool:
-        """Whether their types alone show that."""
+        return not any(isinstance(self.column_at(place), Factor) for place in places)
+
+    def holds_matrix(self, names: Sequence[str]) -> bool:
+        """Whether it has these columns as numbers, and may give them all without a copy."""
         return False
 
-    def _matrix(self, places: list[int]) -> Floats:
-        raise NotImplementedError
+    def text_columns(self, names: Iterable[str]) -> frozenset[str]:
+        """Those of these that hold text, which nobody declared a factor."""
+        columns = {name: self.column(name) for name in names}
+        return frozenset(n for n, c in columns.items() if isinstance(c, Factor) and not c.declared)
+
+    def tidying(self, names: Collection[str]) -> "Frame":
+        """A frame that tidies just the columns that a fit tidied, whatever their types are now."""
+        if names is self._tidied:
+            return self
+        frame = copy.copy(self)
+        frame._tidied = names
+        frame._read = {}
+        return frame
+
+    def only(self, rows: Ints) -> "Frame":
+        return _SomeRows(self, rows)
+
+    def _column(self, place: int) -> Column:
+        name = self.names[place]
+        column = as_column(name, self.values_at(place))
+        if len(column) != self.n_rows:
+            raise ValueError(
+                f"column {name!r} has the shape ({len(column)},), not ({self.n_rows},)"
+            )
+        if not isinstance(column, Factor):
+            return column
+        is_tidied = not column.declared if self._tidied is None else name in self._tidied
+        return column.tidied() if is_tidied else column
+
+    def _matrix(self, places: list[int]) -> NDArray[Any]:
+        return np.array([self.column_at(place) for place in places]).T
 
     @abstractmethod
-    def _column(self, name: str, place: int) -> Column: ...
+    def values_at(self, place: int) -> Any:
+        """A column as its library holds it."""
 
 
 class _PandasFrame(Frame):
-    def _column(self, name: str, place: int) -> Column:
-        series = self.source.iloc[:, place]
-        if series.dtype.name == "category":
-            levels = tuple(series.cat.categories.tolist())
-            return Factor(levels, series.cat.codes.to_numpy(), True, bool(series.cat.ordered))
-        if series.dtype.kind in "iuf":
-            is_masked = not isinstance(series.dtype, np.dtype) and series.hasnans
-            return series.to_numpy(float, na_value=np.nan) if is_masked else series.to_numpy()
-        if series.dtype.kind in "mMc":
-            raise unusable(name, series.dtype)
-        try:
-            codes, values = series.factorize()
-        except TypeError as error:
-            raise unusable(name, "collections") from error
-        return from_distinct(name, values.tolist(), codes)
+    def __init__(self, source: Any) -> None:
+        super().__init__(source, source.columns, len(source))
+        self.index = source.index
+
+    def values_at(self, place: int) -> Any:
+        return self.source.iloc[:, place]
 
     def are_numeric(self, places: list[int]) -> bool:
         return all(dtype.kind in "iuf" for dtype in set(self.source.dtypes.to_numpy()[places]))
 
-    def _matrix(self, places: list[int]) -> Floats:
-        is_run = bool(places) and places == list(range(places[0], places[-1] + 1))  # Then a view.
+    def holds_matrix(self, names: Sequence[str]) -> bool:
+        is_whole = not self._repeated and all(name in self for name in names)
+        return is_whole and self.are_numeric(self.places(names))
+
+    def _matrix(self, places: list[int]) -> NDArray[Any]:
+        is_run = places == list(range(places[0], places[-1] + 1))  # Then a view.
         frame = self.source.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
         if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes.to_numpy())):
             return frame.to_numpy()
@@ -91,56 +136,116 @@ class _PandasFrame(Frame):
 
 
 class _PolarsFrame(Frame):
-    def _column(self, name: str, place: int) -> Column:
-        polars, series = sys.modules["polars"], self.source.to_series(place)
-        if series.dtype == polars.Boolean:
-            return Factor((False, True), series.cast(polars.Int8).fill_null(-1).to_numpy(), True)
-        if series.dtype.is_integer():
-            return series.to_numpy()
-        if series.dtype.is_numeric() or series.dtype == polars.Null:
-            return series.cast(polars.Float64).to_numpy()
-        if series.dtype == polars.Object:
-            return from_array(name, series.to_numpy())
-        if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
-            raise unusable(name, series.dtype)
-        declared = series.dtype != polars.String
-        ordered = series.dtype == polars.Enum
-        if not ordered:
-            series = series.cast(polars.String)
-            series = series.cast(polars.Enum(sorted(series.unique().drop_nulls())))
-        codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-        return Factor(tuple(series.dtype.categories), codes, declared, ordered)
+    def values_at(self, place: int) -> Any:
+        return self.source.to_series(place)
 
     def are_numeric(self, places: list[int]) -> bool:
         dtypes = self.source.dtypes
         return all(dtypes[place].is_integer() or dtypes[place].is_float() for place in places)
 
-    def _matrix(self, places: list[int]) -> Floats:
+    def _matrix(self, places: list[int]) -> NDArray[Any]:
         return self.source[:, places].to_numpy()
 
 
-class _MappingFrame(Frame):
-    def _column(self, name: str, place: int) -> Column:
-        given = self.source[place]
-        values = np.atleast_1d(given if hasattr(given, "dtype") else np.array(given, object))
-        if values.shape != (self.n_rows,):
-            raise ValueError(f"column {name!r} has the shape {values.shape}, not ({self.n_rows},)")
-        return from_array(name, values)
+class _ListedFrame(Frame):
+    """Columns that each may come from any library."""
+
+    def __init__(self, columns: Iterable[Any], labels: Iterable[Any]) -> None:
+        columns = list(columns)
+        first = columns[0] if columns else ()
+        is_scalar = isinstance(first, (str, bytes)) or getattr(first, "ndim", 1) == 0
+        n_rows = 1 if is_scalar or not hasattr(first, "__len__") else len(first)
+        super().__init__(columns, labels, n_rows)
+        self.index = next((c.index for c in columns if is_from("pandas", c, "Series")), None)
+
+    def values_at(self, place: int) -> Any:
+        values = self.source[place]
+        is_indexed = is_from("pandas", values, "Series") and len(values) == len(self.index)
+        if is_indexed and not values.index.equals(self.index):
+            raise ValueError(
+                f"column {self.names[place]!r} has another index than the columns before it: align "
+                "them in a DataFrame, or pass their .to_numpy() to match rows by position"
+            )
+        return values
+
+
+class _SomeRows(Frame):
+    def __init__(self, whole: Frame, rows: Ints) -> None:
+        super().__init__(whole, whole.labels, len(rows))
+        self._rows = rows
+        self._tidied = whole._tidied
+
+    def values_at(self, place: int) -> Any:
+        return self.source.column_at(place)[self._rows]
+
+    def are_numeric(self, places: list[int]) -> bool:
+        return self.source.are_numeric(places)
+
+    def _column(self, place: int) -> Column:
+        return self.values_at(place)
+
+    def _matrix(self, places: list[int]) -> NDArray[Any]:
+        return self.source.numbers_at(places)[self._rows]
 
 
 def as_frame(data: Any) -> Frame | None:
-    """None if the data are no frame. A library that made them is already imported."""
-    if isinstance(data, np.ndarray):
-        return None
+    """None if the data are no frame. A lazy frame or a stream is read here, so keep the Frame."""
+    if isinstance(data, (np.ndarray, np.void)):
+        fields = data.dtype.names
+        return None if fields is None else _ListedFrame((data[name] for name in fields), fields)
+    if isinstance(data, Frame):
+        return data
     if hasattr(data, "__dask_graph__"):
         raise ValueError("X is a Dask collection, which this does not take: compute it first")
-    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
-    if pandas and isinstance(data, pandas.DataFrame):
-        return _PandasFrame(data, data.columns, len(data))
-    if polars and isinstance(data, (polars.DataFrame, polars.LazyFrame)):
-        data = data.collect() if isinstance(data, polars.LazyFrame) else data
+    if is_from("pandas", data, "DataFrame"):
+        return _PandasFrame(data)
+    if is_from("polars", data, "DataFrame", "LazyFrame"):
+        data = data.collect() if is_from("polars", data, "LazyFrame") else data
         return _PolarsFrame(data, data.columns, len(data))
+    if is_from("pyarrow", data, "Table", "RecordBatch"):
+        return _ListedFrame(data.columns, data.column_names)
     if isinstance(data, Mapping) and not hasattr(data, "toarray") and data:
-        columns = list(data.values())
-        return _MappingFrame(columns, data, np.size(columns[0]))
+        return _ListedFrame(data.values(), data)
+    if isinstance(data, tuple) and hasattr(data, "_fields"):
+        return _ListedFrame(data, data._fields)
+    if is_from("pandas", data, "Series") or is_from("polars", data, "Series"):
+        return None
+    return _foreign_frame(data)
+
+
+def _foreign_frame(data: Any) -> Frame | None:
+    """By the Arrow C stream, by the interchange protocol, or else by its names for its columns."""
+    is_stream = hasattr(data, "__arrow_c_stream__")
+    if is_stream or hasattr(data, "__dataframe__"):
+        if importlib.util.find_spec("pyarrow") is not None:
+            return as_frame(_arrow_table(data, is_stream))
+        if not hasattr(data, "columns"):
+            raise ImportError(f"reading a {type(data).__name__} by its names needs pyarrow")
+    if hasattr(data, "columns") and hasattr(data, "__getitem__"):
+        labels = list(data.columns)
+        return _ListedFrame((np.asanyarray(data[label]) for label in labels), labels)
     return None
+
+
+def _arrow_table(data: Any, is_stream: bool) -> Any:
+    """None for a stream of one column, which has no name."""
+    if not is_stream:
+        return importlib.import_module("pyarrow.interchange").from_dataframe(data)
+    arrow = importlib.import_module("pyarrow")
+    chunks = arrow.chunked_array(data)
+    if not arrow.types.is_struct(chunks.type):
+        return None
+    return arrow.table(chunks.flatten(), [field.name for field in chunks.type])
+
+
+def row_as_frame(series: Any, names: Collection[str]) -> Frame | None:
+    """A pandas Series as one row of a frame, if its index is of names such as these.
+
+    For a fit to one column it is rather that column, unless its index has the column's name.
+    """
+    index = series.index
+    if len(names) == 1:
+        is_row = bool(index.isin(list(names)).any())
+    else:
+        is_row = index.inferred_type == "string" or any(str(label) in names for label in index)
+    return _ListedFrame(([value] for value in series.tolist()), index) if is_row else None

@@ -11,9 +11,10 @@ from scipy import sparse
 
 from ..._support.memory import require_memory
 from ..._support.types import Floats, Ints, Matrix
-from ..matrix import MAX_SIDE
-from .columns import Column, Factor, as_numbers, level_name, places_among, refuse_doubtful_text
+from ..matrix import MAX_SIDE, is_best_dense
+from .columns import Column, Factor, as_numbers, level_name, places_among
 from .expression import Expression
+from .leftovers import refuse_doubtful_text, warn_of_doubtful_levels
 
 _MAX_COLUMNS = min(MAX_SIDE, 10**8)
 
@@ -30,10 +31,16 @@ class Variable:
     def of(cls, expression: Expression, values: Column) -> "Variable":
         if not isinstance(values, Factor):
             return cls(expression, None, values.shape[1] if values.ndim == 2 else 1)
-        refuse_doubtful_text(expression.label, values)
+        if not values.declared:
+            refuse_doubtful_text(expression.label, values)
+            warn_of_doubtful_levels(f"column {expression.label!r}", values.levels)
         if len(set(map(level_name, values.levels))) < len(values.levels):
             raise ValueError(f"column {expression.label!r} has a level as both text and number")
         return cls(expression, values.levels)
+
+    @property
+    def is_logical(self) -> bool:
+        return self.levels == (False, True) and isinstance(self.levels[0], bool)
 
     def code(self, values: Column, unseen: str) -> Ints | Floats:
         """Each row's level, or its (n, width) numbers."""
@@ -145,20 +152,27 @@ def _layers(term: Term, first: int, coded: Mapping[Variable, Any]) -> Iterator[_
 
 
 def build_matrix(terms: Sequence[Term], coded: Mapping[Variable, Any], n_rows: int) -> Matrix:
-    """Sparse if the dummies leave it mostly zeros."""
+    """Sparse if it is mostly zeros. A term with a variable that is not `coded` is all zeros."""
     starts = [0, *itertools.accumulate(term.width for term in terms)]
+    placed = [
+        (term, start)
+        for term, start in zip(terms, starts, strict=False)
+        if all(part.variable in coded for part in term.parts)
+    ]
     n_layers = sum(
         math.prod(part.width for part in term.parts if part.variable.levels is None)
-        for term in terms
+        for term, _ in placed
     )
     require_memory((8 * n_rows + 500) * n_layers, f"the formula's {starts[-1]} columns")
-    layers = [x for term, at in zip(terms, starts, strict=False) for x in _layers(term, at, coded)]
+    layers = [layer for term, start in placed for layer in _layers(term, start, coded)]
     shape = n_rows, starts[-1]
-    if shape[1] <= 4 * len(layers) or math.prod(shape) <= 10**5:
+    if is_best_dense(shape, len(layers)):
         matrix = np.zeros(shape, order="F")
         for layer in layers:
             matrix[layer.rows, layer.columns] = layer.values
         return matrix
+    if not layers:
+        return sparse.csc_array(shape)
     every = np.arange(n_rows, dtype=np.int32)
     entries = [np.broadcast_arrays(every[rows], *rest) for rows, *rest in layers]
     rows, columns, values = (
