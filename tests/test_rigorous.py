@@ -145,7 +145,17 @@ def test_exact_and_constant_responses(d):
 
 
 def test_forced_controls_stay(d):
-    assert riata.lasso_effect(d.X, d.y, 1, force=["x7"]).selected == ["x0", "x2", "x7"]
+    assert {"x0", "x2", "x7"} <= set(riata.lasso_effect(d.X, d.y, 1, force=["x7"]).selected)
+
+
+def test_without_an_intercept_a_large_mean_does_not_lower_a_columns_penalty():
+    r = np.random.default_rng(0)
+    X = r.standard_normal((200, 6)) + np.array([0, 0, 5, 10, 20, 40])
+    y = 2 * X[:, 0] + X[:, 2] + r.standard_normal(200)
+    model = riata.rigorous_lasso(X, y, intercept=False, post=False)
+    pulls = 2 * X.T @ (y - model.predict(X)) / (model.lambda0 * model.loadings)
+    assert_allclose(pulls[model.coef != 0], np.sign(model.coef[model.coef != 0]), atol=0.02)
+    assert np.abs(pulls).max() < 1.02
 
 
 @pytest.mark.parametrize(

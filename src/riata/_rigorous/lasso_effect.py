@@ -2,17 +2,25 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from .._core.native import Team
 from .._data.dataset import Dataset, read_dataset, require_one_output
 from .._data.groups import read_groups
-from .._data.numbers import row_vector
+from .._data.standardised import Standardised
+from .._regression.newton import design_of
 from .._results.rigorous import Effect
 from .._support.arguments import choice
 from .._support.threads import team_for, thread_count
-from .._support.types import Floats
+from .._support.types import Bools, Floats
 from ..families import Gaussian
-from .plug_in import Lasso, Rule
+from .partialled import PartialledColumns, PartialledLasso
+from .plug_in import IteratedLasso, Lasso, Rule
+from .treatment import Treatment, read_treatment, refuse_copies
+
+_CONSTANT = 1e-7  # The controls explain a treatment if they leave no more than this share of it.
+# A row with more than this share of the treatment's variation pulls the fit to itself, so that its
+# own residual understates its noise. At a leverage of one, that residual is zero.
+_DOMINANT = 0.2
 
 
 def lasso_effect(
@@ -38,18 +46,25 @@ def lasso_effect(
     X, y, missing, n_threads
         As for `fit_path`.
     treatment : the name or position of one of X's columns, or an array of shape (n,)
-        The other columns are the possible controls.
+        The other columns are the possible controls. If it is the dummy of one level of a factor,
+        the other levels' dummies are forced, so that the effect is against the baseline.
     method : {"double selection", "partialling out"}
         Regress y on the treatment and both sets of controls, with a standard error that allows
         for uneven noise; or regress one lasso's residual on the other's, with the classical one.
     force : names or positions of columns or terms, optional
-        Controls to keep whatever the lassos select.
+        Controls to keep, such as fixed effects. They are projected out of y, the treatment and
+        the other controls before any is selected.
     homoscedastic, c, gamma
         As for `rigorous_lasso`.
 
     Returns
     -------
     Effect
+
+    Raises
+    ------
+    ValueError
+        If a control contains the treatment, as `d:a`, `I(d^2)` or a copy of `d` does.
 
     Examples
     --------
@@ -59,46 +74,73 @@ def lasso_effect(
     """
     spelt = method.replace("_", " ") if isinstance(method, str) else method
     method = choice("method", spelt, ("double selection", "partialling out"))
-    rule, is_column = Rule.read(True, homoscedastic, c, gamma), np.ndim(treatment) == 0
-    own = None if is_column else treatment
+    rule = Rule.read(True, homoscedastic, c, gamma)
+    own = treatment if np.ndim(treatment) else None
     data = read_dataset(X, y, Gaussian(), missing=missing, treatment=own)
     require_one_output(data.recipe, "lasso_effect")
-    encoding, offered = data.recipe.encoding, np.ones(data.n_columns, np.bool_)
-    columns = read_groups("columns", encoding)
-    if is_column:
-        offered = ~columns.named("treatment", treatment, encoding)
-        name, doses = _only_column(data, np.flatnonzero(~offered))
-    else:
-        name = str(getattr(treatment, "name", None) or "treatment")
-        doses = row_vector("treatment", data.labels["treatment"], len(data.y))
-    forced = np.flatnonzero(columns.named("force", force, encoding) & offered)
+    encoding, treated = data.recipe.encoding, read_treatment(data, treatment)
+    is_forced = read_groups("columns", encoding).named("force", force, encoding)
+    is_forced = (is_forced | treated.is_other_level) & treated.is_control
     with team_for(data, thread_count(n_threads)) as team:
-        outcomes = data, replace(data, y=doses, offset=None)
-        lassos = [Lasso(outcome, Gaussian(), offered, team) for outcome in outcomes]
-        forced = forced[lassos[0].scaling.inverse[forced] > 0]
-        sets = [np.union1d(lasso.iterate(rule).fit.columns, forced) for lasso in lassos]
+        mean, variance, constant = data.column_moments()
+        inverse = ~constant / np.sqrt(np.where(variance > 0, variance, 1))
+        is_forced &= ~constant if data.recipe.intercept else ~constant | (mean != 0)
+        lassos, room = _lassos(data, treated, is_forced, team)
+        refuse_copies(treated, Standardised(data.X, mean, inverse), encoding, team)
+        sets = [lasso.iterate(rule).fit.columns for lasso in lassos]
         controls = np.union1d(*sets)
         sets = [controls] * 2 if method == "double selection" else sets
         fits = [lasso.refit(kept) for lasso, kept in zip(lassos, sets, strict=True)]
-        left_of_y, left_of_dose = map(Lasso.residual, lassos, fits)
-    size, n_rows = np.linalg.norm(left_of_dose), len(doses)
-    spare = n_rows - len(fits[0].columns) - 1
-    if size <= 1e-7 * np.linalg.norm(doses - doses[0]) or np.ptp(doses) == 0 or spare < 2:
-        raise ValueError("treatment is constant given the controls, so its effect cannot be told")
+        left_of_y, left_of_dose = (a.residual(fit) for a, fit in zip(lassos, fits, strict=True))
+    n_rows, n_forced, size = len(data.y), lassos[0].n_forced, np.linalg.norm(left_of_dose)
+    spare = n_rows - n_forced - len(fits[0].columns) - 1
+    selected = encoding.names(np.union1d(controls, np.flatnonzero(is_forced)))
+    if size <= _CONSTANT * np.linalg.norm(treated.values - treated.values[0]) or spare < 2:
+        listed = ", ".join(selected[:8]) + ", ..." * (len(selected) > 8)
+        raise ValueError(
+            f"treatment is constant given the controls ({listed}), so its effect cannot be told"
+        )
     direction = left_of_dose / size
-    errors = left_of_y - (along := direction @ left_of_y) * direction
+    along = direction @ left_of_y
+    errors = left_of_y - along * direction
     if method == "double selection":
-        noise = np.linalg.norm(direction * errors) * np.sqrt(n_rows / spare)
+        noise = _robust_noise(direction, errors, room, spare)
     else:
-        noise = np.linalg.norm(errors) / np.sqrt(n_rows - 2)
-    selected = encoding.names(controls)
-    return Effect(float(along / size), float(noise / size), selected, name, method, data.dropped)
+        noise = float(np.linalg.norm(errors) / np.sqrt(n_rows - n_forced - 2))
+    return Effect(
+        estimate=float(along / size),
+        std_error=float(noise / size),
+        selected=selected,
+        treatment=treated.name,
+        method=method,
+        dropped_rows=data.dropped,
+    )
 
 
-def _only_column(data: Dataset, columns: Any) -> tuple[str, Floats]:
-    names = data.recipe.encoding.names(columns)
-    if len(names) != 1:
-        raise ValueError(f"treatment must be one column, not {names}")
-    values = data.X[:, columns]
-    values = values.toarray() if sparse.issparse(values) else values
-    return names[0], row_vector("treatment", values, len(data.y))
+def _lassos(
+    data: Dataset, treatment: Treatment, is_forced: Bools, team: Team
+) -> tuple[list[IteratedLasso], Floats]:
+    """For y and for the treatment; and each row's 1 - leverage on the forced columns."""
+    outcomes, n_rows = (data, replace(data, y=treatment.values, offset=None)), len(data.y)
+    if not is_forced.any():
+        return [Lasso(o, Gaussian(), treatment.is_control, team) for o in outcomes], np.ones(n_rows)
+    design, _ = design_of(data, np.flatnonzero(treatment.is_control))
+    columns = PartialledColumns(design, is_forced, team)
+    if n_rows - columns.projection.rank < 2:
+        raise ValueError(
+            f"force names {columns.projection.rank - design.intercept} independent columns, which "
+            f"leave too few of the {n_rows} rows to estimate an effect from"
+        )
+    return [PartialledLasso(outcome, columns, team) for outcome in outcomes], columns.room
+
+
+def _robust_noise(direction: Floats, errors: Floats, room: Floats, spare: int) -> float:
+    """The standard deviation of y along the treatment's unit `direction`, under uneven noise.
+
+    The controls' degrees of freedom are counted as in HC1. Those of the forced ones are shared
+    among the rows as in HC2, since fixed effects take far more from small groups than from large.
+    """
+    deviations = np.abs(errors) * np.sqrt(len(errors) / spare * room.mean() / room)
+    pooled = np.linalg.norm(errors) / np.sqrt(spare - 1)
+    deviations = np.where(direction**2 > _DOMINANT, np.maximum(deviations, pooled), deviations)
+    return float(np.linalg.norm(direction * deviations))

@@ -1,5 +1,6 @@
 """The penalty of Belloni, Chernozhukov and Hansen, and the iteration that finds its loadings."""
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from .._regression.newton import maximise
 from .._support.arguments import flag, number
 from .._support.progress import Progress
 from .._support.types import Bools, Floats, Ints
-from ..families import Family
+from ..families import Family, Gaussian
 
 _MOST_PASSES = 15
 _TOL = 1e-8
@@ -53,6 +54,10 @@ class Fit(NamedTuple):
     coef: Floats  # Of those columns, in the caller's units.
     centred_intercept: float
 
+    @classmethod
+    def empty(cls) -> "Fit":
+        return cls(columns=np.empty(0, np.intp), coef=np.empty(0), centred_intercept=0.0)
+
 
 class Iterated(NamedTuple):
     fit: Fit
@@ -61,17 +66,77 @@ class Iterated(NamedTuple):
     n_passes: int
 
 
-class Lasso:
+class IteratedLasso(ABC):
+    """The iteration of the loadings, for any way of holding standardised columns."""
+
+    response: Floats  # Less whatever is fitted without penalty.
+    is_live: Bools  # By column: whether it can be selected.
+    n_offered: int
+    n_forced = 0  # The rank of the columns, beside the intercept, that have no penalty.
+
+    @property
+    @abstractmethod
+    def null_gradient(self) -> Floats:
+        """Each standardised column's mean product with `response`."""
+
+    @abstractmethod
+    def solve(self, penalties: Floats, negligible: float = 0.0) -> Fit:
+        """With these penalties on the standardised columns."""
+
+    @abstractmethod
+    def refit(self, columns: Ints) -> Fit:
+        """Without penalty, by QR."""
+
+    def _quick_refit(self, columns: Ints) -> Fit:
+        return self.refit(columns)
+
+    @abstractmethod
+    def residual(self, fit: Fit) -> Floats: ...
+
+    @abstractmethod
+    def loadings(self, residual: Floats, homoscedastic: bool = False) -> Floats:
+        """For each standardised column, the root mean square of its products with the residual."""
+
+    def iterate(self, rule: Rule) -> Iterated:
+        """Fit, and take new loadings from the residual, until the fit settles."""
+        n_rows = len(self.response)
+        level = rule.lambda0(n_rows, self.n_offered) / (2 * n_rows)
+        spread = sigma = np.std(self.response, ddof=1)
+        pulls = np.abs(self.null_gradient)
+        leaders = np.argsort(-pulls, kind="stable")[: min(5, n_rows - self.n_forced - 2)]
+        fit = self._quick_refit(np.sort(leaders[self.is_live[leaders]]))
+        residual = self.residual(fit)
+        loadings, n_passes = self.loadings(residual, rule.homoscedastic), 0
+        while n_passes < _MOST_PASSES:
+            n_passes += 1
+            share = 0.5 if rule.post and n_passes == 1 else 1.0
+            # After an exact fit, only rounding error is left to set the penalty by.
+            penalties = share * level * np.maximum(loadings, 1e-9 * spread)
+            found = self.solve(penalties, _NEGLIGIBLE * spread)
+            if rule.post and n_passes > 1 and np.array_equal(found.columns, fit.columns):
+                break
+            fit = self._quick_refit(found.columns) if rule.post else found
+            residual = self.residual(fit)
+            loadings = self.loadings(residual, rule.homoscedastic)
+            earlier, sigma = sigma, np.std(residual, ddof=1)
+            if not rule.post and abs(sigma - earlier) <= _SETTLED * spread:
+                break
+        return Iterated(fit, residual, loadings, n_passes)
+
+
+class Lasso(IteratedLasso):
     """Single fits to one data set, whose rows weigh the same, on the `offered` columns."""
 
     def __init__(self, data: Dataset, family: Family, offered: Bools, team: Team) -> None:
         if data.n_weighted < 3:
             raise ValueError(f"X has {data.n_weighted} row(s), and a plug-in penalty needs three")
-        self.data, self._team, self._n_offered = data, team, int(offered.sum())
+        self.data, self._team, self.n_offered = data, team, int(offered.sum())
         factor = None if offered.all() else np.where(offered, 1, np.inf)
         settings = read_settings(data.recipe, family, n_lambdas=1, penalty_factor=factor, tol=_TOL)
         self._problem = Problem(data, family, settings, 1, Progress(False, ""), team)
         self.scaling = self._problem.design.whole.scaling
+        self.is_live = self.scaling.inverse > 0
+        self.response = centred_response(data, normalised(data.weights))[0]
         self._matrix, self._rows = native_matrix(data.X), np.arange(len(data.y), dtype=np.intc)
 
     @cached_property
@@ -80,7 +145,6 @@ class Lasso:
 
     @property
     def null_gradient(self) -> Floats:
-        """Each standardised column's mean product with the residual of the intercept alone."""
         return self._plain.native.null_gradient
 
     def _solver(self, factor: Floats) -> Solver:
@@ -89,7 +153,9 @@ class Lasso:
         return Solver(problem.design.whole, problem.family, settings, 1.0, self._team)
 
     def solve(self, penalties: Floats, negligible: float = 0.0) -> Fit:
-        """With these penalties on the standardised columns."""
+        if isinstance(self._problem.family, Gaussian):
+            # Without an intercept the solver goes by spreads, but loadings by root mean squares.
+            penalties = penalties / self.scaling.unit
         lam = float(penalties.max()) or 1.0
         solver = self._solver(np.maximum(penalties / lam, 1e-9))
         solver.run(np.array([lam]))
@@ -100,7 +166,6 @@ class Lasso:
         return Fit(found.columns[kept], coef[kept], float(found.centred_intercepts[0, 0]))
 
     def refit(self, columns: Ints) -> Fit:
-        """Without penalty, by QR."""
         scaling, lead = self.scaling, self.data.recipe.intercept
         design = Design(
             self.data.X, columns, scaling.centre[columns], 1 / scaling.inverse[columns], lead
@@ -126,7 +191,6 @@ class Lasso:
         )
 
     def loadings(self, residual: Floats, homoscedastic: bool = False) -> Floats:
-        """For each standardised column, the root mean square of its products with the residual."""
         inverse, largest = self.scaling.inverse, np.abs(residual).max()
         if homoscedastic or largest == 0:
             return np.std(residual, ddof=1) * (inverse > 0)
@@ -134,31 +198,3 @@ class Lasso:
         mean, variance, _ = self._matrix.summarise(normalised(squares), self._team)
         spread = np.hypot(np.sqrt(np.maximum(variance, 0)), mean - self.scaling.centre)
         return spread * inverse * (largest * np.sqrt(squares.mean()))
-
-    def iterate(self, rule: Rule) -> Iterated:
-        """Fit, and take new loadings from the residual, until the fit settles."""
-        n_rows, inverse = len(self._rows), self.scaling.inverse
-        level = rule.lambda0(n_rows, self._n_offered) / (2 * n_rows)
-        spread = sigma = np.std(
-            centred_response(self.data, normalised(self.data.weights))[0], ddof=1
-        )
-        pulls = np.abs(self.null_gradient)
-        leaders = np.argsort(-pulls, kind="stable")[: min(5, n_rows - 2)]
-        fit = self._quick_refit(np.sort(leaders[inverse[leaders] > 0]))
-        residual = self.residual(fit)
-        loadings, n_passes = self.loadings(residual, rule.homoscedastic), 0
-        while n_passes < _MOST_PASSES:
-            n_passes += 1
-            share = 0.5 if rule.post and n_passes == 1 else 1.0
-            # After an exact fit, only rounding error is left to set the penalty by.
-            penalties = share * level * np.maximum(loadings, 1e-9 * spread)
-            found = self.solve(penalties, _NEGLIGIBLE * spread)
-            if rule.post and n_passes > 1 and np.array_equal(found.columns, fit.columns):
-                break
-            fit = self._quick_refit(found.columns) if rule.post else found
-            residual = self.residual(fit)
-            loadings = self.loadings(residual, rule.homoscedastic)
-            earlier, sigma = sigma, np.std(residual, ddof=1)
-            if not rule.post and abs(sigma - earlier) <= _SETTLED * spread:
-                break
-        return Iterated(fit, residual, loadings, n_passes)

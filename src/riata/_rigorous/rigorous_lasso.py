@@ -2,8 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.dataset import centred_response, read_dataset, require_one_output
-from .._data.numbers import normalised
+from .._data.dataset import read_dataset, require_one_output
 from .._results.predictor import Predictor
 from .._results.rigorous import RigorousLasso
 from .._support.arguments import count, generator_of
@@ -77,7 +76,7 @@ def rigorous_lasso(
         scaling, lambda0 = lasso.scaling, rule.lambda0(n_rows, n_columns)
         if family == Gaussian():
             fit, residual, loadings, n_passes = lasso.iterate(rule)
-            unexplained = centred_response(data, normalised(data.weights))[0]
+            unexplained = lasso.response
         else:
             lambda0, loadings, n_passes = lambda0 / 4, np.sign(scaling.inverse), 1
             fit = lasso.solve(np.full(n_columns, lambda0 / (2 * n_rows)))
