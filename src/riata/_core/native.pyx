@@ -70,6 +70,7 @@ include "path/solver.pxi"
 
 include "subsets/candidates.pxi"
 include "subsets/incumbents.pxi"
+include "subsets/offers.pxi"
 include "subsets/walker.pxi"
 include "subsets/likelihood.pxi"
 include "subsets/greedy.pxi"

@@ -17,6 +17,10 @@ MAX_COLUMNS = 10_000
 DEPENDENT = 1e-10
 
 
+class TooWideError(ValueError):
+    """X has too many columns for a dense decomposition."""
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """Chosen columns of X, centred and scaled, after a column of ones if there is an intercept.
@@ -107,7 +111,7 @@ class Design:
     def triangle(self, weights: Floats, response: Floats) -> Floats:
         """R of sqrt(weights) [design, response]."""
         if len(self.columns) > MAX_COLUMNS:
-            raise ValueError(
+            raise TooWideError(
                 f"X has {len(self.columns)} columns, and a fit by QR takes {MAX_COLUMNS}"
             )
         size = self.width + 1

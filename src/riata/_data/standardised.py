@@ -53,7 +53,10 @@ class Standardised:
                 add_gram(total, block.T, own)
             return total
 
-        return np.add.reduce(map_in_threads(add_up, range(team.size), team.size, team))
+        total, *others = map_in_threads(add_up, range(team.size), team.size, team)
+        for other in others:
+            total += other
+        return total
 
     def _centred_blocks(
         self, part: int, n_parts: int, team: Team, least: int = 16

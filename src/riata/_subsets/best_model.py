@@ -10,12 +10,16 @@ from .._data.groups import read_groups
 from .._results.criteria import criterion_name, read_criterion
 from .._results.selection import BestModel
 from .._support.arguments import count
+from .._support.caller import warn
+from .._support.deadline import Deadline
 from .._support.progress import Progress
 from .._support.threads import team_of, thread_count
 from ..families import Family, _resolve
-from .exact import read_deadline, read_n_best, search_exactly
+from .exact import SEARCHING_SHARE, read_n_best, search_exactly
 from .judge import Judge
-from .pool import Pool
+from .start import start_search
+
+_WORK_OF_A_FIT = 1e6  # In cycles, for the calls alone.
 
 
 def best_model(
@@ -61,7 +65,7 @@ def best_model(
     family, criterion, deadline = (
         _resolve(family),
         read_criterion(criterion),
-        read_deadline(time_limit),
+        Deadline.after(time_limit),
     )
     n_best, n_threads = read_n_best(n_best), thread_count(n_threads)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
@@ -70,9 +74,11 @@ def best_model(
     grouping = read_groups(groups, data.recipe.encoding)
     forced = grouping.named("force", force, data.recipe.encoding)
     with Progress(progress, "best_model") as bar, team_of(1, bar) as team:
-        pool = Pool.of(data, family, grouping, forced)
-        judge, engine = Judge(pool, grouping, criterion), pool.engine(team)
-        most = pool.rank if max_size is None else min(count("max_size", max_size, 0), pool.rank)
+        most = data.n_columns if max_size is None else count("max_size", max_size, 0)
+        searching = deadline if n_best == 1 else deadline.share(SEARCHING_SHARE)
+        start = start_search(data, family, grouping, forced, most, searching, team)
+        judge, engine = Judge(start.pool, grouping, criterion), start.engine
+        most = min(most, start.pool.rank)
         penalties = judge.penalties(most)
         penalties = penalties[: max(np.count_nonzero(np.isfinite(penalties)), 1)]
         incumbents = native.Incumbents(
@@ -85,7 +91,7 @@ def best_model(
             data.n_cases if family.has_dispersion else 0,
             None if family.misfit_is_logarithmic else judge,
         )
-        bounds = search_exactly(pool, engine, incumbents, deadline, n_threads, bar, team)
+        bounds = search_exactly(start, incumbents, searching, n_threads, bar, team)
         sizes, losses, members = incumbents.best()
         if len(sizes) == 0:
             raise ValueError(
@@ -98,7 +104,7 @@ def best_model(
         scores = penalties[sizes] + judge.misfit(np.maximum(losses, engine.noise) * engine.unit)
         proven = len(open_sizes) == 0
         chosen_by = criterion_name(criterion) + ("" if proven else " (unfinished search)")
-        first, *rest = (
+        models = (
             BestModel(
                 **judge.fit(held, chosen_by),
                 criterion=float(score),
@@ -107,4 +113,11 @@ def best_model(
             )
             for held, score in zip(members, scores, strict=True)
         )
+        first, rest = next(models), []
+        with deadline.enforced(team):
+            for model in models:
+                rest.append(model)
+                team.tick(_WORK_OF_A_FIT)
+    if len(rest) < len(scores) - 1:
+        warn(f"time_limit left time to fit only {1 + len(rest)} of the {len(scores)} best models")
     return replace(first, runners_up=tuple(rest))

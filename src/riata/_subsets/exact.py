@@ -1,17 +1,20 @@
 """Runs the branch and bound: a heuristic start, a deadline and a progress bar around it."""
 
-import math
-import time
+import numpy as np
 
 from .._core import native
-from .._support.arguments import count, number
+from .._support.arguments import count
+from .._support.deadline import Deadline
 from .._support.progress import Progress
 from .._support.threads import team_of
 from .._support.types import Floats
-from .pool import Engine, Pool
+from .pool import Engine
+from .start import Start
 
 _MAX_HELD, _MOST_KEPT = 2**29, 10_000
 _WORTH_THREADS = 25  # Groups; with fewer, least squares is done before a thread has started.
+SEARCHING_SHARE = 0.8  # Of a time limit, if many subsets must be fitted or listed after the search.
+_PATIENCE = 3  # Steps that do not lower a criterion, after which a first pass ends.
 
 
 def seed_incumbents(greedy: native.Greedy, engine: Engine) -> None:
@@ -20,15 +23,31 @@ def seed_incumbents(greedy: native.Greedy, engine: Engine) -> None:
         return  # Fits are dear, and the search's first dive is itself a greedy pass.
     for _ in range(3):
         greedy.forward(swaps=True)
-        if greedy.hurried or not greedy.backward(swaps=True, from_all=False):
+        if not greedy.backward(swaps=True, from_all=False):
             break
 
 
+def _find_something(
+    greedy: native.Greedy, start: Start, max_size: int, deadline: Deadline, team: native.Team
+) -> None:
+    """The quickest way to good subsets, for a search that may be stopped at any time."""
+    greedy.begin()
+    if start.engine.likelihood is None:
+        greedy.grow(1, _PATIENCE)
+        with deadline.enforced(team):
+            greedy.grow(max_size, _PATIENCE)
+        return
+    with deadline.enforced(team):
+        greedy.follow(start.leads, _PATIENCE)
+    with deadline.share(1 / 2).enforced(team):
+        greedy.begin()
+        greedy.grow(max_size, _PATIENCE)
+
+
 def search_exactly(
-    pool: Pool,
-    engine: Engine,
+    start: Start,
     incumbents: native.Incumbents,
-    deadline: float,
+    deadline: Deadline,
     n_threads: int,
     progress: Progress,
     team: native.Team,
@@ -37,48 +56,36 @@ def search_exactly(
 
     `team` is the one that the engine polls.
     """
+    pool, engine = start.pool, start.engine
     n_rows, width = pool.matrix.shape
     each = width * (width if engine.likelihood is not None else n_rows * (n_rows < width))
-    if each * incumbents.max_size > _MAX_HELD:
+    can_be_held = each * incumbents.max_size <= _MAX_HELD
+    if not (can_be_held or deadline.is_set):
         raise ValueError(
             f"max_size must be at most {_MAX_HELD // each} for an exact search of {width - 1} "
             "columns, whose every level holds a matrix"
         )
     greedy = native.Greedy(engine.walker, incumbents)
-
-    def hurry() -> None:
-        progress.draw()
-        greedy.hurried = time.monotonic() > deadline
-
-    team.on_poll = hurry
-    try:
-        seed_incumbents(greedy, engine)
-    finally:
-        team.on_poll = progress.draw
     is_small = engine.likelihood is None and len(pool.groups) < _WORTH_THREADS
-    with team_of(1 if is_small else n_threads) as explorers:
-        search = native.Search(incumbents, engine.likelihood, explorers)
-
-        def watch() -> None:
-            progress.draw()
-            if time.monotonic() > deadline:
-                search.halt()
-
-        explorers.on_poll = watch
-        try:
+    bounds = np.zeros(incumbents.max_size + 1)
+    if deadline.is_set:
+        _find_something(greedy, start, incumbents.max_size, deadline, team)
+    if not deadline.has_passed():  # The walker may otherwise have been stopped in mid-step.
+        with deadline.enforced(team):
+            seed_incumbents(greedy, engine)
+    if can_be_held and (is_small or not deadline.has_passed()):
+        search = None
+        with team_of(1 if is_small else n_threads, progress) as crew, deadline.enforced(crew):
+            search = native.Search(incumbents, engine.likelihood, crew)
             with progress.task(search.share_done):
-                return search.run()
-        finally:
-            explorers.on_poll = None
+                search.run()
+        if search is not None and start.is_whole:
+            bounds = search.open_bounds()
+    least_loss = pool.least_loss * pool.data.total_weight / engine.unit if start.is_whole else 0
+    return np.maximum(bounds, least_loss)
 
 
 def read_n_best(n_best: int) -> int:
     if count("n_best", n_best, 1) > _MOST_KEPT:
         raise ValueError(f"n_best may be at most {_MOST_KEPT}, not {n_best}")
     return int(n_best)
-
-
-def read_deadline(time_limit: float | None) -> float:
-    if time_limit is None:
-        return math.inf
-    return time.monotonic() + number("time_limit", time_limit, 0, math.inf, closed=True)

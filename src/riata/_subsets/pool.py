@@ -10,7 +10,7 @@ from .._core import native
 from .._data.dataset import Dataset, centred_response
 from .._data.groups import Groups
 from .._data.numbers import normalised
-from .._data.qr import DEPENDENT, Design, independent_columns
+from .._data.qr import DEPENDENT, Design, TooWideError, independent_columns
 from .._regression.newton import design_of
 from .._regression.reduced import Reduced
 from .._support.types import Bools, Floats, Ints
@@ -114,7 +114,7 @@ def _dense(design: Design, row_scale: Floats | float, last: Floats | float) -> F
     shape = design.X.shape[0], design.width + 1
     limit = _MAX_ENTRIES if shape[0] > design.width else _MAX_WIDE_ENTRIES
     if shape[0] * shape[1] > limit:
-        raise ValueError(
+        raise TooWideError(
             f"X has {shape[0]} rows and {len(design.columns)} columns, and this search takes "
             f"{limit} entries; best_subsets(method='forward') on single columns takes any"
         )

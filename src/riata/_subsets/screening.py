@@ -7,11 +7,18 @@ from .._data.dataset import Dataset, centred_response
 from .._data.numbers import normalised
 from .._data.qr import DEPENDENT
 from .._regression.newton import design_of
+from .._support.deadline import Deadline
 from .._support.types import Ints
 
+_READ_REGARDLESS = 2e7  # Entries of X, before the clock counts: about a hundredth of a second.
+_ROUNDING = 1e-12  # A residual below this share of the response is rounding error.
+_ALWAYS_CHECKED = 8  # Columns at each step, beyond those that are wanted.
 
-def forward_shortlist(data: Dataset, forced: Ints, max_size: int, n_best: int) -> Ints:
-    """The columns that forward search takes, and the next best at each step.
+
+def forward_shortlist(
+    data: Dataset, forced: Ints, max_size: int, n_best: int, deadline: Deadline
+) -> Ints:
+    """The columns that forward search takes, in order, and the next best at each step.
 
     Each step costs one product with X, which updates every column's gain. Those lose digits as
     they shrink, so the leaders' are found again exactly before one is taken.
@@ -37,12 +44,20 @@ def forward_shortlist(data: Dataset, forced: Ints, max_size: int, n_best: int) -
     squares, pulls = np.ones(len(live)), products(residual[None, :])[0]
     waiting, shortlist = np.flatnonzero(np.isin(live, forced)).tolist(), forced.tolist()
     is_open = np.ones(len(live), np.bool_)
+    exact_fit = _ROUNDING**2 * (residual @ residual)
+    n_read = 0
     while is_open.any() and (waiting or len(basis) - design.intercept < max_size):
         gains = np.where(is_open, pulls**2 / np.maximum(squares, 1e-13), -1)
         exact: dict[int, np.ndarray] = {}
         while True:
             leaders = waiting[:1] or np.argpartition(-gains, min(n_best, len(gains)) - 1)[:n_best]
             if not (unchecked := [j for j in leaders if j not in exact and gains[j] >= 0]):
+                break
+            # After an exact fit the gains are rounding error, and checking them would never end.
+            if len(exact) > n_best + _ALWAYS_CHECKED and (
+                residual @ residual <= exact_fit or deadline.has_passed()
+            ):
+                leaders = sorted(exact, key=gains.__getitem__)[-n_best:]
                 break
             for j in unchecked:
                 exact[j] = leftover(j)
@@ -59,4 +74,10 @@ def forward_shortlist(data: Dataset, forced: Ints, max_size: int, n_best: int) -
             squares -= along**2
             if len(basis) == np.count_nonzero(weights):
                 break
-    return np.unique(np.array(shortlist, np.intp))
+        n_read += data.n_entries + basis.size + len(live)
+        if n_read > _READ_REGARDLESS and deadline.has_passed():
+            if waiting:  # No column has been chosen yet, so take the likeliest.
+                gains[np.isin(live, forced)] = -1
+                shortlist.append(live[gains.argmax()])
+            break
+    return np.array(list(dict.fromkeys(shortlist)), np.intp)

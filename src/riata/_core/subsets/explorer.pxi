@@ -7,6 +7,12 @@ cdef struct Visit:
     double share  # Of the whole tree, as a guess at progress.
 
 
+cdef struct Task:
+    # Sizes that are yet to be searched, with their node's bounds.
+    Window window
+    double share, floor, level, price
+
+
 @cython.final
 cdef class Explorer(Owner):
     """One thread's depth-first search."""
@@ -19,6 +25,8 @@ cdef class Explorer(Owner):
     cdef Visit *stack
     cdef isize bottom, top, capacity
     cdef char *reachable
+    cdef Task under_way  # If `is_busy`. It is on no stack, and a poll may stop it half done.
+    cdef bint is_busy
     cdef double done
     cdef isize n_certified
     cdef object error
@@ -85,6 +93,7 @@ cdef class Explorer(Owner):
         for g in range(0 if all_are else self.candidates.n_groups):
             if node.status[g] == FREE:
                 width = self.candidates.width(g)
+                node.work += most - node.size
                 for size in range(most, node.size + width - 1, -1):
                     self.reachable[size] |= self.reachable[size - width]
 
@@ -120,6 +129,7 @@ cdef class Explorer(Owner):
 
     cdef int visit(self, Visit visit) except -1 nogil:
         cdef void *node = visit.node
+        self.under_way, self.is_busy = task_of(visit), True
         if visit.group >= 0:
             # A node's last child takes its place, so that only open nodes hold memory.
             if self.top > self.bottom and self.stack[self.top - 1].node == node:
@@ -128,6 +138,7 @@ cdef class Explorer(Owner):
             (<Node>node).derive(<Node>visit.node, visit.group, visit.joins)
         if self.examine(<Node>node, visit.window, visit.share):
             self.done += visit.share
+        self.is_busy = False
         self.team.tick((<Node>node).work + 200)
         (<Node>node).work = 0
         return 0
@@ -139,9 +150,17 @@ cdef class Explorer(Owner):
                 self.visit(self.stack[self.top])
                 if self.search.n_idle > self.search.n_tasks and self.top - self.bottom > 1:
                     self.give_away()
-            while self.top > self.bottom:
-                self.give_away()
+            if self.search.halted:
+                break
             self.top = self.bottom = 0
+        return 0
+
+    cdef int give_up(self) except -1:
+        """Once all have stopped, hand over what is unfinished, for the sake of its bounds."""
+        while self.top > self.bottom:
+            self.give_away()
+        if self.is_busy:
+            self.search.store(self.under_way, self.candidates.status)
         return 0
 
     cdef int give_away(self) except -1 nogil:

@@ -7,6 +7,7 @@ cdef class GramNode(Node):
     """
 
     cdef Perspective perspective
+    cdef Team team
     cdef isize n_free, stride, capacity
     cdef double rss_in, rss_all, margin
     cdef double steered_price
@@ -18,6 +19,13 @@ cdef class GramNode(Node):
     cdef double *coef  # In the fit on all of them.
     cdef float *rows  # Four each: where the last relaxation ended.
     cdef double *pivot
+
+    def __init__(self, Incumbents incumbents, Team team):
+        Node.__init__(self, incumbents)
+        self.team = team
+
+    cdef Node another(self):
+        return GramNode(self.incumbents, self.team)
 
     cdef int reserve(self, isize stride) except -1 nogil:
         self.stride = stride
@@ -48,6 +56,8 @@ cdef class GramNode(Node):
                 else:
                     self.remove(<GramNode>parent, j, joins)
                 copied = True
+                self.team.tick(self.work)
+                self.work = 0
         self.status[group] = IN if joins else OUT
         self.summarise()
         return 0
@@ -100,7 +110,8 @@ cdef class GramNode(Node):
         return own * own * inverse
 
     cdef int offer_ends(self) except -1 nogil:
-        self.incumbents.offer(self.size, self.rss_in - self.margin, self.status, False, -1, -1)
+        offer_and_poll(self.incumbents, self.team, self.size, self.rss_in - self.margin,
+                       self.status, -1, -1)
         return self.incumbents.offer(self.size + self.n_free, self.rss_all - self.margin,
                                      self.status, True, -1, -1)
 
@@ -119,13 +130,15 @@ cdef class GramNode(Node):
             row, inverse = self.gram + i * stride, 1 / diagonal[i]
             coef = self.cross[i] * inverse
             rss = self.rss_in - self.margin - coef * self.cross[i]
-            self.incumbents.offer(self.size + 1, rss, self.status, False, self.column[i], -1)
+            offer_and_poll(self.incumbents, self.team, self.size + 1, rss, self.status,
+                           self.column[i], -1)
             needed = rss - self.incumbents.to_beat[window.hi]
             for j in range(i if room == 2 else 0):
                 pull, square = self.cross[j] - coef * row[j], diagonal[j] - row[j] ** 2 * inverse
                 if not pull * pull <= needed * square:
-                    self.incumbents.offer(window.hi, rss - pull * pull / square, self.status,
-                                          False, self.column[i], self.column[j])
+                    offer_and_poll(self.incumbents, self.team, window.hi,
+                                   rss - pull * pull / square, self.status,
+                                   self.column[i], self.column[j])
         self.work += self.n_free ** room
         return True
 

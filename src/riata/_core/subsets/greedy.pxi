@@ -5,10 +5,54 @@ cdef class Greedy:
     cdef Walker walker
     cdef Candidates candidates
     cdef Incumbents incumbents
-    cdef public bint hurried  # Set to finish the pass under way without swaps, and start no other.
 
     def __init__(self, Walker walker, Incumbents incumbents):
         self.walker, self.candidates, self.incumbents = walker, walker.candidates, incumbents
+
+    def begin(self):
+        """Offer the forced groups alone."""
+        with nogil:
+            self.walker.move_to(self.candidates.status)
+        self.grow(0, 0)
+
+    def grow(self, isize n_steps, isize patience):
+        """Step forward from `begin`, until `patience` steps in a row have improved on nothing.
+
+        A walker that has only grown has lost no digits, so its losses are not found again.
+        """
+        cdef bint verify = self.incumbents.verify
+        cdef isize before, n_idle = 0
+        self.incumbents.verify = False
+        try:
+            with nogil:
+                self.offer(False)
+                for _ in range(n_steps):
+                    before = self.incumbents.n_improvements
+                    if n_idle == patience or not self.step(True):
+                        break
+                    self.offer(False)
+                    n_idle = n_idle + 1 if self.incumbents.n_improvements == before else 0
+        finally:
+            self.incumbents.verify = verify
+
+    def follow(self, groups, isize patience):
+        """Add these groups in turn, until `patience` in a row have improved on nothing."""
+        cdef isize before, n_idle = 0
+        cdef int group, size = 0
+        for group in groups:
+            if n_idle == patience:
+                break
+            before = self.incumbents.n_improvements
+            if self.walker.status[group] == IN:
+                continue
+            with nogil:
+                size = self.walker.size
+                self.walker.switch(group)
+                if size < self.walker.size <= self.incumbents.max_size:
+                    self.offer(False)
+                else:
+                    self.walker.switch(group)
+            n_idle = n_idle + 1 if self.incumbents.n_improvements == before else 0
 
     def forward(self, bint swaps):
         """From the forced groups up, and say whether the incumbents improved."""
@@ -33,7 +77,7 @@ cdef class Greedy:
                         if size > self.walker.size:
                             self.walker.switch(g)
             self.offer(False)
-            while not self.hurried and self.step(False):
+            while self.step(False):
                 self.offer(swaps)
         return self.incumbents.n_improvements > before
 
@@ -48,7 +92,8 @@ cdef class Greedy:
             if adding and not now < size <= self.incumbents.max_size:
                 continue
             if self.incumbents.n_best > 1 or not self.candidates.are_single():
-                self.incumbents.offer(size, loss, self.walker.status, False, g, -1)
+                offer_and_poll(self.incumbents, self.walker.team, size, loss, self.walker.status,
+                               g, -1)
             rate = (loss - self.walker.loss) / max(size - now, now - size, 1)
             if rate < best or (rate == best and loss < best_loss):
                 best, best_loss, chosen = rate, loss, g
@@ -59,12 +104,12 @@ cdef class Greedy:
     cdef int offer(self, bint swaps) except -1 nogil:
         cdef int leaving = 0, joining = 0
         cdef double before
-        while (swaps and not self.hurried and self.walker.loss > self.incumbents.noise
+        while (swaps and self.walker.loss > self.incumbents.noise
                and self.walker.find_swap(&leaving, &joining)):
             before = self.walker.loss
             self.walker.switch(leaving)
             self.walker.switch(joining)
             if not self.walker.loss < before:  # The gain was rounding error.
                 break
-        return self.incumbents.offer(self.walker.size, self.walker.loss, self.walker.status, False,
-                                     -1, -1)
+        return offer_and_poll(self.incumbents, self.walker.team, self.walker.size,
+                              self.walker.loss, self.walker.status, -1, -1)

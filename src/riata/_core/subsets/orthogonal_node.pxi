@@ -7,21 +7,23 @@ cdef class OrthogonalNode(Node):
     """
 
     cdef GramNode gram_node
+    cdef Team team
     cdef Scratch scratch
     cdef isize n_free
     cdef int *column
     cdef double *residuals  # Of the free columns and then the response.
     cdef isize troublemaker  # A free column to branch on, or -1.
 
-    def __init__(self, Incumbents incumbents):
+    def __init__(self, Incumbents incumbents, Team team):
         Node.__init__(self, incumbents)
+        self.team = team
         cdef isize p = self.candidates.n_columns
         self.column = self.ints(p + 1)
         self.residuals = self.doubles((p + 1) * self.candidates.n_rows)
-        self.gram_node, self.scratch = GramNode(incumbents), Scratch()
+        self.gram_node, self.scratch = GramNode(incumbents, team), Scratch()
 
     cdef Node another(self):
-        cdef OrthogonalNode node = OrthogonalNode(self.incumbents)
+        cdef OrthogonalNode node = OrthogonalNode(self.incumbents, self.team)
         node.gram_node, node.scratch = self.gram_node, self.scratch  # One at a time uses them.
         return node
 
@@ -57,7 +59,7 @@ cdef class OrthogonalNode(Node):
                     self.size += project_out(self.residual(j),
                                              self.candidates.least[self.column[j]],
                                              self.residuals, self.n_free + 1, n)
-                    self.work += n * self.n_free
+                    self.team.tick(n * self.n_free)
                 self.n_free -= 1
                 self.column[j] = self.column[self.n_free]
                 memmove(self.residual(j), self.residual(self.n_free), n * sizeof(double))
@@ -67,8 +69,8 @@ cdef class OrthogonalNode(Node):
         return 0
 
     cdef int offer_ends(self) except -1 nogil:
-        return self.incumbents.offer(self.size, self.product(self.n_free, self.n_free), self.status,
-                                     False, -1, -1)
+        return offer_and_poll(self.incumbents, self.team, self.size,
+                              self.product(self.n_free, self.n_free), self.status, -1, -1)
 
     cdef double gain(self, isize j) noexcept nogil:
         """Of one more column, or -1 if it is spanned already."""
@@ -86,8 +88,8 @@ cdef class OrthogonalNode(Node):
         for j in range(self.n_free):
             gain = self.gain(j)
             if gain >= 0:
-                self.incumbents.offer(window.hi, max(rss - gain, 0.0), self.status, False,
-                                      self.column[j], -1)
+                offer_and_poll(self.incumbents, self.team, window.hi, max(rss - gain, 0.0),
+                               self.status, self.column[j], -1)
         self.work += self.n_free * self.candidates.n_rows
         return True
 
@@ -103,8 +105,8 @@ cdef class OrthogonalNode(Node):
         cdef double norm
         copy(self.residuals, work, width * n)
         fill(factor, width * width, 0)
-        self.work += f * f * (n + f) / 3
         for j in range(f):
+            self.team.tick(n * (f - j))
             pivot = work + j * n
             norm = sqrt(simd.dot(pivot, pivot, n))
             if not norm > self.candidates.least[self.column[j]]:
@@ -126,6 +128,7 @@ cdef class OrthogonalNode(Node):
         cdef isize stride = (f + SUBSET_PADDING) // SUBSET_PADDING * SUBSET_PADDING
         cdef double inflation, total = 0, worst = 0, rss_in = self.product(f, f)
         for j in range(f - 1, -1, -1):  # Row j of the factor's inverse.
+            self.team.tick((f - j) * (f - j) / 4)
             fill(inverse + j * f, f, 0)
             inverse[j * f + j] = 1 / factor[j * width + j]
             for i in range(j + 1, f):
@@ -152,11 +155,12 @@ cdef class OrthogonalNode(Node):
         self.gram_node.summarise()
         return True
 
-    cdef void fill_gram(self, GramNode node, const double *factor,
-                        const double *inverse) noexcept nogil:
+    cdef int fill_gram(self, GramNode node, const double *factor,
+                       const double *inverse) except -1 nogil:
         cdef isize i, j, f = self.n_free
         node.n_free = f
         for j in range(f):
+            self.team.tick(j * (self.candidates.n_rows + f - j) / 2)
             node.column[j], node.cross[j], node.coef[j] = self.column[j], self.product(j, f), 0
             for i in range(j, f):
                 node.coef[j] += inverse[j * f + i] * factor[i * (f + 1) + f]
@@ -167,6 +171,7 @@ cdef class OrthogonalNode(Node):
         mirror(node.gram, node.stride, 0, f)
         mirror(node.inverse, node.stride, 0, f)
         memset(node.rows, 0, 4 * f * sizeof(float))
+        return 0
 
     cdef Branch branch(self, bint tightened) noexcept nogil:
         cdef isize j, chosen = max(self.troublemaker, 0)

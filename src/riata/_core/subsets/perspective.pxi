@@ -62,9 +62,41 @@ cdef class Perspective(Owner):
         for j in range(node.n_free):
             dual = self.state.dual[j] * self.unit / self.scale[j]
             self.less[j], self.vector[j] = dual * dual * inverse, node.cross[j] - dual
+        if node.n_free > LARGEST_WHOLE:
+            return node.rss_in - node.margin - self.inverse_form_in_steps(node)
         node.work += node.n_free ** 3 / 30 + 40 * node.n_free
         return node.rss_in - node.margin - simd.inverse_form(
             node.gram, node.stride, node.n_free, self.less, self.vector, self.scratch)
+
+    cdef double inverse_form_in_steps(self, GramNode node) noexcept nogil:
+        """As the kernel's, by a blocked Cholesky factorisation with the vector as a last row.
+
+        It is infinite, which proves nothing, if the search is stopped meanwhile.
+        """
+        cdef int stride = node.stride, size = node.n_free, first = 0, count, below, info = 0
+        cdef isize j, step = stride + 1
+        cdef double one = 1, minus_one = -1
+        cdef double *panel
+        copy(node.gram, self.scratch, node.stride * size)
+        for j in range(size):
+            self.scratch[j * step] -= self.less[j]
+            self.scratch[j * node.stride + size] = self.vector[j]
+        self.scratch[size * step] = 0
+        while first < size:
+            panel, count = self.scratch + first * step, min(CHOLESKY_BLOCK, size - first)
+            below = size + 1 - first - count
+            lapack.dpotrf(b"L", &count, panel, &stride, &info)
+            for j in range(first, first + count):
+                if info or not self.scratch[j * step] ** 2 > LEAST_PIVOT * node.gram[j * step]:
+                    return INFINITY
+            blas.dtrsm(b"R", b"L", b"T", b"N", &below, &count, &one, panel, &stride, panel + count,
+                       &stride)
+            blas.dsyrk(b"L", b"N", &below, &count, &minus_one, panel + count, &stride, &one,
+                       panel + count * step, &stride)
+            first += count
+            if node.team.interrupted(0, <double>below * below * count / 8):
+                return INFINITY
+        return -self.scratch[size * step]
 
     cdef void tighten(self, GramNode node, Window *window) noexcept nogil:
         cdef const double *to_beat = node.incumbents.to_beat
@@ -74,8 +106,10 @@ cdef class Perspective(Owner):
         cdef double slack = LEAST_SLACK, margin, last_margin = INFINITY, chord, surplus, value
         cdef int sweep, next_try = 1, wait = 2, fewest, most
         for sweep in range(80):
+            if node.team.interrupted(0, node.work):
+                break  # The search's next poll raises.
             simd.relax(state, price, slack)
-            node.work += 100 * node.n_free
+            node.work = (100 + node.n_free / 2) * node.n_free
             fewest, most = window.lo - node.size, window.hi - node.size
             chord = price
             if most > fewest:
@@ -108,6 +142,8 @@ cdef class Perspective(Owner):
 
 
 cdef double LEAST_SLACK = 0.05  # How far inside the definite matrices the relaxation aims.
+cdef double LEAST_PIVOT = 1e-10  # Of its diagonal entry. A smaller one may be rounding error.
+cdef int CHOLESKY_BLOCK = 96  # Columns: enough for BLAS to reach its speed.
 
 
 cdef inline float jitter(uint64_t key) noexcept nogil:

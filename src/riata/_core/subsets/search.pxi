@@ -1,6 +1,6 @@
-cdef struct Task:
-    Window window
-    double share, floor, level, price
+cdef inline Task task_of(Visit visit) noexcept nogil:
+    return Task(visit.window, visit.share, (<Node>visit.node).floor, (<Node>visit.node).level,
+                (<Node>visit.node).price)
 
 
 cdef void run_explorer(void *search, int part, int parts) noexcept nogil:
@@ -27,15 +27,21 @@ cdef class Search(Owner):
 
     def __init__(self, Incumbents incumbents, Likelihood likelihood, Team team):
         """Least squares, unless there is a likelihood."""
-        self.incumbents, self.team, self.explorers = incumbents, team, []
+        cdef Team own
+        cdef list explorers = []
+        self.incumbents, self.team = incumbents, team
         self.n_groups, self.n_explorers = incumbents.candidates.n_groups, team.size
         self.lock, self.never = new_lock(), new_lock()
         PyThread_acquire_lock(self.never, WAIT_LOCK)
         for part in range(team.size):
             own = team if part == 0 else Team(root=team)
-            root = (OrthogonalNode(incumbents) if likelihood is None
+            own.on_poll = team.on_poll  # A likelihood is slow to make, and is made on this thread.
+            root = (OrthogonalNode(incumbents, own) if likelihood is None
                     else LikelihoodNode(incumbents, likelihood.another(own)))
-            self.explorers.append(Explorer(self, root, own))
+            if part > 0:
+                own.on_poll = None
+            explorers.append(Explorer(self, root, own))
+        self.explorers = explorers
         cdef Window every_size = Window(0, incumbents.max_size)
         self.store(Task(every_size, 1, 0, 0, 0), incumbents.candidates.status)
 
@@ -45,16 +51,12 @@ cdef class Search(Owner):
         if self.never != NULL:
             PyThread_free_lock(self.never)
 
-    def halt(self):
-        self.halted = True
-
     def share_done(self):
         return sum([(<Explorer>explorer).done for explorer in self.explorers])
 
     def run(self):
-        """Return, by size, a bound on the loss of any subset that is not yet ruled out."""
+        """Search until nothing is left, or a poll raises."""
         cdef Explorer explorer
-        cdef Task task
         try:
             with nogil:
                 self.team.run(run_explorer, <void *>self, self.n_explorers)
@@ -63,7 +65,13 @@ cdef class Search(Owner):
                 if explorer.error is not None:
                     raise explorer.error
         finally:
+            for explorer in self.explorers:
+                explorer.give_up()
             self.explorers = []  # They point back here.
+
+    def open_bounds(self):
+        """By size, a bound on the loss of any subset that is not yet ruled out."""
+        cdef Task task
         cdef double[::1] bounds = np.full(self.incumbents.max_size + 1, np.inf)
         cdef double bound
         cdef int size
@@ -97,9 +105,7 @@ cdef class Search(Owner):
         cdef char *status
         PyThread_acquire_lock(self.lock, WAIT_LOCK)
         try:
-            status = self.store(Task(visit.window, visit.share, (<Node>visit.node).floor,
-                                     (<Node>visit.node).level, (<Node>visit.node).price),
-                                (<Node>visit.node).status)
+            status = self.store(task_of(visit), (<Node>visit.node).status)
             if visit.group >= 0:
                 status[visit.group] = IN if visit.joins else OUT
         finally:
@@ -127,6 +133,8 @@ cdef class Search(Owner):
         if found:
             explorer.root.floor, explorer.root.level = task.floor, task.level
             explorer.root.price = task.price
+            explorer.under_way, explorer.is_busy = task, True
             explorer.root.start()
             explorer.push(Visit(<void *>explorer.root, -1, False, task.window, task.share))
+            explorer.is_busy = False
         return found

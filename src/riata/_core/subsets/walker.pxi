@@ -153,8 +153,10 @@ cdef class Tableau(Walker):
             copy(self.vector(first), work, width * n)
             copy(self.vector(p), work + width * n, n)
             for j in range(width):
-                self.columns[j] = first + j
-            return residual_square(work, self.columns, width, self.candidates.least, n, size)
+                size[0] += project_out(work + j * n, self.candidates.least[first + j],
+                                       work + (j + 1) * n, width - j, n)
+                self.team.tick(n * (width - j))
+            return self.product(work + width * n, work + width * n)
         if width == 1 and not self.n_aliased:
             size[0] -= 1
             return self.loss + (self.product(self.vector(first), self.candidates.column(p)) ** 2
@@ -192,6 +194,7 @@ cdef class Tableau(Walker):
                 continue
             fill(slopes, count + 1, 0)
             simd.dense[0][0].transpose_times(&block, self.vector(i), slopes, 0)
+            self.team.tick(count * n / 4)
             spread = 1 / self.square(i)
             coef = slopes[count] * spread
             without = self.loss + slopes[count] * coef
@@ -201,5 +204,4 @@ cdef class Tableau(Walker):
                         square > self.candidates.least[self.columns[j]] ** 2):
                     best = without - pull * pull / square
                     leaving[0], joining[0] = i, self.columns[j]
-        self.team.tick(self.size * count * n / 4)
         return leaving[0] >= 0
