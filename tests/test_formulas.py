@@ -480,3 +480,17 @@ def test_strata_are_neither_terms_nor_in_the_dot(lung, strata):
     assert [part.label for term in formula.terms for part in term] == ["age"]
     assert [part.label for part in formula.strata] == ["strata(sex)", "strata(ph.ecog > 1)"]
     assert formula.strata[0].learn({"sex": lung.sex.to_numpy()}).levels == (1, 2)
+
+
+def test_quoted_text_matches_a_level_however_either_is_spelt():
+    composed, decomposed = "caf\u00e9", "cafe\u0301"
+    frame = TRAINING.assign(g=np.resize([composed, "tea ", f" {decomposed}", "tea", "milk"], 60))
+    terms = f"I(g == '{decomposed}') + I(g %in% c('tea ')) + relevel(g, 'tea ')"
+    columns = design(reloaded(ridge(f"y ~ {terms}", frame)), frame[:5])
+    assert_array_equal(columns.T[:3], [[1, 0, 1, 0, 0], [0, 1, 0, 1, 0], [1, 0, 1, 0, 0]])
+
+
+def test_quoted_text_tells_declared_levels_apart():
+    frame = TRAINING.assign(g=pd.Categorical(np.resize(["a", "a ", "b"], 60)))
+    fit = ridge("y ~ I(g == 'a ') + I(g %in% 'a') + as.numeric(relevel(g, 'a '))", frame)
+    assert_array_equal(design(fit, frame[:3]).T, [[0, 1, 0], [1, 0, 0], [2, 1, 3]])
