@@ -113,6 +113,14 @@ def test_each_is_stopped_by_a_poll(call, monkeypatch):
     assert not finished
 
 
+@pytest.mark.parametrize("n_rows", [600, 700])
+def test_ridge_polls_while_it_decomposes(n_rows):
+    X, finished = np.random.default_rng(0).standard_normal((n_rows, 601)), []
+    with Deadline.after(0).enforced(Team()):
+        finished.append(riata.fit_ridge(X[:, 1:], X[:, 0]))
+    assert not finished
+
+
 def test_a_large_group_is_solved():
     r = np.random.default_rng(0)
     X = r.standard_normal((600, 410))

@@ -22,6 +22,7 @@ from .screening import forward_shortlist
 # (a hundredth of a second), or than this many for each entry of X (about as long as reading it).
 _CHEAP_PRODUCTS, _CHEAP_PER_ENTRY = 2e8, 200
 _FASTEST = 5e10  # Multiplications a second. What would be late even so is not begun.
+_COPYING = 2000  # Wide least squares needs only copies of X, which cost as much for each entry.
 _MOST_LEADS = 64  # For a likelihood, as each then costs a fit.
 
 
@@ -52,9 +53,11 @@ def start_search(
     start, half, is_linear = None, deadline.share(1 / 2), isinstance(family, Gaussian)
     n_rows, n_columns = data.X.shape
     cost = n_rows * n_columns**2
+    if is_linear and n_rows <= n_columns:
+        cost = n_rows * n_columns * min(n_columns, _COPYING)
     if cost <= max(_CHEAP_PRODUCTS, _CHEAP_PER_ENTRY * data.n_entries):
         start = prepare(None)
-    elif cost < _FASTEST * half.seconds_left() or (is_linear and n_rows <= n_columns):
+    elif cost < _FASTEST * half.seconds_left():
         with half.enforced(team), suppress(TooWideError):
             start = prepare(None)
     if start is not None and is_linear:

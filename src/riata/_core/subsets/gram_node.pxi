@@ -33,6 +33,7 @@ cdef class GramNode(Node):
             self.release(self.gram)
             self.gram, self.capacity = NULL, 0
             self.gram, self.capacity = self.filled((2 * stride + 6) * stride, 0), stride
+            self.work += 20.0 * stride * stride  # New pages are slow to touch.
             self.inverse = self.gram + stride * stride
             self.cross = self.inverse + stride * stride
             self.coef, self.pivot = self.cross + stride, self.cross + 2 * stride

@@ -53,6 +53,7 @@ cdef class OrthogonalNode(Node):
             self.n_free = (<OrthogonalNode>parent).n_free
             memcpy(self.column, (<OrthogonalNode>parent).column, self.n_free * sizeof(int))
             copy((<OrthogonalNode>parent).residuals, self.residuals, (self.n_free + 1) * n)
+            self.work += 4 * n * self.n_free
         for j in range(self.n_free - 1, -1, -1):
             if self.candidates.group[self.column[j]] == group:
                 if joins:
