@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import riata
+from riata.sklearn import ElasticNetRegressorCV
 
 FOLDS = np.arange(100) % 5
 
@@ -217,3 +218,33 @@ def test_plots_and_tables_keep_labels_as_text(d):
     compared.plot().figure.canvas.draw()
     assert "<b>" not in compared._repr_html_()
     assert len(riata.fit_ridge(d.X, d.y).plot_scores().lines) == 5
+
+
+def test_compare_says_what_it_took(d):
+    methods = {
+        "lasso": riata.cv_path,
+        "ridge": riata.fit_ridge,
+        "subsets": riata.best_subsets,
+        "own": ElasticNetRegressorCV(),
+        "fixed": partial(riata.fit_path, lambdas=[0.25]),
+        "other": LinearRegression(),
+    }
+    compared, X, y = riata.compare(methods, d.X, d.y, test=np.arange(70, 100)), d.X[:70], d.y[:70]
+    taken = [riata.cv_path(X, y).lambda_1se, riata.fit_ridge(X, y).lambda_gcv, np.nan]
+    assert_allclose(compared.lambdas[:, 0], [*taken, methods["own"].fit(X, y).lam_, 0.25, np.nan])
+    assert compared.rules == ["1se", "gcv", "bic", "min", "", ""]
+    assert f"lasso: taken at '1se', lambda = {taken[0]:.5g}\n" in str(compared)
+    assert compared.to_frame().loc["fixed", "lambda"] == 0.25
+
+
+def test_printed_results_name_the_modelled_class(d):
+    y = pd.Categorical(np.where(d.yb, "dead", "well"), ["well", "dead"])
+    cv, fit = riata.cv_path(d.X, y, family="binomial"), riata.stepwise(d.X, y, family="binomial")
+    for result in (cv, cv.path, cv.at().summary(), fit, riata.assess(cv.path, d.X, y)):
+        assert "the probability of 'dead', against 'well'" in str(result)
+
+
+def test_compare_gives_methods_the_declared_order_of_the_classes(d):
+    y = pd.Categorical(np.where(d.yb, "dead", "well"), ["well", "dead"])
+    methods = {"harmful": partial(riata.fit_path, lambdas=[0.02], lower=0)}
+    assert_allclose(*(riata.compare(methods, d.X, own, folds=FOLDS).scores for own in (y, d.yb)))

@@ -303,3 +303,42 @@ def test_a_memory_mapped_array_is_read_in_place(tmp_path, family):
     tracemalloc.stop()
     assert peak < X.nbytes / 4
     assert_array_equal(path.coefs, riata.fit_path(X, y, family=family, n_lambdas=5).coefs)
+
+
+def test_an_index_in_another_order_is_refused():
+    frame = people()[["age", "kids", "w", "y"]]
+    lazy, backwards = dd.from_pandas(frame, 4), frame[::-1]
+    X, expected = lazy[["age", "kids"]], riata.fit_glm(frame[["age", "kids"]], frame.y).coef
+    for y in (backwards.y, dd.from_pandas(backwards.y, 4, sort=False)):
+        with pytest.raises(ValueError, match="y has X's index in another order"):
+            riata.fit_glm(X, y)
+    with pytest.raises(ValueError, match="weights has X's index in another order"):
+        riata.fit_glm(X, lazy.y, weights=backwards.w)
+    with pytest.raises(ValueError, match="offset has another index"):
+        riata.fit_glm(X, lazy.y, offset=lazy.w).predict(X, offset=backwards.w).compute()
+    assert_allclose(riata.fit_glm(X, frame.y.set_axis(frame.index + 7)).coef, expected)
+
+
+def test_masks_and_missing_labels():
+    X, y = problem("multinomial")
+    masked, labels = np.ma.masked_greater(X, X.max() - 1), [np.nan, *y[1:]]
+    options = {"family": "multinomial", "missing": "drop", "lambdas": [0.05], "tol": 1e-9}
+    kept = ~masked.mask.any(axis=1) & (np.arange(N) > 0)
+    ours = riata.fit_path(da.ma.masked_array(blocks(X), blocks(masked.mask)), labels, **options)
+    assert_array_equal(ours.dropped_rows, np.flatnonzero(~kept))
+    assert_same_path(ours, riata.fit_path(X[kept], y[kept], **options))
+    with pytest.raises(ValueError, match="y has a missing value"):
+        riata.fit_path(blocks(X), labels, family="multinomial")
+
+
+def test_a_fit_remembers_its_columns_for_later_rows():
+    frame = people()[["age", "w", "y"]]
+    model = riata.fit_glm(dd.from_pandas(frame, 3), "y", weights="w")
+    assert_allclose(model.refit(frame).coef, model.coef)
+
+
+def test_counts_by_class_keep_their_names():
+    X, r = problem()[0], np.random.default_rng(0)
+    counts = pd.DataFrame(r.poisson(2, (N, 3)), columns=list("qrp"))
+    path = riata.fit_path(blocks(X), counts, family="multinomial", lambdas=[0.01])
+    assert path.classes.tolist() == list("qrp")

@@ -131,6 +131,7 @@ def test_a_number_may_not_arrive_as_text(f):
             ["1,200", "350", "n/a"] * 40,
             "'odd' is text, such as 'n/a', but mostly looks like numbers",
         ),
+        (["−1", "2-", "−3"] * 40, "'odd' is text, such as '2-', but mostly looks like numbers"),
         ([f"person {i}" for i in range(120)], "'odd' has 120 levels in 120 rows"),
     ],
 )

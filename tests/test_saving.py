@@ -202,3 +202,12 @@ def test_other_files_are_refused(tmp_path):
         riata.load(io.BytesIO(content), max_bytes=100)
     with pytest.raises(FileNotFoundError):
         riata.load(tmp_path / "absent")
+
+
+def test_format_1_still_tells_apart_text_that_is_now_one_level():
+    folder = FORMAT_1.with_name("format-1-text")
+    frame = {"g": ["a", "a ", "b ", "b"], "y": [1.0, 2.0, 4.0, 4.0], "x": [5, 5, 5, 5]}
+    assert_same(riata.load(folder / "levels.riata").predict(frame).tolist(), frame["y"], 1e-12)
+    assert riata.assess(riata.load(folder / "classes.riata"), frame).accuracy == 1
+    survival = riata.load(folder / "strata.riata").survival(frame, [1.5])
+    assert (survival[:, 0] == 1).tolist() == [False, True, True, True]

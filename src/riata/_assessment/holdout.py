@@ -30,7 +30,9 @@ def read_test(
     """The split, and the data that its test rows are in."""
     n_rows = len(data.y)
     frame = None if isinstance(test, tuple) else as_frame(test)
-    if frame is not None or (isinstance(test, tuple) and not np.isscalar(test[0])):
+    if frame is not None or (
+        isinstance(test, tuple) and len(test) == 2 and not np.isscalar(test[0])
+    ):
         if not all(given is None or isinstance(given, str) for given in per_row.values()):
             raise ValueError("test has rows of its own, so weights and the like must name columns")
         X, y = test if isinstance(test, tuple) else (frame, y)

@@ -140,7 +140,8 @@ class Blocks:
         y = found.y
         if found.declared is not None:
             y = Factor(tuple(found.declared), np.array(list(map(found.declared.index, y))), True)
-        classes = self.reader.family.read_response(y, np.ones(len(y))).classes
+        weights = np.full(len(y), 2.0 if found.is_weighted else 1.0)
+        classes = self.reader.family.read_response(y, weights).classes
         if classes is not None and found.declared is None:
             response = self.reader.recipe.response
             name = f"column {response[0].label!r}" if response else "y"
@@ -176,6 +177,7 @@ def _on_block(
 class _Labels(NamedTuple):
     y: Any  # One row of each class, or the totals of counts.
     declared: list[Any] | None
+    is_weighted: bool = False  # Then fractions may be proportions, with their trials as weights.
 
 
 def _on_labels(shared: _Shared, index: int, X: Any, vectors: dict[str, Any]) -> _Labels | None:
@@ -192,7 +194,8 @@ def _on_labels(shared: _Shared, index: int, X: Any, vectors: dict[str, Any]) -> 
         totals = counts[rows].sum(axis=0, keepdims=True)
         return _Labels(named_columns(totals, y.columns) if column_names(y) else totals, None)
     levels, codes = as_labels("y", y, complete.n_rows)
-    return _Labels(levels[np.unique(codes[rows])][:1001], declared_levels(y))
+    is_weighted = weights is not None and bool((as_reals("weights", weights) != 1).any())
+    return _Labels(levels[np.unique(codes[rows])][:1001], declared_levels(y), is_weighted)
 
 
 def _merge_labels(*blocks: _Labels | None) -> _Labels | None:
@@ -203,4 +206,8 @@ def _merge_labels(*blocks: _Labels | None) -> _Labels | None:
         return _Labels(sum(block.y for block in found), None)
     y = np.concatenate([block.y for block in found])
     declared = list(dict.fromkeys(level for block in found for level in block.declared or ()))
-    return _Labels(verbatim_labels("y", y, len(y))[0][:1001], declared or None)
+    return _Labels(
+        verbatim_labels("y", y, len(y))[0][:1001],
+        declared or None,
+        any(block.is_weighted for block in found),
+    )

@@ -12,7 +12,7 @@ from .._data.frames.formula import Formula
 from .._data.frames.frame import Frame, as_frame
 from .._data.frames.terms import Variable
 from .._data.recipe import Recipe
-from .._data.sources import choose_columns, recipe_of, with_text_columns
+from .._data.sources import choose_columns, expressions_of, recipe_of
 from .._data.vectors import read_vectors
 from .._support.extras import require
 from .cutting import cut, gather, is_frame
@@ -33,14 +33,14 @@ def learn_recipe(text: str | None, X: Any, vectors: dict[str, Any], intercept: b
     read_vectors({role: v for role, v in vectors.items() if isinstance(v, str)}, frame)
     formula = choose_columns(text, frame, reserved, intercept)
     recipe = _from_terms(formula, X, sample, reserved) if isinstance(formula, Formula) else formula
-    return with_text_columns(recipe.with_roles(vectors), frame, reserved)
+    return recipe.with_roles(vectors)
 
 
 def _from_terms(formula: Formula, X: Any, sample: Any, reserved: set[str]) -> Recipe:
     if formula.strata:
         raise ValueError("strata() is for the cox family, which needs all the rows at once")
     parts = list(dict.fromkeys(part for term in formula.terms for part in term))
-    everything = [*parts, *formula.response, *formula.offsets]
+    everything = expressions_of(formula)
     unknown = [
         expression
         for expression in everything
@@ -49,7 +49,7 @@ def _from_terms(formula: Formula, X: Any, sample: Any, reserved: set[str]) -> Re
     witnesses = dict(zip(unknown, _distinct_rows(X, unknown, everything, reserved), strict=True))
     values = {e: _learn(e, witnesses.get(e, sample)) for e in everything}
     encoding = encode_terms(formula, {part: Variable.of(part, values[part]) for part in parts})
-    return recipe_of(formula, encoding)
+    return recipe_of(formula, encoding, _frame(sample))
 
 
 def _frame(rows: Any) -> Frame:
@@ -112,7 +112,10 @@ def _learn(expression: Expression, rows: Any) -> Any:
     if n_rows == 0:
         raise ValueError("X is empty: it has no complete row")
     evenly, unevenly = (
-        read_columns(_frame(rows.iloc[np.concatenate([np.arange(n_rows), more])]), [expression])
+        read_columns(
+            _frame(rows.iloc[np.concatenate([np.arange(n_rows), more])]),
+            [expression],
+        )
         for more in (np.arange(n_rows), np.zeros(2 * n_rows, int))
     )
     values, others = expression.learn(evenly), expression.unlearnt().learn(unevenly)

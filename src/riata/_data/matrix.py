@@ -109,15 +109,18 @@ def finite_in(X: Matrix, columns: Ints) -> Matrix:
     return among_zeros(X[:, columns], columns, X.shape[1])
 
 
-def is_best_dense(shape: tuple[int, int], n_per_row: int) -> bool:
-    """For a matrix with so many entries in each row: if a quarter is filled, or it is small."""
-    return shape[1] <= 4 * n_per_row or shape[0] * shape[1] <= 10**5
+def is_best_dense(shape: tuple[int, int], n_per_row: int, n_written: int) -> bool:
+    """For a design with so many entries in each row, of which only some are to be written.
+
+    A column that is never written takes no real memory, so many such are cheaper than indices.
+    """
+    return shape[1] <= min(4 * n_per_row, 32 * n_written) or shape[0] * shape[1] <= 10**5
 
 
 def among_zeros(part: Matrix, columns: Ints, n_columns: int) -> Matrix:
     """A matrix whose `columns` are those of `part`, and whose others are zero."""
     shape = part.shape[0], n_columns
-    if not sparse.issparse(part) and is_best_dense(shape, len(columns)):
+    if not sparse.issparse(part) and is_best_dense(shape, n_columns, len(columns)):
         matrix = np.zeros(shape, part.dtype, order="F")
         matrix[:, columns] = part
         return matrix

@@ -1,6 +1,5 @@
 """From arrays, a frame, or a formula and a frame, to a matrix and the vectors that go with it."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from .._support.arguments import choice
 from .._support.types import Floats, Ints, Matrix
 from .encoded import encoding_of
 from .encoding import Encoding
-from .frames.columns import as_factor
+from .frames.columns import Factor, as_factor
 from .frames.encoding import NamedEncoding, learn_encoding, read_columns
 from .frames.expression import Expression
 from .frames.formula import Formula, all_columns, parse_formula
@@ -61,7 +60,7 @@ def read_source(
     recipe = source.recipe.with_roles(given)
     suspects = possible_row_numbers(recipe.encoding.made_from(None), text)
     warn_of_row_numbers(tally_columns(frame, suspects))
-    return source._replace(recipe=with_text_columns(recipe, frame, reserved))
+    return source._replace(recipe=recipe)
 
 
 def choose_columns(
@@ -86,10 +85,9 @@ def choose_columns(
     return all_columns(frame, reserved)._replace(intercept=intercept) if text is None else formula
 
 
-def with_text_columns(recipe: Recipe, frame: Frame, reserved: set[str]) -> Recipe:
-    is_numeric = isinstance(recipe.encoding, NamedEncoding)
-    names = recipe.columns_for(NONE_DROPPED if is_numeric else None)
-    return replace(recipe, text_columns=frame.text_columns([*names, *reserved]))
+def expressions_of(formula: Formula) -> list[Expression]:
+    parts = [part for term in formula.terms for part in term]
+    return list(dict.fromkeys([*formula.response, *parts, *formula.offsets, *formula.strata]))
 
 
 def add_vectors(gaps: Gaps, given: dict[str, Any], vectors: dict[str, Any]) -> None:
@@ -145,8 +143,7 @@ def _from_terms(
 ) -> Source:
     if frame.n_rows == 0:
         raise ValueError("X is empty: the frame has no rows")
-    parts = [part for term in formula.terms for part in term]
-    expressions = [*formula.response, *parts, *formula.offsets, *formula.strata]
+    expressions = expressions_of(formula)
     gaps = Gaps(frame.n_rows)
     for name, column in read_columns(frame, expressions).items():
         gaps.add(name, column)
@@ -164,14 +161,20 @@ def _from_terms(
         matrix=learnt.matrix,
         own_offset=learnt.offset,
         vectors=vectors,
-        recipe=recipe_of(formula, learnt.encoding),
+        recipe=recipe_of(formula, learnt.encoding, frame),
         dropped=np.flatnonzero(gaps.rows),
         frame=frame,
         codes=learnt.codes,
     )
 
 
-def recipe_of(formula: Formula, encoding: Encoding) -> Recipe:
+def recipe_of(formula: Formula, encoding: Encoding, frame: Frame) -> Recipe:
+    columns = read_columns(frame, expressions_of(formula))
+    factors = {name: column for name, column in columns.items() if isinstance(column, Factor)}
     return Recipe(
-        encoding, formula.intercept, response=tuple(formula.response), strata_terms=formula.strata
+        encoding=encoding,
+        intercept=formula.intercept,
+        response=tuple(formula.response),
+        strata_terms=formula.strata,
+        text_columns=frozenset(name for name, factor in factors.items() if not factor.declared),
     )

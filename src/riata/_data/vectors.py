@@ -32,6 +32,10 @@ def named_columns(values: Any, labels: Sequence[Any]) -> NamedColumns:
 
 def read_vectors(vectors: Mapping[str, Any], frame: Frame | None) -> dict[str, Any]:
     """By role, from a column's name or from values, as something whose rows can be taken."""
+    vectors = {
+        role: given.compute() if hasattr(given, "__dask_graph__") else given
+        for role, given in vectors.items()
+    }
     _require_aligned(vectors, frame)
     return {role: read_vector(role, given, frame) for role, given in vectors.items()}
 
@@ -46,8 +50,6 @@ def read_vector(role: str, given: Any, frame: Frame | None) -> Any:
         return frame.column(given)
     if given is None or isinstance(given, (list, tuple, NamedColumns, DeclaredLabels)):
         return given
-    if hasattr(given, "__dask_graph__"):
-        return read_vector(role, given.compute(), frame)
     if is_from("pyarrow", given, "Array", "ChunkedArray") and given.type.num_fields == 0:
         is_time = is_from("pyarrow", given.type, "TimestampType") or "date" in str(given.type)
         return np.asarray(given) if is_time else as_column(role, given)

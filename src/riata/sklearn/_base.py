@@ -19,11 +19,19 @@ from .._data.frames.leftovers import (
     warn_of_row_numbers,
 )
 from .._data.labels import DeclaredLabels, declared_levels
+from .._data.vectors import index_of
 from .._results.model import Model
 from .._support.caller import warn
 from .._support.types import Floats, Labels
 from ..families import Family, _resolve
-from ._inputs import modelled_order, one_spelling, read_features, read_target, read_weights
+from ._inputs import (
+    modelled_order,
+    one_spelling,
+    read_features,
+    read_target,
+    read_weights,
+    require_aligned_to,
+)
 
 _ACCEPTED = {"accept_sparse": ["csc", "csr"], "dtype": [np.float64, np.float32]}
 _SELECTORS_THRESHOLD = 1e-5  # SelectFromModel's default for an estimator that sets zeros.
@@ -129,6 +137,11 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         eta = self._link(X)
         return self.model_.family.mean(eta)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of the predicted means."""
+        require_aligned_to(index_of(X), y=y, sample_weight=sample_weight)
+        return float(super().score(X, y, sample_weight))
+
     def _read_target(self, y: Any, weights: Floats | None, given: Any) -> tuple[Any, Family]:
         family = _resolve(self.family)
         if "class" in family.measures or family.ignores_shift:
@@ -168,6 +181,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """The likeliest class."""
         eta = self.decision_function(X)
         return self.classes_[(eta > 0).astype(np.intp) if eta.ndim == 1 else eta.argmax(axis=1)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of the predicted classes."""
+        require_aligned_to(index_of(X), y=y, sample_weight=sample_weight)
+        return float(super().score(X, y, sample_weight))
 
     def _read_target(self, y: Any, weights: Floats | None, given: Any) -> tuple[Any, Family]:
         check_classification_targets(y)

@@ -10,7 +10,7 @@ from .._data.frames.libraries import is_from
 from .._data.labels import as_labels, declared_levels, verbatim_labels
 from .._data.missing import missing_in
 from .._data.numbers import as_array, row_weights
-from .._data.vectors import index_of, read_vector, require_aligned
+from .._data.vectors import index_of, read_vectors, require_aligned
 from .._support.caller import warn
 from .._support.types import Floats, Labels
 
@@ -54,13 +54,19 @@ def _unmasked(name: str, values: Any) -> Any:
     return as_array(name, values) if np.ma.isMaskedArray(values) else values
 
 
+def require_aligned_to(index: Any, **vectors: Any) -> None:
+    require_aligned({"X": index} | {role: index_of(values) for role, values in vectors.items()})
+
+
 def read_target(y: Any, frame: Frame | None, **others: Any) -> Any:
     """`others` are the other per-row arguments, whose index must not be X's reordered either."""
-    indexes = {role: index_of(values) for role, values in ({"y": y} | others).items()}
-    require_aligned({"X": None if frame is None else frame.index} | indexes)
+    require_aligned_to(None if frame is None else frame.index, y=y, **others)
     if y is None or isinstance(y, str):
         return y
-    y = _unmasked("y", read_vector("y", y, None))
+    is_column = len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1
+    y = _unmasked("y", read_vectors({"y": y}, None)["y"])
+    if is_column and declared_levels(y) is None:  # Its shape decides that of the coefficients.
+        y = as_array("y", y).reshape(-1, 1)
     # scikit-learn finds a NaN among numbers, but would spell one out among text.
     if hasattr(y, "__len__") and as_array("y", y).dtype.kind not in "biuf":
         missing = missing_in(y, len(y))

@@ -1,6 +1,6 @@
 """One column of a frame: numbers, or a factor."""
 
-import re
+import string
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,8 @@ from ..._support.types import Ints
 
 # A spreadsheet shows these as plain spaces, or not at all.
 _NO_BREAK_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ")
-_PADDING = re.compile(r"^[\s\u200b\ufeff]+|(?<![\s\u200b\ufeff])[\s\u200b\ufeff]+\Z")
+_PADDING = string.whitespace + "\0\x85\u2028\u2029\u205f\u3000\ufeff"
+_PADDING += "".join(map(chr, range(0x2000, 0x200C)))  # Spaces of set widths, down to none.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +70,9 @@ def tidy(level: Any) -> Any:
     """Text without surrounding spaces, in Unicode's composed form (NFC)."""
     if not isinstance(level, str):
         return level
-    if level.isascii():
-        return level.strip()
-    return _PADDING.sub("", unicodedata.normalize("NFC", level).translate(_NO_BREAK_SPACES))
+    if not level.isascii():
+        level = unicodedata.normalize("NFC", level).translate(_NO_BREAK_SPACES)
+    return level.strip(_PADDING)
 
 
 def level_name(level: Any) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._support.types import Floats, Ints, Matrix
 from ..encoding import Encoding, TermColumns
-from ..matrix import among_zeros, as_matrix, is_best_dense
+from ..matrix import among_zeros, as_matrix
 from ..missing import Gaps
 from .columns import Column, as_numbers
 from .expression import Expression
@@ -44,13 +44,11 @@ class NamedEncoding(Encoding):
         frame = as_frame(X)
         if frame is None:
             return super().transform(X, unseen)
-        shape = frame.n_rows, self.n_columns
-        if columns is None or (
-            is_best_dense(shape, len(columns)) and frame.holds_matrix(self.column_names)
-        ):
+        if columns is None or frame.holds_matrix(self.column_names):
             matrix = as_matrix(frame.numbers(self.column_names))
         else:
-            matrix = among_zeros(as_matrix(frame.numbers(self.names(columns))), columns, shape[1])
+            part = as_matrix(frame.numbers(self.names(columns)))
+            matrix = among_zeros(part, columns, self.n_columns)
         gaps = Gaps(frame.n_rows)
         gaps.add_matrix(matrix, self.names, columns)
         gaps.refuse(_NO_DROPPING)

@@ -55,7 +55,12 @@ class Frame(ABC):
     def column_at(self, place: int) -> Column:
         if place not in self._read:
             self._read[place] = self._column(place)
-        return self._read[place]
+        column = self._read[place]
+        if not isinstance(column, Factor):
+            return column
+        if self._tidied is None:
+            return column if column.declared else column.tidied()
+        return column.tidied() if self.names[place] in self._tidied else column
 
     def numbers(self, names: Sequence[str]) -> NDArray[Any]:
         """These columns as a matrix; a view, where the frame already holds one."""
@@ -75,18 +80,10 @@ class Frame(ABC):
         """Whether it has these columns as numbers, and may give them all without a copy."""
         return False
 
-    def text_columns(self, names: Iterable[str]) -> frozenset[str]:
-        """Those of these that hold text, which nobody declared a factor."""
-        columns = {name: self.column(name) for name in names}
-        return frozenset(n for n, c in columns.items() if isinstance(c, Factor) and not c.declared)
-
     def tidying(self, names: Collection[str]) -> "Frame":
-        """A frame that tidies just the columns that a fit tidied, whatever their types are now."""
-        if names is self._tidied:
-            return self
+        """The same frame, tidying just the columns that a fit tidied, whatever their types now."""
         frame = copy.copy(self)
         frame._tidied = names
-        frame._read = {}
         return frame
 
     def only(self, rows: Ints) -> "Frame":
@@ -99,10 +96,7 @@ class Frame(ABC):
             raise ValueError(
                 f"column {name!r} has the shape ({len(column)},), not ({self.n_rows},)"
             )
-        if not isinstance(column, Factor):
-            return column
-        is_tidied = not column.declared if self._tidied is None else name in self._tidied
-        return column.tidied() if is_tidied else column
+        return column
 
     def _matrix(self, places: list[int]) -> NDArray[Any]:
         return np.array([self.column_at(place) for place in places]).T
@@ -173,7 +167,7 @@ class _SomeRows(Frame):
     def __init__(self, whole: Frame, rows: Ints) -> None:
         super().__init__(whole, whole.labels, len(rows))
         self._rows = rows
-        self._tidied = whole._tidied
+        self._tidied = ()  # The whole has done that.
 
     def values_at(self, place: int) -> Any:
         return self.source.column_at(place)[self._rows]

@@ -11,7 +11,7 @@ from ..._support.caller import warn
 from .columns import Column, Factor, level_name
 from .frame import Frame
 
-_NUMBER = re.compile(r"\s*[-+(]?[$€£¥]?\s*(\d[\d,.' ]*|\.\d+)([eE][-+]?\d+)?\s*[%)$€£]?\s*")
+_NUMBER = re.compile(r"\s*[-−+(]?[$€£¥]?\s*(\d[\d,.' ]*|\.\d+)([eE][-+]?\d+)?\s*[-%)$€£]?\s*")
 _DECLARE = "say so with a categorical type or with factor() in a formula"
 # Signs such as + and # are left out, since they tell grades and names apart.
 _TRAILING = ".,;:!?。 "
@@ -21,7 +21,7 @@ _EXPORTED_INDEX = re.compile(
 )
 # Names that may as well be a variable's, so the values have to count the rows exactly.
 _POSSIBLE_INDEX = re.compile(
-    r"x(\.\d+)?|unnamed: \d+|index|id|obs|row[ _.]?(id|nr|no|num|number|index)?", re.IGNORECASE
+    r"X(\.\d+)?|Unnamed: \d+|(?i:index|id|obs|row[ _.]?(id|nr|no|num|number|index)?)"
 )
 
 

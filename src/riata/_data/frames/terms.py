@@ -151,6 +151,10 @@ def _layers(term: Term, first: int, coded: Mapping[Variable, Any]) -> Iterator[_
         yield _Layer(rows, columns + shift, math.prod(others, start=first_factor))
 
 
+def _count_layers(term: Term) -> int:
+    return math.prod(part.width for part in term.parts if part.variable.levels is None)
+
+
 def build_matrix(terms: Sequence[Term], coded: Mapping[Variable, Any], n_rows: int) -> Matrix:
     """Sparse if it is mostly zeros. A term with a variable that is not `coded` is all zeros."""
     starts = [0, *itertools.accumulate(term.width for term in terms)]
@@ -159,14 +163,11 @@ def build_matrix(terms: Sequence[Term], coded: Mapping[Variable, Any], n_rows: i
         for term, start in zip(terms, starts, strict=False)
         if all(part.variable in coded for part in term.parts)
     ]
-    n_layers = sum(
-        math.prod(part.width for part in term.parts if part.variable.levels is None)
-        for term, _ in placed
-    )
+    n_layers = sum(_count_layers(term) for term, _ in placed)
     require_memory((8 * n_rows + 500) * n_layers, f"the formula's {starts[-1]} columns")
     layers = [layer for term, start in placed for layer in _layers(term, start, coded)]
     shape = n_rows, starts[-1]
-    if is_best_dense(shape, len(layers)):
+    if is_best_dense(shape, sum(map(_count_layers, terms)), n_layers):
         matrix = np.zeros(shape, order="F")
         for layer in layers:
             matrix[layer.rows, layer.columns] = layer.values
