@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._data.numbers import as_array
-from .._data.vectors import index_of, read_vector
+from .._data.vectors import index_of, read_vectors
 from .._support.extras import require
 
 _FAN_IN = 8
@@ -62,7 +62,7 @@ def _sliceable(role: str, values: Any) -> Any:
         return np.array(values, object) if array.dtype.kind in "SU" else array  # To keep a NaN.
     if np.isscalar(values):
         raise ValueError(f"{role} must have one value for each row of X")
-    return values if index_of(values) is not None else read_vector(role, values, None)
+    return values if index_of(values) is not None else read_vectors({role: values}, None)[role]
 
 
 def _length(block: Any) -> Any:

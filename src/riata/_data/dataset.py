@@ -17,6 +17,7 @@ from .numbers import normalised, row_weights, weighted_mean
 from .qr import Design
 from .recipe import Recipe
 from .sources import Source, read_source
+from .vectors import column_names
 
 _READ_HERE = ("y", "weights", "offset", "strata")
 
@@ -168,8 +169,13 @@ def dataset_of(
         response = family.stratify(response, vectors["strata"])
         n_outputs = 1 if response.y.ndim == 1 or family.ignores_shift else response.y.shape[1]
         require_room(n_rows, n_columns, n_outputs)
-        recipe = replace(recipe, n_outputs=n_outputs)
-        if source.is_new:
+        recipe = replace(
+            recipe,
+            intercept=recipe.intercept and not family.ignores_shift,
+            centred=recipe.intercept or family.ignores_shift,
+            n_outputs=n_outputs,
+        )
+        if source.is_new and (n_outputs > 1 or column_names(y) or recipe.response):
             recipe = recipe.with_output_names(y, vectors["offset"], response.classes)
         total_offset = source.own_offset
         if n_outputs > 1 and total_offset is not None and total_offset.ndim == 1:
@@ -183,7 +189,7 @@ def dataset_of(
                 f"Rows are counted after dropping {len(source.dropped)} incomplete ones."
             )
         raise
-    if source.is_new:
+    if source.is_new and (response.classes is not None or response.strata is not None):
         _warn_of_doubtful_labels(source, response)
     if source.codes and any(places := first_levels(source.codes, response.weights)):
         assert isinstance(recipe.encoding, TermEncoding)
@@ -192,11 +198,6 @@ def dataset_of(
     if not response.weights.all():  # Some passes skip these rows.
         require_finite(matrix, np.flatnonzero(response.weights == 0))
     labels = {role: v for role, v in vectors.items() if role not in _READ_HERE}
-    recipe = replace(
-        recipe,
-        intercept=source.recipe.intercept and not family.ignores_shift,
-        centred=source.recipe.intercept or family.ignores_shift,
-    )
     return Dataset(matrix, *response, total_offset, recipe, source.dropped, labels)
 
 

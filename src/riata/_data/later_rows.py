@@ -87,7 +87,7 @@ def open_rows(like: Recipe, X: Any, given: dict[str, Any]) -> Rows:
     if frame is not None:
         named = {"offset": like.offset, "strata": like.strata}
         given = given | {r: n for r, n in named.items() if isinstance(n, str) and given[r] is None}
-    vectors = read_vectors(given, frame)
+    vectors = read_vectors(given, X)
     if frame is None or not like.encoding.has_names:
         X = like.encoding.transform(X, "error")[0]
     return Rows(X, vectors, given)

@@ -19,7 +19,7 @@ from .labels import crossed
 from .matrix import as_matrix
 from .missing import Gaps, masked_as_missing, take_rows
 from .recipe import Recipe, joined_response
-from .vectors import index_of, read_vectors, require_aligned
+from .vectors import read_vectors
 
 NONE_DROPPED = np.empty(0, np.intp)
 
@@ -103,8 +103,7 @@ def take_vectors(vectors: dict[str, Any], rows: Ints | None, n_rows: int) -> dic
 
 def _from_array(X: Any, given: dict[str, Any], intercept: bool, missing: str) -> Source:
     """Missing values that are not to be dropped are found later, as ones that are not finite."""
-    require_aligned({role: index_of(values) for role, values in ({"X": X} | given).items()})
-    vectors = read_vectors(given, None)
+    vectors = read_vectors(given, X)
     matrix = as_matrix(masked_as_missing(X) if missing == "drop" else X)
     recipe = Recipe(encoding_of(X, matrix.shape[1]), intercept).with_roles(given)
     if missing == "error":

@@ -30,17 +30,28 @@ def named_columns(values: Any, labels: Sequence[Any]) -> NamedColumns:
     return named
 
 
-def read_vectors(vectors: Mapping[str, Any], frame: Frame | None) -> dict[str, Any]:
-    """By role, from a column's name or from values, as something whose rows can be taken."""
+def read_vectors(vectors: Mapping[str, Any], X: Any) -> dict[str, Any]:
+    """By role, from a column's name or from values, as something whose rows can be taken.
+
+    X is the Frame that they go with, or whatever else has their rows.
+    """
+    if all(map(_is_plain, vectors.values())):
+        return dict(vectors)
+    frame = X if isinstance(X, Frame) else None
     vectors = {
         role: given.compute() if hasattr(given, "__dask_graph__") else given
         for role, given in vectors.items()
     }
-    _require_aligned(vectors, frame)
-    return {role: read_vector(role, given, frame) for role, given in vectors.items()}
+    indexes = {role: index_of(given) for role, given in vectors.items()}
+    require_aligned({"X": index_of(X) if frame is None else frame.index} | indexes)
+    return {role: _read_vector(role, given, frame) for role, given in vectors.items()}
 
 
-def read_vector(role: str, given: Any, frame: Frame | None) -> Any:
+def _is_plain(given: Any) -> bool:
+    return given is None or (type(given) is np.ndarray and given.dtype.names is None)
+
+
+def _read_vector(role: str, given: Any, frame: Frame | None) -> Any:
     if isinstance(given, str):
         if frame is None or given not in frame:
             raise ValueError(
@@ -58,7 +69,7 @@ def read_vector(role: str, given: Any, frame: Frame | None) -> Any:
     if _is_survival_record(given) or (own := as_frame(given)) is None:
         return given
     if len(own.names) == 1:
-        return read_vector(role, own.values_at(0), None)
+        return _read_vector(role, own.values_at(0), None)
     try:
         return named_columns(own.numbers_at(list(range(len(own.names)))), own.labels)
     except ValueError as error:
@@ -75,15 +86,8 @@ def index_of(values: Any) -> Any:
     return values.index if is_from("pandas", values, "Series", "DataFrame") else None
 
 
-def _require_aligned(vectors: Mapping[str, Any], frame: Frame | None) -> None:
-    """Rows go by position, which pandas users would not expect of the same index reordered."""
-    indexes = {role: index_of(given) for role, given in vectors.items()}
-    if frame is not None and frame.index is not None:
-        indexes = {"X": frame.index} | indexes
-    require_aligned(indexes)
-
-
 def require_aligned(indexes: Mapping[str, Any]) -> None:
+    """Rows go by position, which pandas users would not expect of the same index reordered."""
     known = [(role, index) for role, index in indexes.items() if index is not None]
     for role, other in known[1:]:
         owner, index = known[0]
