@@ -105,6 +105,14 @@ def test_what_the_forced_columns_span_changes_nothing(method, layout):
     assert_allclose([effect.estimate, effect.std_error], [plain.estimate, plain.std_error])
 
 
+def test_a_dummy_for_every_level_is_as_good_as_all_but_one(store):
+    r = np.random.default_rng(2)
+    X, y = panel(r, r.integers(2, 9, 12), p=3)
+    X = np.c_[X, 1 - X[:, 4:].sum(axis=1)]
+    every, fewer = (riata.lasso_effect(store(X[:, :p]), y, 0, force=range(4, p)) for p in (16, 15))
+    assert_allclose(every.interval(), fewer.interval(), rtol=1e-9)
+
+
 @pytest.mark.measures_memory
 def test_many_fixed_effects_and_sparse_controls_stay_sparse():
     r, n = np.random.default_rng(0), 24_000
@@ -155,7 +163,7 @@ def test_a_treatment_is_recognised_by_its_name_or_its_values(frame):
     with pytest.raises(ValueError, match="'d:a'"):
         riata.lasso_effect(frame[["d", "a"]].assign(**{"d:a": frame.d * frame.a}), frame.y, "d")
     for force in (None, "a", "cm"):
-        with pytest.raises(ValueError, match="'cm', which is a copy"):
+        with pytest.raises(ValueError, match=r"constant given the control.*\bcm\b"):
             riata.lasso_effect("y ~ .", frame.assign(cm=7 - 2.54 * frame.d), "d", force=force)
 
 

@@ -6,12 +6,11 @@ import numpy as np
 from .._core.native import Team
 from .._data.dataset import Dataset, read_dataset, require_one_output
 from .._data.groups import read_groups
-from .._data.standardised import Standardised
 from .._regression.newton import design_of
 from .._results.rigorous import Effect
 from .._support.arguments import choice
 from .._support.threads import team_for, thread_count
-from .._support.types import Bools, Floats
+from .._support.types import Bools, Floats, Ints
 from ..families import Gaussian
 from .partialled import PartialledColumns, PartialledLasso
 from .plug_in import IteratedLasso, Lasso, Rule
@@ -81,12 +80,11 @@ def lasso_effect(
     encoding, treated = data.recipe.encoding, read_treatment(data, treatment)
     is_forced = read_groups("columns", encoding).named("force", force, encoding)
     is_forced = (is_forced | treated.is_other_level) & treated.is_control
+    if np.ptp(treated.values) == 0:
+        raise ValueError("treatment is constant, so its effect cannot be told")
     with team_for(data, thread_count(n_threads)) as team:
-        mean, variance, constant = data.column_moments()
-        inverse = ~constant / np.sqrt(np.where(variance > 0, variance, 1))
-        is_forced &= ~constant if data.recipe.intercept else ~constant | (mean != 0)
-        lassos, room = _lassos(data, treated, is_forced, team)
-        refuse_copies(treated, Standardised(data.X, mean, inverse), encoding, team)
+        lassos, forced, room = _lassos(data, treated, is_forced, team)
+        refuse_copies(lassos[1], encoding)
         sets = [lasso.iterate(rule).fit.columns for lasso in lassos]
         controls = np.union1d(*sets)
         sets = [controls] * 2 if method == "double selection" else sets
@@ -94,7 +92,7 @@ def lasso_effect(
         left_of_y, left_of_dose = (a.residual(fit) for a, fit in zip(lassos, fits, strict=True))
     n_rows, n_forced, size = len(data.y), lassos[0].n_forced, np.linalg.norm(left_of_dose)
     spare = n_rows - n_forced - len(fits[0].columns) - 1
-    selected = encoding.names(np.union1d(controls, np.flatnonzero(is_forced)))
+    selected = encoding.names(np.union1d(controls, forced))
     if size <= _CONSTANT * np.linalg.norm(treated.values - treated.values[0]) or spare < 2:
         listed = ", ".join(selected[:8]) + ", ..." * (len(selected) > 8)
         raise ValueError(
@@ -119,11 +117,13 @@ def lasso_effect(
 
 def _lassos(
     data: Dataset, treatment: Treatment, is_forced: Bools, team: Team
-) -> tuple[list[IteratedLasso], Floats]:
-    """For y and for the treatment; and each row's 1 - leverage on the forced columns."""
+) -> tuple[list[IteratedLasso], Ints, Floats]:
+    """For y and for the treatment; the forced columns that vary; and each row's 1 - leverage on
+    those."""
     outcomes, n_rows = (data, replace(data, y=treatment.values, offset=None)), len(data.y)
     if not is_forced.any():
-        return [Lasso(o, Gaussian(), treatment.is_control, team) for o in outcomes], np.ones(n_rows)
+        lassos = [Lasso(outcome, Gaussian(), treatment.is_control, team) for outcome in outcomes]
+        return list(lassos), np.empty(0, np.intp), np.ones(n_rows)
     design, _ = design_of(data, np.flatnonzero(treatment.is_control))
     columns = PartialledColumns(design, is_forced, team)
     if n_rows - columns.projection.rank < 2:
@@ -131,7 +131,8 @@ def _lassos(
             f"force names {columns.projection.rank - design.intercept} independent columns, which "
             f"leave too few of the {n_rows} rows to estimate an effect from"
         )
-    return [PartialledLasso(outcome, columns, team) for outcome in outcomes], columns.room
+    forced = design.columns[is_forced[design.columns]]
+    return [PartialledLasso(outcome, columns, team) for outcome in outcomes], forced, columns.room
 
 
 def _robust_noise(direction: Floats, errors: Floats, room: Floats, spare: int) -> float:

@@ -43,7 +43,7 @@ class Projection:
         basis = np.empty((n_rows, design.width))
         for rows, band in design.bands():
             basis[rows] = band / np.sqrt(n_rows)
-        least = design.least(ALIASED)
+        least = np.maximum(design.least(ALIASED), ALIASED)  # Dummies may span the intercept too.
         for _ in range(2):  # Once would leave nearly dependent columns less than orthogonal.
             basis -= self._sparse @ (self._sparse.T @ basis)
             triangle = square_triangle(np.column_stack([basis, np.zeros(n_rows)]))

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._core.native import Team
 from .._data.dataset import Dataset
 from .._data.encoding import Encoding, TermColumns
 from .._data.frames.encoding import TermEncoding
 from .._data.groups import read_groups
 from .._data.numbers import row_vector
-from .._data.standardised import Standardised
 from .._support.types import Bools, Floats
+from .plug_in import IteratedLasso
 
 _COPY = 1 - 1e-10  # A column whose correlation with the treatment is above this is a copy of it.
 
@@ -100,16 +99,13 @@ def _refuse_holders(name: str, labels: list[str], otherwise: str = "") -> None:
         )
 
 
-def refuse_copies(
-    treatment: Treatment, columns: Standardised, encoding: Encoding, team: Team
-) -> None:
-    """`columns` are X's, centred and of variance 1."""
-    if np.ptp(treatment.values) == 0:
-        raise ValueError("treatment is constant, so its effect cannot be told")
-    centred = (treatment.values - treatment.values.mean()) / np.ptp(treatment.values)
-    correlations = columns.dots(centred[None], team)[0] / (len(centred) * centred.std())
-    if copies := encoding.names(np.flatnonzero(treatment.is_control & (abs(correlations) > _COPY))):
+def refuse_copies(lasso: IteratedLasso, encoding: Encoding) -> None:
+    """`lasso` is the treatment's, so its first gradient holds the controls' correlations."""
+    size = np.sqrt(np.mean(lasso.response**2))
+    is_copy = lasso.is_live & (np.abs(lasso.null_gradient) > _COPY * size)
+    if size > 0 and is_copy.any():
+        name = encoding.names(np.flatnonzero(is_copy))[0]
         raise ValueError(
-            f"treatment is constant given the control {copies[0]!r}, which is a copy of it: leave "
-            "that out, or name it as the treatment"
+            f"treatment is constant given the control {name!r}, which is a copy of it: leave that "
+            "out, or name it as the treatment"
         )

@@ -105,11 +105,12 @@ def qr_triangle(matrix: Floats) -> Floats:
 def absorb_rows(triangle: Floats, band: Floats) -> None:
     """Make `triangle` the R of itself with `band` below it. This overwrites the band."""
     size, team = len(triangle), polling_team()
-    width = max(int(_STEP / 2 / band.size) // 16 * 16, 16)
+    width = max(int(_STEP / 2 / band.size) // 32 * 32, 32)
+    block = 16 if size < 500 else 32  # Of reflections; these are the quickest.
     for start in range(0, size, width):
         own, rest = slice(start, start + width), slice(start + width, size)
         triangle[own, own], vectors, factors, _ = lapack.dtpqrt(
-            0, min(size - start, 16), triangle[own, own], band[:, own], 1, 1
+            0, min(size - start, block), triangle[own, own], band[:, own], 1, 1
         )
         if rest.start < size:
             triangle[own, rest], band[:, rest], _ = lapack.dtpmqrt(

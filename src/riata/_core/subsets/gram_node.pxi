@@ -57,8 +57,9 @@ cdef class GramNode(Node):
                 else:
                     self.remove(<GramNode>parent, j, joins)
                 copied = True
-                self.team.tick(self.work)
-                self.work = 0
+                if self.work > POLL_EVERY:  # A group may have thousands of columns.
+                    self.team.tick(self.work)
+                    self.work = 0
         self.status[group] = IN if joins else OUT
         self.summarise()
         return 0
