@@ -23,6 +23,21 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--campaign",
+        default="0:48",
+        metavar="START:STOP",
+        help="the seeds of the random campaign in test_campaign.py",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if "campaign_seed" in metafunc.fixturenames:
+        start, stop = map(int, metafunc.config.getoption("campaign").split(":"))
+        metafunc.parametrize("campaign_seed", range(start, stop))
+
+
 @pytest.fixture(autouse=True)
 def _close_figures():
     yield

@@ -25,7 +25,11 @@ def cox_loss(y, eta, w, strata, efron):
 
 
 def _binary(log_hit, log_miss):
-    return lambda y, eta: -y * log_hit(eta) - (1 - y) * log_miss(eta)
+    return lambda y, eta: -np.where(y == 1, log_hit(eta), log_miss(eta))
+
+
+def _log_cloglog(eta):
+    return np.where(eta < -40, eta, stats.gumbel_l.logcdf(np.maximum(eta, -40)))
 
 
 # name: (family, each row's loss up to a constant, its negative derivative)
@@ -42,10 +46,8 @@ ROWWISE = {
     ),
     "cloglog": (
         families.Binomial("cloglog"),
-        _binary(stats.gumbel_l.logcdf, stats.gumbel_l.logsf),
-        lambda y, e: np.where(
-            y == 1, np.exp(stats.gumbel_l.logpdf(e) - stats.gumbel_l.logcdf(e)), -np.exp(e)
-        ),
+        _binary(_log_cloglog, stats.gumbel_l.logsf),
+        lambda y, e: np.where(y == 1, np.exp(e - np.exp(e) - _log_cloglog(e)), -np.exp(e)),
     ),
     "poisson": ("poisson", lambda y, e: np.exp(e) - y * e, lambda y, e: y - np.exp(e)),
     "gamma": ("gamma", lambda y, e: y * np.exp(-e) + e, lambda y, e: y * np.exp(-e) - 1),
@@ -53,12 +55,12 @@ ROWWISE = {
     "negbin": (
         families.NegativeBinomial(2),
         lambda y, e: (y + 2) * np.logaddexp(np.log(2), e) - y * e,
-        lambda y, e: (y - np.exp(e)) / (1 + np.exp(e) / 2),
+        lambda y, e: y - (y + 2) * expit(e - np.log(2)),
     ),
     "tweedie": (
         families.Tweedie(1.5),
-        lambda y, e: 2 * (np.exp(e / 2) + y * np.exp(-e / 2)),
-        lambda y, e: (y - np.exp(e)) * np.exp(-e / 2),
+        lambda y, e: 2 * (np.exp(e / 2) + np.where(y > 0, y * np.exp(-e / 2), 0)),
+        lambda y, e: np.where(y > 0, y * np.exp(-e / 2), 0) - np.exp(e / 2),
     ),
     **{
         name: (
@@ -77,7 +79,8 @@ def loss_and_residual(name, y, eta, w, strata=None):
     if name not in ROWWISE:
         return cox_loss(y, eta, w, np.zeros(len(y)) if strata is None else strata, name == "efron")
     eta = np.where(w > 0, eta.T, 1).T
-    return w @ ROWWISE[name][1](y, eta), (w * ROWWISE[name][2](y, eta).T).T
+    with np.errstate(over="ignore", invalid="ignore"):  # In the branch that a row does not take.
+        return w @ ROWWISE[name][1](y, eta), (w * ROWWISE[name][2](y, eta).T).T
 
 
 def problem(name, seed, n, p, correlation=0.5, density=1.0):
@@ -101,7 +104,7 @@ def problem(name, seed, n, p, correlation=0.5, density=1.0):
 
 
 def worst_violation(path, name, X, y, *, l1_ratio=1.0, groups=None, **options):
-    """Over all lambdas and groups, as a share of lambda."""
+    """Over all lambdas and groups, as a share of lambda. It is NaN if anything that it reads is."""
     n, p = X.shape
     w = options.get("weights", np.ones(n))
     w, coefs = w / w.sum(), path.coefs.reshape(len(path.lambdas), -1, p)
@@ -126,6 +129,7 @@ def worst_violation(path, name, X, y, *, l1_ratio=1.0, groups=None, **options):
 
         l1, norm = lam * l1_ratio * factor, size(b)
         moved = size(smooth - l1 * b / np.where(norm > 0, norm, 1))
-        violation = np.where(norm > 0, moved, size(smooth) - l1)[..., live]
-        worst = max(worst, violation.max() / lam, intercept * np.abs(residual.sum(0)).max() / lam)
+        violation = np.where(norm == 0, size(smooth) - l1, moved)[..., live]
+        # NumPy's maximum keeps a NaN, which Python's would drop.
+        worst = np.max([worst, violation.max() / lam, intercept * abs(residual.sum(0)).max() / lam])
     return worst

@@ -36,7 +36,7 @@ def path(X, y, **options):
 
 
 def cv(X, y, folds=None, **options):
-    folds = np.arange(X.shape[0]) % 5 if folds is None else folds
+    folds = np.arange(100 if isinstance(X, str) else X.shape[0]) % 5 if folds is None else folds
     return riata.cv_path(
         X, y, folds=folds, n_lambdas=4, lambda_min_ratio=0.02, tol=1e-8, **options
     ).at("min")
@@ -52,7 +52,7 @@ def subsets(X, y, **options):
 
 
 def ridge(X, y, **options):
-    lam = 0.05 * np.sum(options.get("weights", np.ones(X.shape[0])))
+    lam = 0.05 * np.sum(options.get("weights", np.ones(np.shape(X)[:1] or 100)))
     return riata.fit_ridge(X, y, lambdas=lam if np.isfinite(lam) and lam > 0 else 1, **options).at()
 
 
@@ -113,13 +113,16 @@ def assert_same(actual, expected, tolerance=1e-5):
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_values_that_are_not_finite(case, bad):
     X, y = case.X.copy(), case.y.copy()
-    X[3, 1] = y[3] = bad
+    model = case.fit()
+    used = np.flatnonzero(np.atleast_2d(model.coef).any(axis=0)) if case.method != "effect" else []
+    column = used[0] if len(used) else 1
+    X[3, column] = y[3] = bad
     for store in (np.asarray, sparse.csc_array):
-        with pytest.raises(ValueError, match="X is not finite: row 3, column 1"):
+        with pytest.raises(ValueError, match=f"X is not finite: row 3, column {column}"):
             case.fit(store(X))
-        if case.method != "effect":
-            with pytest.raises(ValueError, match="X is not finite: row 3, column 1"):
-                case.fit().predict(store(X))
+        if len(used):
+            with pytest.raises(ValueError, match=f"X is not finite: row 3, column {column}"):
+                model.predict(store(X))
     with pytest.raises(ValueError, match="y is not finite: row 3"):
         case.fit(y=y)
     for role in ("weights", "offset") if case.method not in UNWEIGHTED else ():
@@ -127,6 +130,16 @@ def test_values_that_are_not_finite(case, bad):
         vector[3] = bad
         with pytest.raises(ValueError, match=f"{role} is not finite: row 3"):
             case.fit(**{role: vector})
+
+
+@cases(without=("dask", "effect"))
+def test_a_formula_without_columns_gives_the_null_model(case):
+    columns = {f"y{k}": y for k, y in enumerate(np.atleast_2d(case.y.T))}
+    response = f"cbind({', '.join(columns)})" if case.y.ndim > 1 else "y0"
+    model = case.fit(f"{response} ~ 1", columns)
+    assert model.coef.size == 0
+    null = riata.fit_path(case.X, case.y, family=FAMILIES[case.name], lambdas=[1e9])
+    assert_allclose(model.predict(columns), null.predict(case.X)[:, 0], rtol=1e-6)
 
 
 @cases()
@@ -188,6 +201,7 @@ def test_dependent_columns_give_the_same_fit_every_time(case):
     assert_array_equal(first.coef, case.fit(X).coef)
 
 
+@pytest.mark.filterwarnings("ignore:some rows of zeros can be fitted exactly")
 @cases()
 def test_few_rows_and_columns(case):
     assert np.isfinite(case.fit(case.X[:, :1]).coef).all()
@@ -232,8 +246,10 @@ def test_columns_are_matched_by_name(case):
     frame = pd.DataFrame(case.X, columns=list("abcdef"))
     model = case.fit(frame)
     assert_allclose(model.predict(frame.iloc[:, ::-1]), model.predict(frame))
-    with pytest.raises(ValueError, match="lacks the column.*'c'"):
-        model.predict(frame.drop(columns="c"))
+    for name in model.selected:
+        with pytest.raises(ValueError, match=f"lacks the column.*'{name}'"):
+            model.predict(frame.drop(columns=name))
+    assert_allclose(model.predict(frame[model.selected]), model.predict(frame))
     with pytest.raises(ValueError, match="X has 5 columns"):
         model.predict(case.X[:, 1:])
 

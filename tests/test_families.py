@@ -9,6 +9,7 @@ from problems import STORES, people, unions
 
 import riata
 from riata import families
+from riata._core import native
 from riata._data.dataset import read_dataset
 
 SINGLE = [name for name in FAMILIES if name not in ("responses", "multinomial", "grouped")]
@@ -34,7 +35,7 @@ def test_gradient_and_curvature(each_kernel_table, name, spread):
     assert_allclose(-residual @ moved, (up - down) / 2e-6, rtol=1e-5)
     bent = (below - above).T.ravel() / 2e-6
     if name not in ROWWISE:
-        assert_allclose(loss.curved(moved[None])[0], bent, rtol=1e-4, atol=1e-8)
+        assert_allclose(loss.curved(moved[None], native.Team())[0], bent, rtol=1e-4, atol=1e-8)
     elif name in ("multinomial", "grouped"):  # Its curvature is twice the diagonal, as a bound.
         nudged = loss_and_residual(name, y, eta + [1e-6, 0, 0], w)[1]  # noqa: RUF005
         assert_allclose(

@@ -97,7 +97,8 @@ def test_levels_that_either_side_lacks(f, lib):
     fit, plain = riata.fit_glm("y ~ .", lib(declared)), riata.fit_glm("y ~ .", f)
     assert fit.feature_names[3] == "g[T.never]"
     assert_allclose(fit.predict(lib(f[f.g == "c"])), plain.predict(f)[f.g == "c"])
-    assert_allclose(fit.predict(lib(f.assign(g="never"))), plain.predict(f.assign(g="a")))
+    with pytest.warns(UserWarning, match="aliased column.*never"):
+        assert_allclose(fit.predict(lib(f.assign(g="never"))), plain.predict(f.assign(g="a")))
     assert_allclose(plain.predict(lib(declared)), plain.predict(f))
     reordered = f.assign(h=f.h.cat.reorder_categories(["high", "low"]))
     assert_allclose(plain.predict(lib(reordered)), plain.predict(f))

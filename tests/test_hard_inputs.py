@@ -39,7 +39,7 @@ def least_squares(X, y):
 @NOT_FINITE
 @BOTH_FAMILIES
 def test_x_must_be_finite(d, store, bad, family):
-    model = riata.fit_path(d.X, d.y).at(1.5)
+    model = riata.fit_path(d.X, d.y).at(0.1)
     d.X[3, 1] = d.X[7, 0] = bad
     for call in (riata.fit_path, riata.cv_path):
         with pytest.raises(ValueError, match="X is not finite: row 3, column 1"):

@@ -68,6 +68,7 @@ def test_nor_are_those_of_an_array(store):
     mse = np.mean((y - model.intercept - model.coef[7] * X[:, 7]) ** 2)
     X[:, 3] = np.nan
     assert_allclose(riata.assess(model, store(X), y).mse, mse)
+    assert riata.assess(model, store(X), y, weights=np.arange(300)).n_rows == 299
     assert_allclose(model.refit(store(X), y).coef[7], least_squares(X[:, 7], y))
     X[5, 7] = np.nan
     with pytest.raises(ValueError, match="row 5, column 7"):

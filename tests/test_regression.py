@@ -1,5 +1,7 @@
 """Unpenalised fits give R's answers, and those of the textbook formulas."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -21,7 +23,9 @@ def test_reference(case, lib):
         test, theirs = fit.test(case.options["joint_test"]), expected["joint_test"]
         assert_allclose([test.statistic, test.p_value], [theirs["f"], theirs["p_value"]], 1e-8)
     if "test_mse" in expected:
-        errors = fit.predict(lib(case.frame("test_rows"))) - case.response("test_rows")
+        # Some of the test rows have a level that no training row has.
+        with pytest.warns(UserWarning, match="aliased") if fit.aliased.any() else nullcontext():
+            errors = fit.predict(lib(case.frame("test_rows"))) - case.response("test_rows")
         assert_allclose((errors**2).mean(), expected["test_mse"], rtol=1e-8)
 
 
@@ -87,12 +91,6 @@ def test_more_columns_than_rows(d):
 def test_longley_matches_its_certified_values():
     table = riata.fit_glm(*longley()).to_frame().iloc[[0, 1, 6]]
     assert_allclose(table.coef, [-3482258.634596, 15.0618722714, 1829.15146461], rtol=1e-11)
-
-
-def test_separable_classes_are_refused(d):
-    for X, y in [(d.X, d.X[:, 0] > 0), (np.c_[d.X, d.yb * (np.arange(d.n) < 10)], d.yb)]:
-        with pytest.raises(ValueError, match="classes are separable"):
-            riata.fit_glm(X, y, family="binomial")
 
 
 def test_the_intercept_alone():

@@ -30,6 +30,7 @@ from ._subsets.best_model import best_model
 from ._subsets.best_subsets import best_subsets
 from ._subsets.stepwise import stepwise
 from ._support.caller import ConvergenceWarning
+from ._support.errors import SeparationError
 
 __version__ = "0.1.0"
 
@@ -46,6 +47,7 @@ __all__ = [
     "Regression",
     "RidgePath",
     "RigorousLasso",
+    "SeparationError",
     "Stepwise",
     "Subsets",
     "assess",

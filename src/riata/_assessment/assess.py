@@ -70,18 +70,20 @@ def assess(
         raise ValueError(f"threshold is for the binomial family, not {family.name}")
     threshold = 0.5 if threshold is None else number("threshold", threshold, 0, 1)
     vectors = {"weights": weights, "offset": offset, "strata": strata}
-    fits, predictor = model._fits, model._predictor
+    predictor = model._predictor
+    X = predictor.recipe.open(X)
+    fits = predictor.checking(model._fits, X)
     source = read_like(
         predictor.recipe,
         X,
         y,
         vectors,
         unseen,
-        columns=fits.columns,
+        columns=fits.columns_read,
         missing=missing,
         dropped=predictor.dropped,
     )
-    data = dataset_of(source, family, may_be_empty=True, held_out=True, classes=classes)
+    data = dataset_of(source, family, held_out=True, classes=classes)
     if data.recipe.n_outputs != source.recipe.n_outputs:
         raise ValueError(
             f"y has {data.recipe.n_outputs} column(s), but the model has {source.recipe.n_outputs}"

@@ -1,6 +1,7 @@
 """Fits one method of a comparison, and gets its predictions on the scale of the link."""
 
 import inspect
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,8 @@ def fit_and_predict(method: Any, task: Task) -> Outcome:
         fit, rule = _fit_estimator(method, task), ""
     else:
         fit, rule = _one_model(_call(method, task))
+    if isinstance(fit, Regression):  # What an aliased column costs it shows in its score.
+        fit = replace(fit, _aliases=None)
     if isinstance(fit, Model):
         size = len(fit.selected)
         if fit.family == task.family and np.array_equal(fit.classes, task.classes):  # type: ignore[arg-type]

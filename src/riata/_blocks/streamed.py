@@ -119,7 +119,6 @@ def _open(
     *,
     intercept: bool,
     missing: str,
-    may_be_empty: bool = False,
     strata: Any = None,
     **vectors: Any,
 ) -> Blocks:
@@ -223,7 +222,8 @@ def _require_variation(data: Streamed, where: str) -> None:
     means = data.summary.outcome[0]
     if data.classes is not None and not ((means > 0) & (means < 1)).all():
         raise ValueError(f"{where}y lacks one of its classes")
-    if getattr(data.blocks.reader.family, "zero_is_limit", False) and not means.any():
+    family = data.blocks.reader.family
+    if isinstance(family, ExponentialFamily) and family.free_sides(np.ravel(means)).all():
         raise ValueError(f"{where}y: all counts are zero, so the intercept has no finite value")
 
 

@@ -12,7 +12,8 @@ from cpython.pythread cimport (NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock,
                                PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
                                PyThread_type_lock)
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
-from libc.math cimport INFINITY, copysign, exp, expf, fabs, frexp, hypot, isfinite, log, sqrt
+from libc.math cimport (INFINITY, NAN, ceil, copysign, exp, expf, fabs, frexp, hypot,
+                        isfinite, log, sqrt)
 from libc.stdint cimport int8_t, int16_t, uint64_t
 from libc.stdlib cimport free, malloc, qsort
 from libc.string cimport memcmp, memcpy, memmove, memset
@@ -72,7 +73,9 @@ include "subsets/candidates.pxi"
 include "subsets/incumbents.pxi"
 include "subsets/offers.pxi"
 include "subsets/walker.pxi"
+include "subsets/information.pxi"
 include "subsets/likelihood.pxi"
+include "subsets/likelihood_walker.pxi"
 include "subsets/greedy.pxi"
 include "subsets/node.pxi"
 include "subsets/perspective.pxi"

@@ -1,6 +1,7 @@
 """Training data, checked once."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._support.arguments import flag
 from .._support.types import Bools, Floats, Ints, Labels, Matrix
 from .frames.columns import Factor
 from .frames.encoding import TermEncoding, first_levels
+from .frames.formula import is_survival
 from .frames.leftovers import warn_of_doubtful_levels
 from .labels import declared_levels, spelt_as
 from .matrix import as_matrix, require_finite, require_room, summarise
@@ -105,6 +107,10 @@ class Dataset:
 
     def column_moments(self) -> tuple[Floats, Floats, Bools]:
         """The means, the variances, and which columns are constant."""
+        return self._column_moments
+
+    @cached_property
+    def _column_moments(self) -> tuple[Floats, Floats, Bools]:
         if self.n_columns == 0:
             return np.empty(0), np.empty(0), np.empty(0, np.bool_)
         return summarise(self.X, normalised(self.weights), Team())
@@ -132,17 +138,18 @@ def read_dataset(
     strata: Any = None,
     intercept: bool = True,
     missing: str = "error",
-    may_be_empty: bool = False,
     **labels: Any,
 ) -> Dataset:
     """From (X, y) or (formula, frame)."""
+    if isinstance(X, str) and is_survival(X) and not family.ignores_shift:
+        raise ValueError("formula: a Surv() response needs the cox family")
     are_counts = isinstance(weights, RowCounts)
     weights = weights.weights if are_counts else weights
     vectors = {"weights": weights, "offset": offset, "strata": strata, **labels}
     source = read_source(
         X, y, vectors, flag("intercept", intercept) or family.ignores_shift, missing
     )
-    data = dataset_of(source, family, may_be_empty=may_be_empty)
+    data = dataset_of(source, family)
     return replace(data, weights_count_rows=True) if are_counts else data
 
 
@@ -150,14 +157,13 @@ def dataset_of(
     source: Source,
     family: ResponseReader,
     *,
-    may_be_empty: bool = False,
     held_out: bool = False,
     classes: Labels | None = None,
 ) -> Dataset:
     """`classes` are those of an earlier fit. Rows that are `held_out` are only to be scored."""
     matrix, vectors, recipe = source.matrix, source.vectors, source.recipe
     n_rows, n_columns = matrix.shape
-    if n_rows == 0 or (n_columns == 0 and not (may_be_empty and source.recipe.response)):
+    if n_rows == 0 or (n_columns == 0 and not recipe.response):
         raise ValueError(f"X is empty: its shape is {matrix.shape}")
     try:
         weights = row_weights(vectors["weights"], n_rows)
@@ -195,7 +201,7 @@ def dataset_of(
         assert isinstance(recipe.encoding, TermEncoding)
         recipe = replace(recipe, encoding=recipe.encoding.with_baselines(places))
         matrix = recipe.encoding.transform(source.frame, "error")[0]
-    if not response.weights.all():  # Some passes skip these rows.
+    if source.needs_every_column and not response.weights.all():  # Some passes skip these rows.
         require_finite(matrix, np.flatnonzero(response.weights == 0))
     labels = {role: v for role, v in vectors.items() if role not in _READ_HERE}
     return Dataset(matrix, *response, total_offset, recipe, source.dropped, labels)

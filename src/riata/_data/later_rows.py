@@ -63,21 +63,26 @@ def read_like(
     X = like.open(X)
     weights = weights_again(like, X, vectors["weights"], to_fit=to_fit)
     rows = open_rows(like, X, vectors | {"y": y, "weights": weights})
+    left_out = _rows_to_drop(like, rows, columns, missing, dropped)
+    source = encode_rows(like, rows.without(left_out), unseen, columns)
+    if columns is not None and to_fit:  # A fit reads every column.
+        source = source._replace(matrix=finite_in(source.matrix, columns))
+    return source._replace(dropped=np.flatnonzero(left_out), needs_every_column=columns is None)
+
+
+def _rows_to_drop(
+    like: Recipe, rows: Rows, columns: Ints | None, missing: str | None, dropped: Ints
+) -> Bools:
     if len(dropped) and missing != "error":
         with suppress(ValueError):  # A column that the model does not need may be unusable.
             incomplete = find_gaps(like, rows, None, only_present=True).rows
             if np.array_equal(np.flatnonzero(incomplete), dropped) and not incomplete.all():
-                return _without(like, rows, incomplete, unseen, columns)
+                return incomplete
     if rows.frame is None and missing != "drop":  # Its values are checked as they are read.
-        return encode_rows(like, rows, unseen, columns)
+        return np.zeros(rows.n_rows, np.bool_)
     gaps = find_gaps(like, rows, columns)
     gaps.complete_rows(missing or "error")
-    return _without(like, rows, gaps.rows, unseen, columns)
-
-
-def _without(like: Recipe, rows: Rows, dropped: Bools, unseen: str, columns: Ints | None) -> Source:
-    source = encode_rows(like, rows.without(dropped), unseen, columns)
-    return source._replace(dropped=np.flatnonzero(dropped))
+    return gaps.rows
 
 
 def open_rows(like: Recipe, X: Any, given: dict[str, Any]) -> Rows:
@@ -114,8 +119,6 @@ def find_gaps(like: Recipe, rows: Rows, columns: Ints | None, only_present: bool
 def encode_rows(like: Recipe, rows: Rows, unseen: str, columns: Ints | None = None) -> Source:
     vectors = dict(rows.vectors)
     matrix, offset = like.design(rows.X, vectors["offset"], unseen, columns)
-    if columns is not None:
-        matrix = finite_in(matrix, columns)
     if vectors["y"] is None:
         vectors["y"] = like.read_response(rows.frame)
     vectors["y"] = in_order("y", vectors["y"], like.y_names)

@@ -111,7 +111,7 @@ class _Reader:
         return self.matrix.moments(rows, bounds, weights, self.response, self.shift, team)
 
     def total(self, rows: Ints, weights: Floats, team: native.Team) -> Floats:
-        n_parts = min(team.size, 1 + len(rows) // (2 * len(self.shift))) if self.is_dense else 1
+        n_parts = min(team.size, 1 + len(rows) // (2 * len(self.shift) + 1)) if self.is_dense else 1
         if n_parts == 1:
             return self.sums([rows], weights, team)[0]
         return self.sums(np.array_split(rows, n_parts), weights, team).sum(axis=0)

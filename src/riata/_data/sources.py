@@ -31,6 +31,7 @@ class Source(NamedTuple):
     recipe: Recipe
     dropped: Ints
     is_new: bool = True  # Whether the recipe is being learnt from these rows.
+    needs_every_column: bool = True  # Otherwise those that are not read may hold anything.
     # Where it has factors, the rows that it is learnt from and each one's level of them.
     frame: Frame | None = None
     codes: dict[Variable, Ints] | None = None

@@ -11,7 +11,7 @@ from .._scoring.measures import measure_for
 from .._support.arguments import choice, flag
 from .._support.progress import Progress
 from .._support.threads import team_for, thread_count
-from ..families import Family, _resolve
+from ..families import Family, _family_for
 from .problem import Problem
 from .settings import read_l1_ratio, read_settings, refuse_keywords
 from .validator import Validator
@@ -27,7 +27,7 @@ def cv_path(
     measure: str | None = None,
     se_by: str = "fold",
     keep_predictions: bool = False,
-    family: str | Family = "gaussian",
+    family: str | Family | None = None,
     l1_ratio: float | Sequence[float] = 1.0,
     weights: Any = None,
     offset: Any = None,
@@ -40,8 +40,10 @@ def cv_path(
 ) -> CrossValidation:
     """Fit a path, and choose its penalty by cross-validation.
 
-    Every fold is standardised on its own training rows, and solved on the full fit's grid. If the
-    best score is at the end of the default grid, the grid goes on until the score stops improving.
+    Every fold is standardised on its own training rows, and solved on the full fit's grid. The
+    score decides where that grid ends: it goes on, at the same spacing, for as long as prediction
+    may still improve. `lambdas` and `lambda_min_ratio` fix the end instead, and a warning then says
+    if the best penalty may lie beyond it.
 
     Parameters
     ----------
@@ -73,7 +75,7 @@ def cv_path(
     (1.0, 2)
     """
     refuse_keywords("cv_path", options)
-    family, n_threads = _resolve(family), thread_count(n_threads)
+    family, n_threads = _family_for(family, X), thread_count(n_threads)
     scorer = measure_for(family, measure)
     if choice("se_by", se_by, ("fold", "row")) == "row" and (
         scorer.row_loss is None or family.ignores_shift

@@ -4,7 +4,7 @@ from .._blocks.streamed import read_data
 from .._results.path import Path
 from .._support.progress import Progress
 from .._support.threads import team_for, thread_count
-from ..families import Family, _resolve
+from ..families import Family, _family_for
 from .problem import Problem
 from .settings import read_l1_ratio, read_settings, refuse_keywords
 
@@ -13,7 +13,7 @@ def fit_path(
     X: Any,
     y: Any,
     *,
-    family: str | Family = "gaussian",
+    family: str | Family | None = None,
     l1_ratio: float = 1.0,
     lambdas: Any = None,
     n_lambdas: int = 100,
@@ -51,9 +51,11 @@ def fit_path(
     X : array, sparse matrix or frame (pandas, polars, Dask) of shape (n, p), or a formula
         Never modified, and copied only if the core cannot read it in place.
     y : array of shape (n,), a column's name, or the formula's frame
-        For the binomial family, two labels of any type, or (n, 2) counts of successes and failures.
-    family : str or an object of `riata.families`
-        "gaussian", "binomial", "poisson", "multinomial", "cox" or "gamma".
+        For the binomial family: two labels of any type; (n, 2) counts of successes and failures; or
+        proportions, with their numbers of trials as `weights`.
+    family : str or an object of `riata.families`, optional
+        "gaussian", "binomial", "poisson", "multinomial", "cox" or "gamma". By default it is "cox"
+        if the formula's response is `Surv(...)`, and otherwise "gaussian".
     l1_ratio : float
         1 for the lasso and 0 for ridge: glmnet's `alpha`.
     lambdas : sequence of float, optional
@@ -107,7 +109,11 @@ def fit_path(
     True
     """
     refuse_keywords("fit_path", unknown)
-    family, l1_ratio, n_threads = _resolve(family), read_l1_ratio(l1_ratio), thread_count(n_threads)
+    family, l1_ratio, n_threads = (
+        _family_for(family, X),
+        read_l1_ratio(l1_ratio),
+        thread_count(n_threads),
+    )
     data, _ = read_data(
         X,
         y,

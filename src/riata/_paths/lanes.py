@@ -9,7 +9,7 @@ from .._support.types import Floats
 from ..families import Family
 from .block_design import BlockView
 from .settings import Settings
-from .solver import Point, Solutions, Solver, View
+from .solver import Point, Solutions, Solver, StopRule, View
 
 _MOST_LANES, _SHORTEST_LANE = 8, 4
 _MOST_HESSIAN_ENTRIES = 2**22  # Over one path's lanes.
@@ -46,7 +46,7 @@ class LanedSolver(Solver):
         self._start = point
 
     def run(
-        self, lambdas: Floats, *, stop_early: bool = False, max_features: int | None = None
+        self, lambdas: Floats, *, stop_rule: StopRule | None = None, max_features: int | None = None
     ) -> None:
         size = (len(self._factor) * self.settings.n_outputs) ** 2
         n_lanes = min(_MOST_LANES, len(lambdas) // _SHORTEST_LANE, _MOST_HESSIAN_ENTRIES // size)
@@ -69,9 +69,8 @@ class LanedSolver(Solver):
                 break
         joined = Solutions.joined(self._found)
         size = len(joined.lambdas)
-        if stop_early:
-            rule = self.family.stop_rule(self.settings.n_outputs)
-            size, why = native.first_ending(joined.dev_ratio, len(self.lambdas), rule)
+        if stop_rule is not None:
+            size, why = native.first_ending(joined.dev_ratio, len(self.lambdas), stop_rule)
             ended = ended if why == "grid" else why
         self._found, self.ended, self._lanes = [joined.first(size)], ended, []
         self.lambdas = joined.lambdas[:size]
@@ -81,6 +80,10 @@ class LanedSolver(Solver):
     @property
     def not_unique(self) -> bool:
         return self._not_unique
+
+    @property
+    def unexplained(self) -> Floats:
+        return np.maximum(1 - self.solutions().dev_ratio, 0)
 
     def share_done(self) -> float:
         solved = len(self.lambdas) + sum(lane.native.n_solved for lane in self._lanes.copy())

@@ -93,7 +93,7 @@ class MomentDesign:
         self.data, self.settings = data, settings
         n_rows, n_columns = data.X.shape
         # With very many folds their sums would outweigh X; each fold then reads its own rows.
-        if len(partition) > max(20, n_rows / n_columns):
+        if len(partition) > 20 and len(partition) * n_columns > n_rows:
             partition = []
         self._places = {split: place for place, split in enumerate(partition)}
         self._sums = sums = MomentSums(data, [split.test for split in partition], team)

@@ -65,7 +65,7 @@ def adaptive_factor(scaling: Scaling, settings: Settings, first_stage: Floats) -
     """
     live = scaling.inverse != 0
     scaled = first_stage * scaling.unit / np.where(live, scaling.inverse, 1)
-    sizes = ((scaled / (np.abs(scaled).max() or 1)) ** 2).sum(axis=0)
+    sizes = ((scaled / (np.abs(scaled).max(initial=0) or 1)) ** 2).sum(axis=0)
     if settings.groups is not None:
         counts = np.maximum(np.bincount(settings.groups, live), 1)
         sizes = (np.bincount(settings.groups, sizes) / counts)[settings.groups]

@@ -12,15 +12,14 @@ from .._support.progress import Progress
 from .._support.types import Floats, Ints
 from ..families import Family, Gaussian
 from .block_design import BlockDesign
+from .grid import Grid, largest_lambda
 from .lanes import new_solver
 from .moment_design import MomentDesign
 from .reporter import Reporter
 from .row_design import RowDesign
 from .scaling import warn_of_constants
 from .settings import Settings
-from .solver import Solver
-
-_LEAST_L1_RATIO = 1e-3  # Ridge has no lambda_max; its grid starts where this ratio's would.
+from .solver import Solver, StopRule
 
 
 class Problem:
@@ -61,9 +60,11 @@ class Problem:
         self._require_room(l1_ratio)
         solver = new_solver(self.design.whole, self.family, settings, l1_ratio, team)
         with self.progress.task(solver.share_done):
-            if settings.lambdas is None:
-                self.run_automatic(solver, self._automatic_grid(solver))
+            if (grid := self.grid(solver)) is not None:
+                lambdas, rule = grid.points(0, grid.size), self._stop_rule(grid)
+                solver.run(lambdas, stop_rule=rule, max_features=settings.max_features)
             else:
+                assert settings.lambdas is not None
                 decreasing = np.unique(settings.lambdas)[::-1].copy()
                 solver.run(decreasing, max_features=settings.max_features)
         if len(solver.lambdas) == 0:
@@ -79,20 +80,18 @@ class Problem:
         most = min(p if l1_ratio == 0 else min(p, self.data.n_weighted), settings.max_features or p)
         require_memory(16 * size * most * settings.n_outputs, f"{size} lambdas of {most} columns")
 
-    def run_automatic(self, solver: Solver, lambdas: Floats) -> None:
-        # A bound at zero can hold the fit still for a while, so the path must not end there.
-        held = not (self.settings.lower.all() and self.settings.upper.all())
-        solver.run(lambdas, stop_early=not held, max_features=self.settings.max_features)
+    def grid(self, solver: Solver) -> Grid | None:
+        """None if the caller gave the lambdas."""
+        if self.settings.lambdas is not None:
+            return None
+        largest = largest_lambda(solver.native.lasso_max, solver.l1_ratio)
+        return Grid.of(largest, self.settings, self.data.n_cases)
 
-    def _automatic_grid(self, solver: Solver) -> Floats:
-        settings = self.settings
-        largest = solver.native.lasso_max / max(solver.l1_ratio, _LEAST_L1_RATIO)
-        if largest == 0 or settings.n_lambdas == 1:
-            return np.array([largest])
-        ratio = settings.lambda_min_ratio or (
-            1e-2 if self.data.n_cases < len(settings.factor) else 1e-4
-        )
-        return largest * ratio ** (np.arange(settings.n_lambdas) / (settings.n_lambdas - 1))
+    def _stop_rule(self, grid: Grid) -> StopRule | None:
+        # A bound at zero can hold the fit still for a while, so the path must not end there.
+        if not (self.settings.lower.all() and self.settings.upper.all()):
+            return None
+        return (*self.family.stop_rule(self.settings.n_outputs), grid.density)
 
     def reported_order(self, solved: Floats) -> Ints:
         """Where each lambda that the caller is to see lies among the solved ones."""
@@ -101,7 +100,10 @@ class Problem:
             return np.arange(len(solved))
         return np.searchsorted(-solved, -given[given >= solved[-1]])
 
-    def path(self, solver: Solver, length: int | None = None) -> Path:
-        """Report the first `length` fits, or all of them."""
-        order = self.reported_order(solver.lambdas[:length])
-        return Reporter(self.data, solver, self.n_threads).path(solver, order)
+    def path(self, solver: Solver, length: int | None = None, ended: str | None = None) -> Path:
+        """Report all the fits; or the first `length`, which `ended` for this reason."""
+        known = solver.solutions() if length is None else solver.solutions().first(length)
+        reporter = Reporter(self.data, solver, known, self.n_threads)
+        return reporter.path(
+            solver, known, self.reported_order(known.lambdas), ended or solver.ended
+        )

@@ -22,7 +22,7 @@ from .solver import Solutions, Solver, View, warn_if_unsolved
 class Reporter:
     """It keeps the moments, or else the caller's own X."""
 
-    def __init__(self, data: Data, solver: Solver, n_threads: int) -> None:
+    def __init__(self, data: Data, solver: Solver, known: Solutions, n_threads: int) -> None:
         view = solver.view
         self._source: Dataset | View = view
         if isinstance(view, RowView) and isinstance(data, Dataset):
@@ -33,15 +33,13 @@ class Reporter:
             solver.l1_ratio,
         )
         self._scaling, self._gradient = view.scaling, solver.native.null_gradient
-        self._known, self._n_threads = solver.solutions(), n_threads
+        self._known, self._n_threads = known, n_threads
         self._predictor = Predictor.of(data, solver.family, view.scaling.spread)
         self._null_deviance = 2 * solver.native.null_loss * data.total_weight * view.deviance_unit
 
-    def path(self, solver: Solver, order: Ints, solutions: Solutions | None = None) -> Path:
-        solutions = solutions or self._known
+    def path(self, solver: Solver, solutions: Solutions, order: Ints, ended: str) -> Path:
         if solver.not_unique:
             warn("X's columns are linearly dependent, so the fit at lambda = 0 is not unique")
-        ended = solver.ended if order.max() == len(solutions.lambdas) - 1 else "grid"
         path, refits = self._plain(solutions, order, ended), solver.refits(solutions)
         if refits is None:
             return path
@@ -85,7 +83,7 @@ class Reporter:
             if above := np.count_nonzero(self._known.lambdas > lam):
                 solver.start_from(self._known.point(int(above) - 1))
             solver.run(np.array([lam]))
-            return self.path(solver, np.array([0]), solver.solutions())
+            return self.path(solver, solver.solutions(), np.array([0]), "grid")
 
     def baseline(self, coef: Floats) -> Baseline | None:
         if not self._family.ignores_shift or not isinstance(self._source, Dataset):
@@ -104,10 +102,10 @@ class Reporter:
             view = replace(view, known={})
         solver = Solver(view, self._family, self._settings, self._l1_ratio, team)
         then, now = self._scaling, view.scaling
-        moved = np.abs(solver.native.null_gradient - self._gradient).max()
+        moved = np.abs(solver.native.null_gradient - self._gradient).max(initial=0)
         is_same = (
             np.allclose(now.inverse, then.inverse, rtol=1e-10, atol=0)
             and (np.abs(now.centre - then.centre) * then.inverse <= 1e-10).all()
-            and moved <= 1e-9 * np.abs(self._gradient).max() + 1e-13 * view.ridge_scale
+            and moved <= 1e-9 * np.abs(self._gradient).max(initial=0) + 1e-13 * view.ridge_scale
         )
         return solver if is_same else None

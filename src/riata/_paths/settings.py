@@ -38,18 +38,11 @@ class Settings:
     centred: bool
     max_features: int | None
     tol: float
+    encoding: Encoding  # For the names in messages.
 
     @property
     def method(self) -> str:
         return "adaptive " * self.adaptive + "group " * (self.groups is not None)
-
-    @property
-    def grid_is_default(self) -> bool:
-        return (
-            self.lambdas is None
-            and self.lambda_min_ratio is None
-            and self.n_lambdas == DEFAULT_GRID_SIZE
-        )
 
 
 def read_settings(
@@ -121,6 +114,7 @@ def read_settings(
         recipe.centred,
         None if max_features is None else count("max_features", max_features, 0),
         number("tol", tol, 0, 1),
+        encoding,
     )
 
 

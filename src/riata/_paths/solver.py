@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core import native
 from .._support.caller import ConvergenceWarning, warn
+from .._support.errors import SeparationError, listed
 from .._support.types import Bools, Floats, Ints
 from ..families import Family, Multinomial
 from .block_design import BlockView
@@ -15,6 +16,8 @@ from .row_design import RowView
 from .settings import Settings
 
 View: TypeAlias = RowView | MomentView | BlockView
+# A family's rule for ending a path, and the density of the grid that it is applied to.
+StopRule: TypeAlias = tuple[int, float, float, float]
 
 
 class Solutions(NamedTuple):
@@ -38,8 +41,12 @@ class Solutions(NamedTuple):
         return cls(np.concatenate(lambdas), columns, *map(np.concatenate, [wide, *rest]))
 
     def first(self, count: int) -> "Solutions":
-        lambdas, columns, *rest = self
-        return Solutions(lambdas[:count], columns, *(array[:count] for array in rest))
+        if count == len(self.lambdas):
+            return self
+        lambdas, columns, coefs, *rest = self
+        used = coefs[:count].any(axis=(0, 1))
+        shortened = (array[:count] for array in rest)
+        return Solutions(lambdas[:count], columns[used], coefs[:count, :, used], *shortened)
 
     def point(self, index: int) -> "Point":
         coef, intercept = self.coefs[index].copy(), self.centred_intercepts[index]
@@ -82,7 +89,8 @@ class Solver:
         try:
             return native.PathSolver(storage, penalty)
         except native.NoMinimumError:
-            raise self._no_minimum("by the columns whose penalty_factor is 0") from None
+            free = (view.scaling.inverse != 0) & (self._factor == 0)
+            raise self._no_minimum(free, "whose penalty_factor is 0") from None
 
     def _first_stage(self) -> Floats:
         """Ridge with the weight p / n, which exists for p > n and vanishes as n grows."""
@@ -92,38 +100,52 @@ class Solver:
         columns, coefs, *_ = ridge.solutions()
         return self._spread_out(columns, coefs[0]).T
 
-    def _spread_out(self, columns: Ints, coef: Floats) -> Floats:
+    def _spread_out(self, columns: Ints, coef: Floats | Bools) -> Floats:
         """(p, K): in the order of the core's variables."""
         dense = np.zeros((len(self._factor), len(coef)))
         dense[columns] = coef.T
         return dense
 
-    def start_from(self, point: Point) -> None:
+    def _in_cores_terms(self, point: Point) -> tuple[Floats, Floats]:
+        """A coefficient for every variable, and the intercepts."""
         scale = self.view.response_scale
         coefs = self._spread_out(point.columns, point.coef) / scale
-        self.native.start_from(
-            coefs.ravel(), (point.centred_intercept - self.view.origin) / scale, point.lam
-        )
+        return coefs.ravel(), (point.centred_intercept - self.view.origin) / scale
+
+    def start_from(self, point: Point) -> None:
+        self.native.start_from(*self._in_cores_terms(point), point.lam)
 
     def run(
-        self, lambdas: Floats, *, stop_early: bool = False, max_features: int | None = None
+        self, lambdas: Floats, *, stop_rule: StopRule | None = None, max_features: int | None = None
     ) -> None:
         """Go on down these decreasing lambdas."""
         p, self._planned = len(self._factor), len(self.lambdas) + len(lambdas)
         try:
             self.ended = self.native.run(
                 lambdas,
-                self.family.stop_rule(self.settings.n_outputs) if stop_early else None,
+                stop_rule,
                 p if max_features is None else min(p, max_features),
             )
         except native.NoMinimumError:
-            raise self._no_minimum("and lambda is 0") from None
+            raise self._no_minimum(self.view.scaling.inverse != 0, "with lambda = 0") from None
         self.lambdas = np.concatenate([self.lambdas, lambdas])[: self.native.n_solved]
 
     @property
     def not_unique(self) -> bool:
         """Known of the fit at lambda = 0."""
         return self.native.not_unique and self.native.lasso_max > 0
+
+    @property
+    def unexplained(self) -> Floats:
+        """The share of the null deviance that each fit so far leaves."""
+        return np.maximum(1 - self.native.dev_ratios, 0)
+
+    @property
+    def least_relative_penalty(self) -> float:
+        """The least penalty on a standardised column, over the greatest."""
+        scaling = self.view.scaling
+        weights = (self._factor * scaling.unit)[(scaling.inverse != 0) & (self._factor > 0)]
+        return float(weights.min() / weights.max()) if len(weights) else 1.0
 
     def share_done(self) -> float:
         return self.native.n_solved / self._planned
@@ -139,8 +161,13 @@ class Solver:
         changes = np.count_nonzero(np.diff(used, axis=0, prepend=used[:1]), axis=1) > 0
         changes[0] = True
         # One refit serves a run of lambdas, so it is solved for the last and strictest of them.
-        lambdas = solutions.lambdas[np.append(changes[1:], True)]
-        found, places = self.refit(solutions.columns, used[changes], lambdas), changes.cumsum() - 1
+        lasts, places = np.flatnonzero(np.append(changes[1:], True)), changes.cumsum() - 1
+        refitter = self._new_native(1)
+        for last in lasts.tolist():
+            point = solutions.point(last)
+            penalised = *self._in_cores_terms(point), solutions.dev_ratio[last]
+            refitter.refit(self._marks(point.columns, used[last]), point.lam, penalised)
+        found = self._read(refitter, solutions.lambdas[lasts], penalised=False)
         coefs = np.zeros_like(solutions.coefs)
         coefs[..., np.searchsorted(solutions.columns, found.columns)] = found.coefs[places]
         return Solutions(
@@ -151,9 +178,12 @@ class Solver:
         """Without penalty on each marked subset of `columns`, as exactly as at its lambda."""
         refitter = self._new_native(1)
         for support, lam in zip(supports, lambdas, strict=True):
-            marks = np.broadcast_to(support, (self.settings.n_outputs, len(columns)))
-            refitter.refit(self._spread_out(columns, marks).ravel(), lam)
+            refitter.refit(self._marks(columns, support), lam)
         return self._read(refitter, lambdas, penalised=False)
+
+    def _marks(self, columns: Ints, support: Bools) -> Floats:
+        marks = np.broadcast_to(support, (self.settings.n_outputs, len(columns)))
+        return self._spread_out(columns, marks).ravel()
 
     def _read(self, solver: native.PathSolver, lambdas: Floats, penalised: bool) -> Solutions:
         columns, coefs, intercepts, (dev_ratio, kkt) = solver.solutions()
@@ -171,8 +201,10 @@ class Solver:
             intercepts = coefs @ view.scaling.centre[columns]
         return Solutions(lambdas, columns, coefs, intercepts + view.origin, dev_ratio, kkt)
 
-    def _no_minimum(self, cause: str) -> ValueError:
-        return ValueError(f"y: {self.family.no_minimum} {cause}, so no finite fit exists")
+    def _no_minimum(self, unpenalised: Bools, reason: str) -> SeparationError:
+        names = self.settings.encoding.names(np.flatnonzero(unpenalised))
+        cause = f"{self.family.no_minimum} by {listed(names)}, {reason}"
+        return SeparationError(f"y: {cause}, so no finite fit exists", names)
 
 
 def warn_if_unsolved(lambdas: Floats, kkt: Floats, tol: float, where: str = "") -> None:

@@ -8,21 +8,23 @@ import numpy as np
 
 from .._core.native import Team
 from .._data.dataset import Dataset
+from .._results.baseline import Baseline
 from .._results.cross_validation import GAMMAS, CrossValidation
+from .._results.path import Path
 from .._scoring.folds import Folds, Split
 from .._scoring.measures import Measure
 from .._scoring.scores import FoldScore, choose, pool_predictions, pool_scores
+from .._support.errors import SeparationError
 from .._support.memory import require_memory
 from .._support.threads import map_in_threads
 from .._support.types import Floats
 from .block_design import BlockDesign
 from .fold_scorer import FoldScorer
+from .grid_end import extend_path, gains_past
 from .lanes import new_solver
 from .moment_design import MomentDesign
 from .problem import Problem
-from .solver import Point, Solutions, Solver, warn_if_unsolved
-
-_EXTENSION, _LONGEST_GRID = 15, 400  # Lambdas.
+from .solver import Point, Solutions, warn_if_unsolved
 
 
 class _FoldFit(NamedTuple):
@@ -42,68 +44,67 @@ class Validator:
     def validate(self, l1_ratio: float, team: Team) -> CrossValidation:
         problem, splits = self.problem, self.folds.splits
         solver = problem.solve(l1_ratio, team)
-        planned = len(solver.lambdas)
-        cells = planned * len(self._gammas) * problem.settings.n_outputs * self.folds.n_tests
+        planned, ended, width = len(solver.lambdas), solver.ended, len(self._gammas)
+        cells = planned * width * problem.settings.n_outputs * self.folds.n_tests
         require_memory(24 * cells * self.keep_predictions, "keep_predictions")
         fits = self._fit_folds(l1_ratio, solver.lambdas, [None] * len(splits), team)
-        scores = [fit.score for fit in fits]
         while True:
+            scores = [fit.score for fit in fits]
             mean, se = pool_scores(scores, self.folds, self.se_by)
-            best, sparsest = choose(self.measure.sign * mean, se)
-            done = len(mean) // len(self._gammas)
-            if best // len(self._gammas) < done - 1 or not self._extend(solver):
+            losses = (self.measure.sign * mean).reshape(-1, width).min(axis=1)
+            if not extend_path(problem, solver, losses):
                 break
-            fits = self._fit_folds(
-                l1_ratio, solver.lambdas[done:], [fit.last for fit in fits], team
-            )
-            scores = [_joined(old, new.score) for old, new in zip(scores, fits, strict=True)]
-        width, relax = len(self._gammas), problem.settings.relax
+            further = solver.lambdas[len(losses) :]
+            more = self._fit_folds(l1_ratio, further, [fit.last for fit in fits], team)
+            fits = [_joined(old, new) for old, new in zip(fits, more, strict=True)]
+        if ended == "flat" and not gains_past(losses, planned):
+            losses, mean, se = losses[:planned], mean[: planned * width], se[: planned * width]
+        best, sparsest = choose(self.measure.sign * mean, se)
         (best, turn_min), (sparsest, turn_1se) = divmod(best, width), divmod(sparsest, width)
-        length = max(planned, best + 2)
+        # What was solved only to see that the score had stopped improving is not reported.
+        length = min(max(planned, best + 2), len(losses))
+        if length > planned:
+            is_capped = solver.ended == "max_features" and length == len(solver.lambdas)
+            ended = "max_features" if is_capped else "flat" if best == length - 1 else "grid"
+        worst = np.max([fit.kkt[:length] for fit in fits], axis=0)
+        warn_if_unsolved(solver.lambdas[:length], worst, problem.settings.tol, " to a fold")
         order = problem.reported_order(solver.lambdas[:length])
         predictions = None
         if self.keep_predictions and isinstance(problem.data, Dataset):
             predictions = pool_predictions(scores, splits, len(problem.data.y))
             predictions = predictions[:, order * width + turn_min]
-        mean, se, path = (
-            mean.reshape(-1, width)[order],
-            se.reshape(-1, width)[order],
-            problem.path(solver, length),
-        )
+        mean, se = mean.reshape(-1, width)[order], se.reshape(-1, width)[order]
+        path, relax = problem.path(solver, length, ended), problem.settings.relax
+        gamma_min, gamma_1se = self._gammas[turn_min], self._gammas[turn_1se]
         return CrossValidation(
-            path,
-            self.measure.name,
-            mean[:, turn_min],
-            se[:, turn_min],
-            int(np.argmax(order == best)),
-            int(np.argmax(order == sparsest)),
-            self._gammas[turn_min],
-            self._gammas[turn_1se],
-            mean.T[::-1] if relax else None,
-            se.T[::-1] if relax else None,
-            self.folds.reported,
-            predictions,
-            len(splits),
-            path._predictor,
+            path=path,
+            measure=self.measure.name,
+            mean=mean[:, turn_min],
+            se=se[:, turn_min],
+            index_min=int(np.argmax(order == best)),
+            index_1se=int(np.argmax(order == sparsest)),
+            gamma_min=gamma_min,
+            gamma_1se=gamma_1se,
+            gamma_means=mean.T[::-1] if relax else None,
+            gamma_ses=se.T[::-1] if relax else None,
+            folds=self.folds.reported,
+            predictions=predictions,
+            _n_splits=len(splits),
+            _predictor=path._predictor,
+            _baseline_min=self._baseline(path, solver.lambdas[best], gamma_min),
+            _baseline_1se=self._baseline(path, solver.lambdas[sparsest], gamma_1se),
         )
+
+    def _baseline(self, path: Path, lam: float, gamma: float) -> Baseline | None:
+        data, family = self.problem.data, self.problem.family
+        if not (family.ignores_shift and isinstance(data, Dataset)):
+            return None
+        return Baseline.of(data, family, path._at(lam, gamma, False).coef)
 
     @property
     def _gammas(self) -> tuple[float, ...]:
         """Each lambda is scored at these, in turn, so that a tie goes to the more shrunken."""
         return GAMMAS[::-1] if self.problem.settings.relax else (1.0,)
-
-    def _extend(self, solver: Solver) -> bool:
-        """Carry a default grid on at its own spacing, and say whether the path grew."""
-        lambdas = solver.lambdas
-        if not (
-            self.problem.settings.grid_is_default
-            and solver.ended == "grid"
-            and 1 < len(lambdas) < _LONGEST_GRID
-        ):
-            return False
-        steps = np.arange(1, _EXTENSION + 1)
-        self.problem.run_automatic(solver, lambdas[-1] * (lambdas[1] / lambdas[0]) ** steps)
-        return len(solver.lambdas) > len(lambdas)
 
     def _fit_folds(
         self, l1_ratio: float, lambdas: Floats, starts: list[Point] | list[None], team: Team
@@ -114,19 +115,13 @@ class Validator:
             list(zip(self.folds.splits, starts, strict=True)),
         )
         if isinstance(design, BlockDesign):
-            fits = design.passes.map(lambda task: fit(task, Team()), tasks, team)
-        else:
-            # A small fold is mostly Python, which threads would only fight over.
-            p, n_entries = problem.data.n_columns, problem.data.n_entries
-            is_small = (
-                p < 64 and n_entries < 10**6
-                if isinstance(design, MomentDesign)
-                else n_entries < 2000
-            )
-            fits = map_in_threads(fit, tasks, 1 if is_small else problem.n_threads, team)
-        worst = np.max([fit.kkt for fit in fits], axis=0)
-        warn_if_unsolved(lambdas, worst, problem.settings.tol, " to a fold")
-        return fits
+            return design.passes.map(lambda task: fit(task, Team()), tasks, team)
+        # A small fold is mostly Python, which threads would only fight over.
+        p, n_entries = problem.data.n_columns, problem.data.n_entries
+        is_small = (
+            p < 64 and n_entries < 10**6 if isinstance(design, MomentDesign) else n_entries < 2000
+        )
+        return map_in_threads(fit, tasks, 1 if is_small else problem.n_threads, team)
 
     def _fit_fold(
         self, l1_ratio: float, lambdas: Floats, task: tuple[Split, Point | None], team: Team
@@ -139,6 +134,9 @@ class Validator:
                 solver.start_from(start)
             with problem.progress.task(solver.share_done):
                 solver.run(lambdas)
+        except SeparationError as error:
+            message = f"with fold {split.label!r} held out, {error}"
+            raise SeparationError(message, error.columns) from error
         except ValueError as error:
             raise ValueError(f"with fold {split.label!r} held out, {error}") from error
         team.poll()
@@ -167,10 +165,11 @@ class Validator:
         return FoldScorer(self.problem, self.measure, self.se_by == "row", self.keep_predictions)
 
 
-def _joined(first: FoldScore, second: FoldScore) -> FoldScore:
-    predictions = None
+def _joined(earlier: _FoldFit, later: _FoldFit) -> _FoldFit:
+    first, second, predictions = earlier.score, later.score, None
     if first.predictions is not None and second.predictions is not None:
         predictions = np.concatenate([first.predictions, second.predictions])
-    return FoldScore(
+    score = FoldScore(
         np.append(first.mean, second.mean), np.append(first.spread, second.spread), predictions
     )
+    return _FoldFit(score, np.append(earlier.kkt, later.kkt), later.last)

@@ -7,10 +7,10 @@ from .._data.dataset import require_one_output
 from .._results.predictor import Predictor
 from .._results.regression import Regression
 from .._support.threads import serial_blas
-from ..families import Family, Gaussian, _resolve
+from ..families import Family, Gaussian, _family_for
 from .blocks import BlockFitter
+from .estimate import ALIASED, design_of
 from .inference import regress
-from .newton import ALIASED, design_of
 from .reduced import Reduced
 
 
@@ -18,7 +18,7 @@ def fit_glm(
     X: Any,
     y: Any,
     *,
-    family: str | Family = "gaussian",
+    family: str | Family | None = None,
     weights: Any = None,
     offset: Any = None,
     strata: Any = None,
@@ -29,7 +29,9 @@ def fit_glm(
     """Fit a linear or generalised linear model by maximum likelihood, as R's `lm` and `glm` do.
 
     A column that the ones before it explain to within 1e-7 is aliased: its coefficient is 0, and
-    it has no standard error. If no finite fit exists, as with separable classes, this raises.
+    it has no standard error. If some rows can be fitted exactly, as when a rare level has only one
+    class, the result is the limit that the likelihood approaches, and `unbounded` marks the
+    coefficients that have no finite estimate.
 
     Parameters
     ----------
@@ -42,15 +44,25 @@ def fit_glm(
     -------
     Regression
 
+    Raises
+    ------
+    SeparationError
+        If the columns separate the classes completely, or rank every event first.
+
+    Warns
+    -----
+    ConvergenceWarning
+        Names the coefficients that have no finite estimate.
+
     Examples
     --------
     >>> fit = riata.fit_glm(X, y)
     >>> fit.p_value[:3] < 0.001
     array([ True,  True,  True])
     """
-    family = _resolve(family)
+    family = _family_for(family, X)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
-    data, _ = read_data(X, y, family, "root", may_be_empty=True, strata=strata, **options)
+    data, _ = read_data(X, y, family, "root", strata=strata, **options)
     require_one_output(data.recipe, "fit_glm")
     columns = np.arange(data.n_columns)
     with serial_blas():

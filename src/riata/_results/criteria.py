@@ -22,11 +22,11 @@ def criterion_name(criterion: str | float) -> str:
 
 
 def penalty(
-    criterion: str | float, sizes: Any, n_others: int, n_rows: int, n_columns: int
+    criterion: str | float, sizes: Any, n_others: int, n_rows: float, n_columns: int
 ) -> Floats:
     """For `sizes` of the `n_columns`, with `n_others` parameters (intercept, dispersion) beside.
 
-    It is infinite where the rows are too few to judge by.
+    For AICc, it is infinite where the rows are too few to judge by.
     """
     count = np.asarray(sizes, np.float64) + n_others
     if not isinstance(criterion, str):
@@ -44,4 +44,4 @@ def penalty(
             value += 2 * (
                 gammaln(n_columns + 1) - gammaln(sizes + 1) - gammaln(n_columns - sizes + 1)
             )
-    return np.where(count <= n_rows, value, np.inf)
+    return np.asarray(value)

@@ -1,6 +1,6 @@
 """A path with its held-out scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .._blocks.cutting import is_dask
 from .._support.arguments import choice
 from .._support.types import Floats
+from .baseline import Baseline
 from .model import Model
 from .path import Path
 from .predictor import Fitted, Predictor
@@ -64,6 +65,9 @@ class CrossValidation(Fitted, Result):
     predictions: Floats | None
     _n_splits: int
     _predictor: Predictor
+    # For Cox. They need the rows, which a saved or pickled result no longer has.
+    _baseline_min: Baseline | None
+    _baseline_1se: Baseline | None
     candidates: tuple["CrossValidation", ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -95,13 +99,15 @@ class CrossValidation(Fitted, Result):
 
         `gamma` is as for `Path.at`; at "min" and "1se" it defaults to the one chosen with them.
         """
-        chosen = 1.0
-        if isinstance(lam, str):
-            is_min = choice("lam", lam, ("min", "1se")) == "min"
-            lam, chosen = (
-                (self.lambda_min, self.gamma_min) if is_min else (self.lambda_1se, self.gamma_1se)
-            )
-        return self.path.at(lam, gamma=chosen if gamma is None else gamma, interpolate=interpolate)
+        if not isinstance(lam, str):
+            return self.path.at(lam, gamma=1.0 if gamma is None else gamma, interpolate=interpolate)
+        if choice("lam", lam, ("min", "1se")) == "min":
+            lam, chosen, baseline = self.lambda_min, self.gamma_min, self._baseline_min
+        else:
+            lam, chosen, baseline = self.lambda_1se, self.gamma_1se, self._baseline_1se
+        if gamma is not None and gamma != chosen:
+            return self.path.at(lam, gamma=gamma, interpolate=interpolate)
+        return replace(self.path._at(lam, chosen, interpolate), _baseline=baseline)
 
     def predict(
         self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
@@ -141,5 +147,11 @@ class CrossValidation(Fitted, Result):
             f"l1_ratio = {other.l1_ratio:g}: best {self.measure} {other.mean[other.index_min]:.5g}"
             for other in self.candidates
         ]
+        if (
+            len(self.lambdas) > 1
+            and self.path.ended == "grid"
+            and (self.lambda_min == self.lambdas.min() > 0)
+        ):
+            notes.append("The best score is at the smallest lambda; a lower one may do better.")
         title = f"{self.path._method()}, cross-validated on {self._n_splits} folds"
         return Table(title, columns, notes + self._predictor.notes())

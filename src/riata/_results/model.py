@@ -62,7 +62,7 @@ class Model(Fitted, Result):
     def predict(
         self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
     ) -> NDArray[Any]:
-        """Predict each row of X.
+        """Predict each row of X, which needs only the columns that the model kept.
 
         Parameters
         ----------
@@ -143,7 +143,7 @@ class Model(Fitted, Result):
             dropped=self._predictor.dropped,
             to_fit=True,
         )
-        data = dataset_of(source, self.family, may_be_empty=True, classes=self.classes)
+        data = dataset_of(source, self.family, classes=self.classes)
         if self.coef.ndim == 2:
             return refit_outputs(data, self.family, self._used)
         return regress(data, self.family, self._used, se, chosen_by="an earlier fit")

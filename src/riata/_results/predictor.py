@@ -11,35 +11,49 @@ from .._blocks.cutting import is_dask, map_rows
 from .._blocks.streamed import Data
 from .._core.native import DenseMatrix, Team
 from .._data.encoding import Encoding
+from .._data.frames.frame import Frame
 from .._data.matrix import linear_predictor, native_matrix, require_finite
 from .._data.recipe import Recipe
 from .._scoring.measures import likeliest_class
 from .._support.arguments import choice
 from .._support.types import Floats, Ints, Labels, Matrix
 from ..families import Binomial, Family
+from .aliases import Aliases
 
 
 class Fits(NamedTuple):
     columns: Ints
     coefs: Floats  # (fits, [K,] columns)
     intercepts: Floats
+    aliases: Aliases | None = None
+
+    @property
+    def columns_read(self) -> Ints:
+        """Those of the coefficients, and those that show whether a row is estimable."""
+        if self.aliases is None:
+            return self.columns
+        checked = np.concatenate([self.aliases.columns, self.aliases.estimated])
+        return np.union1d(self.columns, checked).astype(np.intc)
 
     def link(self, matrix: Matrix, offset: Floats | None) -> Floats:
-        """(fits, [K,] rows). This checks the matrix's values."""
+        """(fits, [K,] rows). This checks the values of the columns that it uses."""
         (n_rows, n_columns), team = matrix.shape, Team()
         eta, centre = np.zeros((*self.intercepts.shape, n_rows)), np.zeros(n_columns)
-        if n_rows and n_columns and self.intercepts.size == 1 and isinstance(matrix, np.ndarray):
+        is_known = not (n_rows and len(self.columns))
+        if not is_known and self.intercepts.size == 1 and isinstance(matrix, np.ndarray):
             coef = centre.copy()
             coef[self.columns] = self.coefs.ravel()
             eta = DenseMatrix(matrix).times_vector(centre, coef, team)[None]
-            if not np.isfinite(eta).all():
-                require_finite(matrix)
-        elif n_rows and n_columns:
-            require_finite(matrix)
+            is_known = bool(np.isfinite(eta).all())  # That product reads the other columns too.
+        if not is_known:
             rows = np.arange(n_rows, dtype=np.intc)
             eta = linear_predictor(
                 native_matrix(matrix), rows, self.columns, centre, self.coefs, team
             )
+            if not np.isfinite(eta).all():
+                require_finite(matrix, columns=self.columns)
+        if self.aliases is not None:
+            self.aliases.warn_if_broken(matrix)
         eta += self.intercepts[..., None]
         if offset is not None:
             eta += offset.T
@@ -76,8 +90,13 @@ class Predictor:
         return modelled_note(self.family, self.classes) + dropped_note(len(self.dropped))
 
     def predict(self, X: Any, fits: Fits, kind: str, offset: Any, unseen: str) -> NDArray[Any]:
-        """(rows, fits) or (rows, fits, K). For Dask's rows, it is a Dask array."""
+        """(rows, fits) or (rows, fits, K). For Dask's rows, it is a Dask array.
+
+        Of X, it reads only what the fits' columns are made from.
+        """
         choice("kind", kind, ("response", "link") + ("class",) * (self.classes is not None))
+        X = X if is_dask(X) else self.recipe.open(X)
+        fits = self.checking(fits, X)
         if is_dask(X):
             offset = (
                 self.recipe.offset
@@ -86,15 +105,24 @@ class Predictor:
             )
             names = None
             if self.encoding.has_names:
-                names = self.encoding.made_from(None)
+                names = self.encoding.made_from(fits.columns_read)
                 names += [offset] if isinstance(offset, str) else []
             like = self._finish(fits.link(np.empty((0, 0)), None), kind)
             on_block = partial(self._on_block, fits, kind, unseen)
             return map_rows(on_block, X, offset, names, like)
         return self._on_block(fits, kind, unseen, X, offset)
 
+    def checking(self, fits: Fits, X: Any) -> Fits:
+        """The fits, with only the aliased columns that these rows have, since none is needed."""
+        names = X.names if isinstance(X, Frame) else getattr(X, "columns", None)
+        if fits.aliases is None or names is None:
+            return fits
+        present, columns = set(map(str, names)), fits.aliases.columns
+        given = [present.issuperset(self.encoding.made_from(j)) for j in columns[:, None]]
+        return fits._replace(aliases=fits.aliases.among(np.array(given)))
+
     def _on_block(self, fits: Fits, kind: str, unseen: str, X: Any, offset: Any) -> NDArray[Any]:
-        matrix, offset = self.recipe.design(X, offset, unseen)
+        matrix, offset = self.recipe.design(X, offset, unseen, fits.columns_read)
         return self._finish(fits.link(matrix, offset), kind)
 
     def _finish(self, eta: Floats, kind: str) -> NDArray[Any]:

@@ -9,7 +9,9 @@ from scipy import special
 
 from .._support.arguments import number
 from .._support.types import Bools, Floats, Ints
+from .aliases import Aliases
 from .model import Model
+from .predictor import Fits
 from .table import Result, Table
 
 
@@ -48,13 +50,15 @@ class Regression(Model):
     """A `Model` fitted by maximum likelihood.
 
     `std_error`, `statistic` and `p_value` line up with `coef`, and are NaN where a column is
-    aliased or not in the model. `summary()` and `to_frame()` also give the intercept's.
+    `aliased`, `unbounded` or not in the model. `summary()` and `to_frame()` also give the
+    intercept's.
 
     Attributes
     ----------
     deviance, null_deviance, log_likelihood, dispersion : float
     n_rows : int
-        The rows of positive weight, which is the n of the criteria and standard errors.
+        The rows of positive weight, which is the n of the standard errors and the criteria. For
+        Cox, the criteria count events instead.
     se : str
         The kind of standard error.
 
@@ -74,6 +78,9 @@ class Regression(Model):
     _offered: Ints
     _estimated: Ints  # Those that are not aliased.
     _root: Floats  # Times its transpose, the covariance of the intercept and the estimated.
+    _unbounded: Bools  # In line with `_root`.
+    _aliases: Aliases | None
+    _sample_size: float  # The n of BIC.
     _after_selection: bool
 
     @property
@@ -81,6 +88,18 @@ class Regression(Model):
         """The columns that earlier ones explain, so that they have no coefficient of their own."""
         columns = np.arange(len(self.coef))
         return np.isin(columns, self._offered) & ~np.isin(columns, self._estimated)
+
+    @property
+    def unbounded(self) -> Bools:
+        """The columns that have no finite estimate, because they fit some rows exactly.
+
+        Their entries of `coef` are stand-ins, large enough to predict those rows' limits.
+        """
+        return np.isin(np.arange(len(self.coef)), self._estimated[self._unbounded[self._lead :]])
+
+    @property
+    def _fits(self) -> Fits:
+        return super()._fits._replace(aliases=self._aliases)
 
     @property
     def std_error(self) -> Floats:
@@ -116,7 +135,7 @@ class Regression(Model):
 
     @property
     def bic(self) -> float:
-        return -2 * self.log_likelihood + float(np.log(self.n_rows)) * self._n_parameters
+        return -2 * self.log_likelihood + float(np.log(self._sample_size)) * self._n_parameters
 
     def interval(self, level: float = 0.95) -> Floats:
         """Wald confidence intervals for `coef`, (p, 2)."""
@@ -187,18 +206,21 @@ class Regression(Model):
 
     def _table(self, max_rows: int | None = 20) -> Table:
         names, *numbers = self._quantities(self._offered).values()
-        aliased = np.concatenate([np.zeros(self._lead, bool), self.aliased[self._offered]])
+        rows = [list(row) for row in zip(*numbers, strict=True)]
+        for place in np.flatnonzero(self.aliased[self._offered]) + self._lead:
+            rows[place] = ["aliased", "", "", ""]
+        unbounded = np.concatenate([self._unbounded[: self._lead], self.unbounded[self._offered]])
+        for place in np.flatnonzero(unbounded):
+            rows[place] = ["+inf" if rows[place][0] > 0 else "-inf", "", "", ""]
         headings = ["Coefficient", "SE", "t" if self.family.has_dispersion else "z", "p-value"]
-        columns = {"": names}
-        for heading, values, filler in zip(headings, numbers, ["aliased", "", "", ""], strict=True):
-            columns[heading] = [
-                filler if gone else v for v, gone in zip(values, aliased, strict=True)
-            ]
+        columns = {"": names} | {h: [row[k] for row in rows] for k, h in enumerate(headings)}
         notes = [
             f"Deviance {self.deviance:.6g} on {self.df_residual} degrees of freedom; "
             f"null deviance {self.null_deviance:.6g}",
             f"R² {self.r2:.4f}, adjusted {self.adj_r2:.4f}; AIC {self.aic:.6g}, BIC {self.bic:.6g}",
         ]
+        if unbounded.any():
+            notes.append("A coefficient shown as inf has no finite estimate; the fit is a limit.")
         if self.se != "classical":
             notes.append(f"Standard errors are robust ({self.se}).")
         if self._after_selection:

@@ -163,7 +163,10 @@ class Subsets(Fitted, Result):
             spare = np.where(sizes + lead < n, n - sizes - lead, np.nan)
             return rss / (self.tss or np.nan) * (n - lead) / spare - 1
         p = self.which.shape[1]
-        return penalty(read_criterion(criterion), sizes, lead + 1, n, p) - 2 * self._log_likelihoods
+        scores = (
+            penalty(read_criterion(criterion), sizes, lead + 1, n, p) - 2 * self._log_likelihoods
+        )
+        return np.where(sizes + lead < n, scores, np.inf)  # A variance needs a row to spare.
 
     def _table(self, max_rows: int | None = 20) -> Table:
         def listed(row: Bools) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from .._core.native import Team
 from .._data.dataset import Dataset, read_dataset, require_one_output
 from .._data.groups import read_groups
-from .._regression.newton import design_of
+from .._regression.estimate import design_of
 from .._results.rigorous import Effect
 from .._support.arguments import choice
 from .._support.threads import team_for, thread_count

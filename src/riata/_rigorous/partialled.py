@@ -12,7 +12,7 @@ from .._data.encoding import Encoding
 from .._data.numbers import normalised
 from .._data.qr import Design
 from .._data.standardised import Standardised
-from .._regression.newton import ALIASED
+from .._regression.estimate import ALIASED
 from .._support.types import Bools, Floats, Ints
 from ..families import Gaussian
 from .plug_in import Fit, IteratedLasso, Lasso

@@ -16,7 +16,7 @@ from .._data.qr import Design
 from .._paths.problem import Problem
 from .._paths.settings import read_settings
 from .._paths.solver import Solver, warn_if_unsolved
-from .._regression.newton import maximise
+from .._regression.estimate import maximise
 from .._support.arguments import flag, number
 from .._support.progress import Progress
 from .._support.types import Bools, Floats, Ints
@@ -156,7 +156,7 @@ class Lasso(IteratedLasso):
         if isinstance(self._problem.family, Gaussian):
             # Without an intercept the solver goes by spreads, but loadings by root mean squares.
             penalties = penalties / self.scaling.unit
-        lam = float(penalties.max()) or 1.0
+        lam = float(penalties.max(initial=0)) or 1.0
         solver = self._solver(np.maximum(penalties / lam, 1e-9))
         solver.run(np.array([lam]))
         found = solver.solutions()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data.qr import Design, independent_columns, square_triangle
-from .._regression.newton import ALIASED
+from .._regression.estimate import ALIASED
 from .._support.linalg import gram, product, solve_triangular
 from .._support.memory import require_memory
 from .._support.types import Bools, Floats, Matrix

@@ -27,6 +27,17 @@ def _upgrade_comparison(fields: Fields) -> Fields:
     return fields | {"rules": [""] * len(fields["names"]), "lambdas": lambdas}
 
 
+def _upgrade_regression(fields: Fields) -> Fields:
+    """Format 1 had no fit at a limit, and no record of what made a column aliased."""
+    unbounded = np.zeros(len(fields["root"]), np.bool_)
+    return fields | {"unbounded": unbounded, "aliases": None, "sample_size": fields["n_rows"]}
+
+
+def _upgrade_reduced(fields: Fields) -> Fields:
+    """The means were not kept. A NaN lets any value of a constant column pass unflagged."""
+    return fields | {"means": np.broadcast_to(np.nan, fields["n_columns"])}
+
+
 # By the format that is left, and then by the kind of object.
 _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     1: {
@@ -34,6 +45,9 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
         "Assessment": lambda fields: fields | {"n_dropped": 0},
         "Comparison": _upgrade_comparison,
         "Expression": upgrade_expression,
+        **dict.fromkeys(["Regression", "Stepwise", "BestModel"], _upgrade_regression),
+        "Reduced": _upgrade_reduced,
+        "CrossValidation": lambda fields: fields | {"baseline_min": None, "baseline_1se": None},
     },
 }
 

@@ -19,6 +19,7 @@ from .._data.frames.terms import Part, Term, Variable
 from .._data.qr import Design
 from .._data.recipe import Recipe
 from .._regression.reduced import Reduced, SubsetFitter
+from .._results.aliases import Aliases
 from .._results.assessment import Assessment, Roc
 from .._results.baseline import Baseline
 from .._results.comparison import Comparison
@@ -94,11 +95,18 @@ _REGRESSION = _MODEL | dict.fromkeys(
 )
 _REGRESSION |= {"se": text, "_root": array("qq"), "_after_selection": flag}
 _REGRESSION |= {"_offered": array("_", "i", below="p"), "_estimated": array("e", "i", below="p")}
+_REGRESSION |= {"_unbounded": array("q", "b"), "_sample_size": number}
+_REGRESSION |= {"_aliases": optional(part(Aliases))}
 _PATH = _FITTED | {"lambdas": array("L"), "intercepts": array("LK"), "dev_ratio": array("L")}
 _PATH |= {"kkt": array("L"), "null_deviance": number, "l1_ratio": number, "_variant": text}
 _PATH |= {"_columns": array("m", "i", below="p"), "_values": array("LKm"), "_source": _nothing}
 _PATH |= {"ended": one_of("grid", "saturated", "flat", "max_features")}
 _PATH |= {"relaxed": optional(part(Path, shares="pKLm"))}
+
+
+def _positions(letter: str) -> Check:
+    """Of columns. The object that holds this one checks their range."""
+    return lambda value, sizes: array(letter, "i")(value, sizes).astype(np.intc)
 
 
 def _score(shape: str = "") -> Check:
@@ -161,6 +169,14 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "log_hazard": array("t"),
         "levels": optional(labels),
     },
+    Aliases: {
+        "columns": _positions("a"),
+        "names": each(tuple, text, "a"),
+        "estimated": _positions("e"),
+        "slopes": array("ae"),
+        "intercepts": array("a"),
+        "tolerances": array("a"),
+    },
     Design: {
         "X": _nothing,
         "columns": array("m", "i"),
@@ -169,6 +185,7 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "intercept": flag,
     },
     Reduced: {"design": part(Design), "triangle": array("qq"), "n_columns": size("p")}
+    | {"means": array("p")}
     | dict.fromkeys(["origin", "aliased", "n_rows", "total_weight", "unit_log_likelihood"], number),
     SubsetFitter: {
         "reduced": part(Reduced, shares="p"),
@@ -221,6 +238,8 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "folds": anything,
         "predictions": optional(array("_LK")),
         "_n_splits": _count,
+        "_baseline_min": optional(part(Baseline)),
+        "_baseline_1se": optional(part(Baseline)),
         "candidates": each(tuple, part(CrossValidation)),
     },
     Subsets: _FITTED
@@ -289,6 +308,15 @@ def _outputs_agree(predictor: Predictor) -> bool:
     return classes is None and (n_outputs == 1 or isinstance(predictor.family, families.Gaussian))
 
 
+def _regression_agrees(fit: Regression) -> bool:
+    aliases = fit._aliases
+    return (
+        fit.coef.ndim == 1
+        and len(fit._root) == len(fit._estimated) + fit._lead
+        and (aliases is None or {*aliases.columns, *aliases.estimated} <= set(fit._offered))
+    )
+
+
 def _subsets_agree(subsets: Subsets) -> bool:
     sizes, cv = subsets.sizes, subsets._cv
     most = subsets.which.shape[1] if cv is None else len(cv[0]) - 1 if len(cv) == 2 else -1
@@ -307,9 +335,7 @@ RULES: dict[type, Callable[[Any], Any]] = {
         0 <= t.columns.start <= t.columns.stop <= own.n_columns for t in own.made_by
     ),
     Predictor: _outputs_agree,
-    Regression: lambda fit: (
-        fit.coef.ndim == 1 and len(fit._root) == len(fit._estimated) + fit._lead
-    ),
+    Regression: _regression_agrees,
     Path: lambda path: len(path.lambdas) > 0,
     CrossValidation: lambda cv: (
         {cv.gamma_min, cv.gamma_1se} <= set(GAMMAS)

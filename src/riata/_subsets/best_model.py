@@ -14,7 +14,7 @@ from .._support.caller import warn
 from .._support.deadline import Deadline
 from .._support.progress import Progress
 from .._support.threads import team_of, thread_count
-from ..families import Family, _resolve
+from ..families import Family, _family_for
 from .exact import SEARCHING_SHARE, read_n_best, search_exactly
 from .judge import Judge
 from .start import start_search
@@ -27,7 +27,7 @@ def best_model(
     y: Any,
     *,
     criterion: str | float = "bic",
-    family: str | Family = "gaussian",
+    family: str | Family | None = None,
     groups: Any = "terms",
     n_best: int = 1,
     max_size: int | None = None,
@@ -63,7 +63,7 @@ def best_model(
     ['x0', 'x1', 'x2']
     """
     family, criterion, deadline = (
-        _resolve(family),
+        _family_for(family, X),
         read_criterion(criterion),
         Deadline.after(time_limit),
     )
@@ -92,6 +92,7 @@ def best_model(
             None if family.misfit_is_logarithmic else judge,
         )
         bounds = search_exactly(start, incumbents, searching, n_threads, bar, team)
+        bounds = np.minimum(bounds, incumbents.unsolved_bounds())
         sizes, losses, members = incumbents.best()
         if len(sizes) == 0:
             raise ValueError(
@@ -103,15 +104,17 @@ def best_model(
         )
         scores = penalties[sizes] + judge.misfit(np.maximum(losses, engine.noise) * engine.unit)
         proven = len(open_sizes) == 0
+        if proven and n_best == 1:
+            members = start.pool.earliest_equivalent(members[0])[None]
         chosen_by = criterion_name(criterion) + ("" if proven else " (unfinished search)")
         models = (
             BestModel(
-                **judge.fit(held, chosen_by),
+                **judge.fit(held, chosen_by, warns=rank == 0),
                 criterion=float(score),
                 proven=proven,
                 lower_bound=float(unseen.min(initial=score)),
             )
-            for held, score in zip(members, scores, strict=True)
+            for rank, (held, score) in enumerate(zip(members, scores, strict=True))
         )
         first, rest = next(models), []
         with deadline.enforced(team):

@@ -20,7 +20,8 @@ class BlockWalker:
 
     def _fit(self, held: Bools, near: Point | None) -> tuple[Point, float, int]:
         columns = self._fitter.independent(self._columns_of(held))
-        return *self._fitter.fit(columns, near)[:2], len(columns)
+        fit = self._fitter.fit(columns, near)
+        return fit.point, fit.deviance, len(columns)
 
     def trials(self, groups: list[int]) -> list[tuple[float, int]]:
         """The deviance and the size after toggling each of these groups."""

@@ -13,15 +13,17 @@ from .._regression.blocks import BlockFitter
 from .._regression.inference import regress
 from .._results.criteria import penalty
 from .._results.predictor import Predictor
+from .._results.regression import Regression
+from .._support.errors import SeparationError
 from .._support.types import Bools, Floats, Ints
 from ..families import Gaussian
 from .pool import Pool
 
 
-class UnboundedChoiceError(ValueError):
-    def __init__(self, message: str, columns: Ints | None = None) -> None:
-        super().__init__(message)
-        self.columns = columns
+class SeparatedChoiceError(SeparationError):
+    """`chosen` holds the positions of all the columns that the search chose."""
+
+    chosen: Ints
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,9 @@ class Judge:
         """For each size from 0."""
         others = int(self.pool.design.intercept) + self.pool.family.has_dispersion
         data, sizes = self.pool.data, np.arange(max_size + 1)
-        values = penalty(self.criterion, sizes, others, data.n_cases, data.n_columns)
-        return np.where(sizes + others <= data.n_weighted, values, np.inf)
+        n = self.pool.family.sample_size(data) if isinstance(data, Dataset) else data.n_cases
+        values = penalty(self.criterion, sizes, others, n, data.n_columns)
+        return np.where(sizes + others <= min(data.n_weighted, data.n_cases), values, np.inf)
 
     @cached_property
     def _census(self) -> Census:
@@ -54,22 +57,25 @@ class Judge:
             low, high = np.where(is_high, low, middle), np.where(is_high, middle, high)
         return np.exp(high)
 
-    def fit(self, members: Bools, chosen_by: str) -> dict[str, Any]:
+    def fit(self, members: Bools, chosen_by: str, warns: bool = True) -> dict[str, Any]:
         """The fields of the Regression on these of the pool's groups, with their `terms`."""
-        pool, numbers = self.pool, self.pool.groups[members]
+        numbers = self.pool.groups[members]
         terms = [self.groups.labels[g] for g in numbers]
         columns = np.flatnonzero(np.isin(self.groups.of_column, numbers))
-        if isinstance(pool.family, Gaussian):
-            predictor = Predictor.of(pool.data, pool.family, pool.spread)
-            fit = pool.reduced(columns).regression(predictor, chosen_by, columns)
-        elif not isinstance(pool.data, Dataset):
-            fit = BlockFitter(pool.data, pool.family, DEPENDENT).regression(columns, chosen_by)
-        else:
-            try:
-                fit = regress(
-                    pool.data, pool.family, columns, chosen_by=chosen_by, aliased=DEPENDENT
-                )
-            except ValueError as error:
-                message = f"{error} for the chosen terms, {terms}; penalise or drop some"
-                raise UnboundedChoiceError(message, columns) from error
+        try:
+            fit = self._regression(columns, chosen_by, warns)
+        except SeparationError as error:
+            message = f"{error} for the chosen terms, {terms}; penalise or drop some"
+            refusal = SeparatedChoiceError(message, error.columns)
+            refusal.chosen = columns
+            raise refusal from error
         return {**vars(fit), "terms": terms}
+
+    def _regression(self, columns: Ints, chosen_by: str, warns: bool) -> Regression:
+        pool, data, family = self.pool, self.pool.data, self.pool.family
+        if isinstance(family, Gaussian):
+            predictor = Predictor.of(data, family, pool.spread)
+            return pool.reduced(columns).regression(predictor, chosen_by, columns)
+        if not isinstance(data, Dataset):
+            return BlockFitter(data, family, DEPENDENT).regression(columns, chosen_by)
+        return regress(data, family, columns, chosen_by=chosen_by, aliased=DEPENDENT, warns=warns)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from .._blocks.streamed import Data
 from .._core import native
@@ -11,12 +12,15 @@ from .._data.dataset import Dataset, centred_response
 from .._data.groups import Groups
 from .._data.numbers import normalised
 from .._data.qr import DEPENDENT, Design, TooWideError, independent_columns
-from .._regression.newton import design_of
+from .._regression.estimate import design_of
 from .._regression.reduced import Reduced
 from .._support.types import Bools, Floats, Ints
 from ..families import Family, Gaussian
 
 _MAX_ENTRIES, _MAX_WIDE_ENTRIES = 2**28, 2**25  # Of a dense copy; with p >= n there are several.
+# Shares of a column's length. Within the first of a span it is a copy but for rounding, and it must
+# be beyond the second to stand in for another column without loss of accuracy.
+_COPY, _DISTINCT = 1e-13, 1e-3
 
 
 class Engine(NamedTuple):
@@ -99,6 +103,28 @@ class Pool:
     def columns_of(self, members: Bools) -> Ints:
         """The caller's columns, in order, of a subset of this pool's groups."""
         return np.sort(self.design.columns[np.repeat(members, np.diff(self.starts))])
+
+    def earliest_equivalent(self, members: Bools) -> Bools:
+        """The first groups that span what these do. Among copies of a column, a search on several
+        threads would otherwise keep whichever it happened to meet first."""
+        lead, widths = int(self.design.intercept), np.diff(self.starts)
+        if isinstance(self.family, Gaussian):
+            ones, columns = self.matrix[:, :lead], self.matrix[:, lead:-1]
+        else:
+            ones, columns = self.matrix[:, -1:][:, :lead], self.matrix[:, :-1]
+        norms = np.linalg.norm(columns, axis=0)
+
+        def spanned(chosen: Bools, share: float) -> Bools:
+            basis = linalg.orth(np.column_stack([ones, columns[:, np.repeat(chosen, widths)]]))
+            left = np.linalg.norm(columns - basis @ (basis.T @ columns), axis=0)
+            return chosen | np.logical_and.reduceat(left <= share * norms, self.starts[:-1])
+
+        if not members.any() or (within := spanned(members, _COPY)).sum() == members.sum():
+            return members
+        chosen = self.forced.copy()
+        while (needed := within & ~spanned(chosen, _DISTINCT)).any():
+            chosen[needed.argmax()] = True
+        return chosen if widths[chosen].sum() == widths[members].sum() else members
 
     def reduced(self, columns: Ints) -> Reduced:
         """For least squares on any of these of the caller's columns."""

@@ -6,7 +6,7 @@ from scipy import sparse
 from .._data.dataset import Dataset, centred_response
 from .._data.numbers import normalised
 from .._data.qr import DEPENDENT
-from .._regression.newton import design_of
+from .._regression.estimate import design_of
 from .._support.deadline import Deadline
 from .._support.types import Ints
 

@@ -1,21 +1,22 @@
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._blocks.streamed import Streamed, read_data
 from .._core.native import Team, Walker
-from .._data.dataset import require_one_output
+from .._data.dataset import Dataset, require_one_output
 from .._data.groups import read_groups
 from .._data.qr import DEPENDENT
 from .._regression.blocks import BlockFitter
 from .._results.criteria import criterion_name, read_criterion
 from .._results.selection import Step, Steps, Stepwise
 from .._support.arguments import choice
+from .._support.caller import ConvergenceWarning, warn
 from .._support.progress import Progress
 from .._support.threads import team_of
 from .._support.types import Bools
-from ..families import Family, Gaussian, _resolve
+from ..families import ExponentialFamily, Family, Gaussian, _family_for
 from .block_walker import BlockWalker
 from .judge import Judge
 from .pool import Pool
@@ -28,7 +29,7 @@ def stepwise(
     y: Any,
     *,
     criterion: str | float = "aic",
-    family: str | Family = "gaussian",
+    family: str | Family | None = None,
     groups: Any = "terms",
     direction: str = "both",
     start: Any = None,
@@ -50,7 +51,8 @@ def stepwise(
         As for `best_model`. X, or the formula, gives all the terms that may enter.
     direction : {"both", "forward", "backward"}
     start : names or positions of terms or columns, or text such as "a + b", optional
-        By default none for a forward search, or if there are too few rows for all; else all.
+        By default none for a forward search, or if there are too few rows for all; else all. For
+        counts, as many coefficients as rows are not too many.
 
     Returns
     -------
@@ -61,7 +63,7 @@ def stepwise(
     >>> riata.stepwise(X, labels, family="binomial", criterion="bic").terms
     ['x0', 'x1', 'x2']
     """
-    family, criterion = _resolve(family), read_criterion(criterion)
+    family, criterion = _family_for(family, X), read_criterion(criterion)
     choice("direction", direction, ("both", "forward", "backward"))
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
     data, _ = read_data(X, y, family, "root", strata=strata, **options)
@@ -72,36 +74,70 @@ def stepwise(
     if isinstance(start, str) and start not in grouping.labels:
         start = [name.strip() for name in start.split("~")[-1].split("+") if name.strip() != "1"]
     held = grouping.named("start", start, encoding)
-    if start is None and direction != "forward":
-        held[:] = encoding.n_columns + data.recipe.intercept < data.n_weighted
-        if direction == "backward" and not held.any():
-            raise ValueError("direction='backward' needs more rows than columns, or a start")
     with Progress(progress, "stepwise") as bar, team_of(1, bar) as team:
         pool = Pool.of(data, family, grouping, forced)
         judge, held = Judge(pool, grouping, criterion), (held | forced)[pool.groups]
+        begun = None
+        if start is None and direction != "forward":
+            begun = _start_from_all(judge, team)
+            if begun is not None:
+                held[:] = True
+            elif direction == "backward":
+                raise ValueError("direction='backward' needs more rows than columns, or a start")
         steps: list[Step] = []
         with bar.task(lambda: len(steps) / len(held)):
-            for step in _walk(judge, held, direction, team):
+            for step in _walk(judge, begun or _start(pool, held, team), held, direction):
                 steps.append(step)
         name = criterion_name(criterion)
         fields = judge.fit(held, f"stepwise search on {name}")
     return Stepwise(**fields, criterion=steps[-1].criterion, steps=Steps(tuple(steps), name))
 
 
-def _start(pool: Pool, held: Bools, team: Team) -> tuple[Walker | BlockWalker, float, float]:
-    """A walker that holds these groups, with its `Engine`'s unit and noise."""
+class _Start(NamedTuple):
+    walker: Walker | BlockWalker
+    unit: float  # These two are as in `Engine`.
+    noise: float
+
+
+def _start(pool: Pool, held: Bools, team: Team) -> _Start:
+    """A walker that holds these groups."""
     if isinstance(pool.data, Streamed) and not isinstance(pool.family, Gaussian):
         fitter = BlockFitter(pool.data, pool.family, DEPENDENT)
-        return BlockWalker(fitter, pool.columns_of, held, team), 1.0, 0.0
+        return _Start(BlockWalker(fitter, pool.columns_of, held, team), 1.0, 0.0)
     engine = pool.engine(team)
-    for group in np.flatnonzero(held).tolist():
-        engine.walker.toggle(group)
-    return engine.walker, engine.unit, engine.noise
+    engine.walker.hold(held)
+    return _Start(engine.walker, engine.unit, engine.noise)
 
 
-def _walk(judge: Judge, held: Bools, direction: str, team: Team) -> Iterator[Step]:
+def _start_from_all(judge: Judge, team: Team) -> _Start | None:
+    """None if the rows are too few to judge the fit on all the terms by.
+
+    A table of counts may have a coefficient for every row. Its terms are few, though they may
+    have more columns than it has rows, so the rank decides.
+    """
+    pool = judge.pool
+    n_rows, lead = pool.data.n_weighted, int(pool.design.intercept)
+    most = n_rows if _may_saturate(pool) else n_rows - 1
+    if len(pool.groups) + lead > most:
+        return None
+    begun = _start(pool, np.ones(len(pool.groups), np.bool_), team)
+    size = begun.walker.size
+    return begun if size + lead <= most and np.isfinite(judge.penalties(size)[-1]) else None
+
+
+def _may_saturate(pool: Pool) -> bool:
+    """Whether a perfect fit has a finite likelihood, and is not complete separation."""
+    data, family = pool.data, pool.family
+    if not isinstance(family, ExponentialFamily) or family.has_dispersion:
+        return False
+    if not isinstance(data, Dataset):
+        return data.classes is None
+    return not family.free_sides(data.y[data.weights > 0]).all()
+
+
+def _walk(judge: Judge, begun: _Start, held: Bools, direction: str) -> Iterator[Step]:
     """Take the best step until none helps, changing `held` to match."""
-    pool, (walker, unit, noise) = judge.pool, _start(judge.pool, held, team)
+    pool, (walker, unit, noise) = judge.pool, begun
     penalties = judge.penalties(len(pool.design.columns))
     variables = [judge.groups.variables[g] for g in pool.groups]
     parents = [
@@ -113,7 +149,11 @@ def _walk(judge: Judge, held: Bools, direction: str, team: Team) -> Iterator[Ste
     ]
 
     def score(losses: Any, sizes: Any) -> Any:
-        return penalties[sizes] + judge.misfit(np.maximum(losses, noise) * unit)
+        """A fit that did not converge has a loss of NaN, and is never preferred."""
+        if np.isnan(losses).any():
+            warn("a fit did not converge, so the search passed over it", ConvergenceWarning)
+        scores = penalties[sizes] + judge.misfit(np.maximum(losses, noise) * unit)
+        return np.where(np.isnan(scores), np.inf, scores)
 
     def step(action: str, term: str | None) -> Step:
         df_residual = pool.data.n_cases - walker.size - pool.design.intercept

@@ -22,6 +22,7 @@ class Family(ABC):
     name: ClassVar[str]
     measures: ClassVar[tuple[str, ...]] = ("deviance", "mse", "mae")  # The first is the default.
     no_minimum: ClassVar[str] = "the loss falls for ever"
+    partly_no_minimum: ClassVar[str] = "some rows can be fitted exactly"
     has_dispersion: ClassVar[bool] = False  # Whether a fit estimates one.
     # Whether -2 log-likelihood is then n log(deviance) and a constant.
     misfit_is_logarithmic: ClassVar[bool] = True
@@ -69,6 +70,10 @@ class Family(ABC):
     def information(self, eta: Floats) -> Floats | None:
         """Each row's expected curvature, if that is not the observed one."""
         return None
+
+    def sample_size(self, data: Dataset) -> float:
+        """The n of BIC and its kin."""
+        return data.n_cases
 
     def likelihood_constant(self, data: Dataset) -> float:
         """The part of the log-likelihood that no fit changes: a sum over the rows."""

@@ -2,12 +2,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, log_ndtr, ndtr, ndtri
+from scipy.special import erfcx, gammaln, log_ndtr, ndtr, ndtri
 
 from .._core import native
 from .._data.dataset import Dataset, Response
-from .._data.labels import as_labels
-from .._data.numbers import as_array, as_reals, finite_floats
+from .._data.labels import as_labels, declared_levels
+from .._data.numbers import as_array, as_reals, finite_floats, row_vector
 from .._support.arguments import choice
 from .._support.types import Floats, Ints, Labels
 from ._base import class_codes, require_every_class, require_no_negative
@@ -18,7 +18,8 @@ _CLIP = 1e-5  # One confident miss must not decide a score.
 
 @dataclass(frozen=True)
 class Binomial(ExponentialFamily):
-    """Two labels of any type, or counts of (successes, failures).
+    """Two labels of any type; counts of (successes, failures); or proportions, with their numbers
+    of trials as the weights.
 
     `link` is "logit", "probit" or "cloglog".
 
@@ -30,13 +31,18 @@ class Binomial(ExponentialFamily):
     name = "binomial"
     measures = ("deviance", "class", "auc", "mse", "mae")
     no_minimum = "the classes are separable"
+    partly_no_minimum = "the classes are separable in some rows"
 
     def __post_init__(self) -> None:
         choice("link", self.link, ("logit", "probit", "cloglog"))
 
     def read_response(self, y: Any, weights: Floats) -> Response:
+        response = None
         if as_array("y", y).shape == (len(weights), 2):
             response = _read_counts(y, weights)
+        elif (weights != 1).any():  # Without trials, two fractions can only be labels.
+            response = _read_proportions(y, weights)
+        if response is not None:
             for outcome, share in [("successes", response.y), ("failures", 1 - response.y)]:
                 if not response.weights @ share:
                     raise ValueError(f"y has only one class: there are no {outcome}")
@@ -48,13 +54,17 @@ class Binomial(ExponentialFamily):
         if len(present) > 2:
             raise ValueError(
                 f"y has {len(present)} distinct values, but the binomial family needs two "
-                "labels, or two columns that count successes and failures"
+                "labels, two columns that count successes and failures, or proportions with "
+                "their numbers of trials as weights"
             )
         return Response((codes == present[1]).astype(np.float64), weights, levels[present])
 
     def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response:
         if as_array("y", y).shape == (len(weights), 2):
             return _read_counts(y, weights)._replace(classes=classes)
+        is_numbered = classes is not None and classes.tolist() == [0, 1]
+        if is_numbered and (response := _read_proportions(y, weights)) is not None:
+            return response._replace(classes=classes)
         return Response((class_codes(y, weights, classes) == 1).astype(float), weights, classes)
 
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
@@ -97,6 +107,7 @@ class Binomial(ExponentialFamily):
             fall = flex = np.exp(np.clip(eta, -700, 700))
             chance = -np.expm1(-fall)
             hit, miss, rise = np.log(chance), -fall, fall * np.exp(-fall) / chance
+            hit = np.minimum(hit, eta)  # Below the clip, it must go on falling.
             bend = rise * np.maximum(fall / chance - 1, fall / 2)
         loss = -y * hit - (1 - y) * miss - _entropy(y)
         return loss, y * rise - (1 - y) * fall, y * bend + (1 - y) * flex
@@ -127,9 +138,9 @@ class Binomial(ExponentialFamily):
 
 def _log_normal_tail(eta: Floats) -> tuple[Floats, Floats, Floats]:
     """log Phi, its slope, and minus its second derivative."""
-    log_chance = log_ndtr(eta)
-    slope = np.exp(-(eta**2) / 2 - log_chance) / np.sqrt(2 * np.pi)
-    return log_chance, slope, np.clip(slope * (slope + eta), 0, 1)
+    slope = np.sqrt(2 / np.pi) / erfcx(-eta / np.sqrt(2))
+    # Far in the lower tail the product has no digits left, and is all but 1.
+    return log_ndtr(eta), slope, np.where(eta < -1e4, 1, np.clip(slope * (slope + eta), 0, 1))
 
 
 def _read_counts(y: Any, weights: Floats) -> Response:
@@ -138,6 +149,19 @@ def _read_counts(y: Any, weights: Floats) -> Response:
     trials = counts.sum(axis=1)
     share = np.divide(counts[:, 0], trials, out=np.zeros_like(trials), where=trials > 0)
     return Response(share, weights * trials, np.array([0, 1]), trials)
+
+
+def _read_proportions(y: Any, trials: Floats) -> Response | None:
+    """None unless y holds numbers from 0 to 1, and some of them are neither."""
+    if as_array("y", y).dtype.kind not in "fO" or declared_levels(y) is not None:
+        return None
+    try:
+        shares = np.where(trials > 0, row_vector("y", y, len(trials)), 0)
+    except ValueError:  # Reading it as labels either works, or says what is wrong.
+        return None
+    if shares.min() < 0 or shares.max() > 1 or np.isin(shares, (0, 1)).all():
+        return None
+    return Response(shares, trials, np.array([0, 1]), trials)
 
 
 def _entropy(y: Floats) -> Floats:

@@ -15,6 +15,9 @@ from ._base import Family
 # The columns of a checked response. The last two number the distinct event times by stratum: a
 # row is at risk after BEFORE and up to LAST, as the compiled loss has it.
 START, STOP, EVENT, STRATUM, BEFORE, LAST = range(6)
+# Times are tied if they differ by no more than the first of these shares of their size, as in R's
+# survival, or near zero by the second share of a typical time.
+_TIE_TOLERANCE, _ZERO_TOLERANCE = 1.5e-8, 1e-13
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,8 @@ class Cox(Family):
     ties: str = "efron"
     name = "cox"
     measures = ("deviance", "concordance")
-    no_minimum = "the columns can rank every event first among those at risk"
+    no_minimum = "every event can be ranked first among those at risk"
+    partly_no_minimum = "some rows can be ranked above or below all the others at risk"
     ignores_shift = True
 
     def __post_init__(self) -> None:
@@ -64,6 +68,8 @@ class Cox(Family):
             raise ValueError(
                 f"y's last column must be 1 for an event or else 0, unlike row {bad.argmax()}"
             )
+        times = table[:, 3 - given.shape[1] : EVENT]
+        times[weights > 0] = _with_near_ties_joined(times[weights > 0])
         if (bad := table[:, START] >= table[:, STOP]).any():
             raise ValueError(f"y's start must come before its stop, unlike row {bad.argmax()}")
         return Response(table, weights)
@@ -103,6 +109,12 @@ class Cox(Family):
     def mean(self, eta: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return np.exp(eta)
+
+    def sample_size(self, data: Dataset) -> float:
+        """The number of events, which is what a partial likelihood learns from (Volinsky and
+        Raftery 2000)."""
+        counts = data.weights if data.weights_count_rows else data.weights > 0
+        return max(float(counts @ data.y[:, EVENT]), 1.0)
 
     def likelihood_constant(self, data: Dataset) -> float:
         return -self.native_loss(data.y, data.weights, None).saturated
@@ -147,3 +159,16 @@ class Cox(Family):
     def check_training_rows(self, data: Dataset, weights: Floats, fold: object) -> None:
         if not weights @ data.y[:, EVENT]:
             raise ValueError(f"y has no events to train on when fold {fold!r} is held out")
+
+
+def _with_near_ties_joined(times: Floats) -> Floats:
+    """Each run of times that differ only by rounding becomes its earliest."""
+    distinct, places = np.unique(times, return_inverse=True)
+    if len(distinct) < 2:
+        return times
+    # Timestamps are large only because their origin is far away, so their span is the measure.
+    sizes = np.minimum(np.abs(distinct[1:]), np.ptp(distinct))
+    rounding = np.maximum(4 * np.spacing(np.abs(distinct[1:])), _TIE_TOLERANCE * sizes)
+    near_zero = _ZERO_TOLERANCE * min(np.median(np.abs(distinct)), np.ptp(distinct))
+    opens = np.append(True, np.diff(distinct) > np.maximum(rounding, near_zero))
+    return distinct[opens][opens.cumsum() - 1][places].reshape(times.shape)

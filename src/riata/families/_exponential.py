@@ -1,5 +1,5 @@
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -8,13 +8,15 @@ from .._data.dataset import Response
 from .._data.numbers import row_vector, weighted_mean
 from .._support.types import Floats
 from ._base import Family
+from ._consistency import require_consistent
 
 
 class ExponentialFamily(Family):
     """The base of a family written in Python, with the five functions of an R family object.
 
     Define `name`, `to_link`, `mean`, `mean_slope`, `variance` and `deviance`; each works on arrays.
-    The loss should be convex in eta, and not finite wherever eta is not allowed.
+    The loss should be convex in eta, and not finite wherever eta is not allowed. A fit checks
+    numerically that the deviance has the slope that the other functions imply, and raises if not.
 
     Examples
     --------
@@ -31,8 +33,6 @@ class ExponentialFamily(Family):
     >>> riata.fit_path(X, np.round(np.exp(y / 3)), family=Geometric()).at(0.2).selected
     ['x0']
     """
-
-    zero_is_limit: ClassVar[bool] = False  # Whether y = 0 is fitted only as eta goes to -inf.
 
     @abstractmethod
     def to_link(self, mu: Any) -> Any: ...
@@ -62,10 +62,14 @@ class ExponentialFamily(Family):
 
     def free_sides(self, y: Floats) -> Floats:
         """The direction of eta in which each row's loss falls for ever, or 0."""
-        return np.where(y == 0, -float(self.zero_is_limit), 0.0)
+        with np.errstate(all="ignore"):
+            lowest, highest = self.mean(np.array([-np.inf, np.inf]))
+        return (y == highest) - (y == lowest).astype(np.float64)
 
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
         start = self.first_intercept(y, weights, offset)
+        if type(self).__module__.rpartition(".")[0] != __package__:  # It is the caller's own.
+            require_consistent(self, y[weights > 0], float(weights @ y))
         return native.Callback(self.derivatives, self.free_sides(y), y, weights, offset, start)
 
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:

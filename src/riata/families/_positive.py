@@ -15,8 +15,7 @@ from ._exponential import ExponentialFamily
 
 
 class _LogLinked(ExponentialFamily):
-    no_minimum = "some rows of zeros can be fitted exactly"
-    zero_is_limit = True
+    no_minimum = partly_no_minimum = "some rows of zeros can be fitted exactly"
 
     def to_link(self, mu: Any) -> Any:
         return np.log(mu)

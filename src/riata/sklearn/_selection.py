@@ -9,7 +9,7 @@ from scipy import sparse
 from .._paths.fit_path import fit_path
 from .._results.model import Model
 from .._subsets.best_model import best_model
-from .._subsets.judge import UnboundedChoiceError
+from .._subsets.judge import SeparatedChoiceError
 from .._subsets.stepwise import stepwise
 from .._support.caller import ConvergenceWarning, warn
 from .._support.types import Floats
@@ -41,13 +41,13 @@ class _Selector(Estimator):
         arguments = self._arguments(X, y, weights, family)
         try:
             model = self._search(**arguments, groups=self.groups, force=self.force, progress=False)
-        except UnboundedChoiceError as error:  # A pipeline needs a model even so.
+        except SeparatedChoiceError as error:  # A pipeline needs a model even so.
             warn(
                 f"{family.no_minimum}, so the chosen columns have a weak ridge penalty",
                 ConvergenceWarning,
             )
             factor = np.full(X.shape[1], np.inf)
-            factor[error.columns] = 1
+            factor[error.chosen] = 1
             path = fit_path(**arguments, l1_ratio=0, lambdas=_WEAK_RIDGE, penalty_factor=factor)
             model = path.at(_WEAK_RIDGE)
         self.support_ = model.coef != 0
@@ -82,7 +82,7 @@ class _BestSubset(_Selector):
         arguments |= {name: getattr(self, name) for name in own}
         try:
             return best_model(**arguments)
-        except UnboundedChoiceError:  # All separating subsets tie, so threads would pick by chance.
+        except SeparatedChoiceError:  # All separating subsets tie, so threads would pick by chance.
             arguments["n_threads"] = 1
             return best_model(**arguments)
 

@@ -41,7 +41,8 @@ cdef inline isize tile_rows(isize n_columns) noexcept nogil:
 
 cdef inline Tile tile_for(const Panel *panel, double *data, isize n_rows,
                           isize n_columns) noexcept nogil:
-    if panel.by_rows:
+    # One column is laid out alike in both orders, and BLAS must be told its whole length.
+    if panel.by_rows and n_columns > 1:
         return Tile(data, n_rows, n_columns, n_columns, 1)
     return Tile(data, n_rows, n_columns, 1, n_rows)
 

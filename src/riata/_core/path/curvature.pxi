@@ -121,16 +121,16 @@ cdef class Curvature(Owner):
         return True
 
     cdef int minimise(self, const double *anchor, const double *gradient, double excess,
-                      double *out) except -1 nogil:
+                      double damping, double *out) except -1 nogil:
         """Minimise the model, rescaled to the current total curvature, as closely as pays."""
         cdef double scale = self.storage.total_curvature, accuracy
         if not self.sweeping:
             accuracy = 1e-3 if self.storage.quadratic else 0.1
             if self.grouped and self.storage.work.size > ALWAYS_FACTOR:  # Digits are not free.
                 accuracy = max(0.5, excess * (0 if self.storage.quadratic else 1e-3))
-            return self.factored.minimise(anchor, gradient, scale, accuracy, INFINITY, out)
+            return self.factored.minimise(anchor, gradient, scale, damping, accuracy, INFINITY, out)
         accuracy = max(0.9, excess * (1e-5 if self.storage.quadratic else 1e-2)) / self.caution
-        self.swept.minimise(anchor, gradient, scale, accuracy,
+        self.swept.minimise(anchor, gradient, scale, damping, accuracy,
                             self.rebuild_cost(False) + self.factored_cost(), out)
         self.wasted_by_sweeps = max(
             self.wasted_by_sweeps + self.swept.spent - self.factored_cost(), 0.0)

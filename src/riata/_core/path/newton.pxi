@@ -3,6 +3,8 @@ class NoMinimumError(ValueError):
 
 
 cdef double ONE_STEP_AWAY = 10  # An excess that the next step is expected to bring below 1.
+# A limited step may double the largest coefficient, and add this, which is far on a logit scale.
+cdef double LEAST_RADIUS = 5
 
 
 @cython.final
@@ -17,6 +19,8 @@ cdef class Newton(Owner):
     cdef Estimator estimator
     cdef double distrust  # Of the estimator.
     cdef bint first_step_misses  # It did at the last lambda.
+    cdef bint limits_steps, is_damped
+    cdef double separable_loss  # Below this, a fit without penalty may have separated the rows.
     cdef double gradient_scale
     cdef double *anchor
     cdef double *anchor_gradient
@@ -39,10 +43,7 @@ cdef class Newton(Owner):
 
     cdef int evaluate(self) except -1 nogil:
         self.storage.evaluate(self.work.coef, self.work.gradient)
-        if not isfinite(self.storage.loss):
-            with gil:
-                raise ValueError("the loss is not finite where the fit starts: check the offset, "
-                                 "and whether the link needs an intercept")
+        require_finite_start(self.storage.loss)
         if self.gradient_scale == 0:
             self.gradient_scale = sqrt(2 * fabs(self.storage.loss) * self.storage.total_curvature)
         self.set_floor()
@@ -68,6 +69,7 @@ cdef class Newton(Owner):
         cdef bint unpenalised = nonlinear and (lam == 0 or lam == INFINITY)
         cdef bint estimated = False, was_estimated  # The last evaluation, and the one before.
         cdef int iteration, stalls = 0
+        self.is_damped = False
         if nonlinear:
             self.mixer.count = 0
         for iteration in range(500):
@@ -78,12 +80,15 @@ cdef class Newton(Owner):
                 self.was_misled(excess)
             if excess <= 1 or stalls == 4:
                 break
+            if self.limits_steps and not estimated and self.scale_up():
+                excess = self.work.excess(self.work.coef, self.work.gradient)
+                objective = self.objective(self.work.coef)
+                continue
             self.review_model(iteration, stalls, lam)
             fresh, is_first = self.curvature.prepare(), predict and iteration == 0
             guessed = not (unpenalised or stalls) and self.guess(lam, is_first)
-            self.curvature.minimise(self.anchor if guessed else self.work.coef,
-                                    self.anchor_gradient if guessed else self.work.gradient,
-                                    excess, self.trial)
+            self.find_trial(self.anchor if guessed else self.work.coef,
+                            self.anchor_gradient if guessed else self.work.gradient, excess)
             was_estimated = estimated
             estimated = self.evaluate_trial(not (unpenalised or stalls) and (
                 self.first_step_misses if is_first else excess > ONE_STEP_AWAY))
@@ -114,6 +119,45 @@ cdef class Newton(Owner):
                 stalls += 1
             least, objective = min(least, excess), self.objective(self.work.coef)
         return self.evaluate() if estimated else 0
+
+    cdef int scale_up(self) except -1 nogil:
+        """Double the coefficients if that halves the loss, as it does once they separate the rows.
+        It takes one pass, where Newton's method needs a new Hessian at every step."""
+        cdef isize s
+        cdef double loss = self.storage.loss
+        if not loss < self.separable_loss:
+            return False
+        for s in range(self.work.size):
+            self.trial[s] = clip(2 * self.work.coef[s], self.work.term[s].lower,
+                                 self.work.term[s].upper)
+        self.storage.evaluate(self.trial, self.trial_gradient)
+        if not self.storage.loss < loss / 2:
+            self.evaluate()
+            return False
+        self.accept()
+        self.curvature.discard()
+        self.mixer.count = 0
+        return True
+
+    cdef int find_trial(self, const double *anchor, const double *gradient,
+                        double excess) except -1 nogil:
+        """Minimise the model. With `limits_steps`, a step that would go too far is damped, as in
+        Levenberg's method, since without a penalty the model can be all but flat."""
+        cdef isize s
+        cdef double radius = 0, length = 0, slope = 0
+        if not self.is_damped:
+            self.curvature.minimise(anchor, gradient, excess, 0, self.trial)
+        if not self.limits_steps:
+            return 0
+        for s in range(self.work.size):
+            radius = max(radius, fabs(anchor[s]))
+            length = max(length, fabs(self.trial[s] - anchor[s]))
+            slope = max(slope, fabs(force(&self.work.term[s], anchor[s], gradient[s])))
+        radius += LEAST_RADIUS
+        self.is_damped |= length > radius
+        if self.is_damped:
+            self.curvature.minimise(anchor, gradient, excess, slope / radius, self.trial)
+        return 0
 
     cdef int review_model(self, int iteration, int stalls, double lam) except -1 nogil:
         """The slower the progress, the more exact the model becomes."""

@@ -1,4 +1,5 @@
 cdef double MOST_FORESIGHT = 1.2  # Steps of the grid.
+cdef double NEARLY_EXPLAINED = 0.2  # Of the null loss. Few fits that leave more separate the rows.
 
 
 @cython.final
@@ -48,6 +49,10 @@ cdef class PathSolver(Owner):
     def n_solved(self):
         return self.record.size
 
+    @property
+    def dev_ratios(self):
+        return np.array([self.record.points[i].dev_ratio for i in range(self.record.size)])
+
     def solutions(self):
         return self.record.export(self.penalty.n_columns // self.n_outputs, self.n_outputs)
 
@@ -62,26 +67,38 @@ cdef class PathSolver(Owner):
                 self.enrol(j)
         return self.admit(first, lam)
 
+    cdef void load(self, const double *coefs, const double *intercepts) noexcept nogil:
+        cdef isize j, s
+        copy(intercepts, self.work.coef, self.work.lead)
+        for s in range(self.work.lead, self.work.size):
+            j = self.work.column[s]
+            self.work.coef[s] = clip(coefs[j] / self.penalty.inverse[j] if coefs[j] else 0,
+                                     self.work.term[s].lower, self.work.term[s].upper)
+        self.newton.curvature.discard()
+
     def start_from(self, const double[::1] coefs, const double[::1] intercepts, double lam):
         """Move to a known solution, given in the caller's units for every variable."""
-        cdef isize j, s
         with nogil:
             self.enrol_marked(&coefs[0], lam)
             self.work.price(self.penalty, lam, 0)
-            copy(&intercepts[0], self.work.coef, self.work.lead)
-            for s in range(self.work.lead, self.work.size):
-                j = self.work.column[s]
-                self.work.coef[s] = clip(coefs[j] / self.penalty.inverse[j] if coefs[j] else 0,
-                                         self.work.term[s].lower, self.work.term[s].upper)
+            self.load(&coefs[0], &intercepts[0])
             self.lam = lam
-            self.newton.curvature.discard()
             self.newton.evaluate()
 
-    def refit(self, const double[::1] marks, double lam):
-        """Add the fit without penalty on the marked variables, as exact as the one at `lam` is."""
+    def refit(self, const double[::1] marks, double lam, rival=None):
+        """Add the fit without penalty on the marked variables, as exact as the one at `lam` is.
+
+        It starts from the last refit, unless the `rival` fits better. That is a fit on the same
+        variables, as (coefs, intercepts, dev_ratio). Where the last refit separated the rows, its
+        coefficients are huge, and what is left of it without some of them is no start at all.
+        """
         cdef isize s
         cdef bint dropped = False
         cdef Term *term
+        cdef const double[::1] coefs = None, intercepts = None
+        cdef double rival_ratio = -INFINITY
+        if rival is not None:
+            coefs, intercepts, rival_ratio = rival
         with nogil:
             self.enrol_marked(&marks[0], lam)
             self.work.price(self.penalty, lam, 0)
@@ -92,19 +109,29 @@ cdef class PathSolver(Owner):
                     dropped |= self.work.coef[s] != 0
                     term.lower = term.upper = self.work.coef[s] = 0
             if dropped:
+                self.storage.evaluate(self.work.coef, self.work.gradient)
+            if coefs is not None and not (isfinite(self.storage.loss)
+                                          and self.dev_ratio() >= rival_ratio):
+                self.load(&coefs[0], &intercepts[0])
                 self.newton.evaluate()
+            self.newton.limits_steps = not self.storage.quadratic
+            self.newton.separable_loss = NEARLY_EXPLAINED * self.null_loss
             self.newton.solve(1, False)
+            if coefs is not None and self.work.excess(self.work.coef, self.work.gradient) > 1:
+                self.load(&coefs[0], &intercepts[0])
+                self.newton.evaluate()
+                self.newton.solve(1, False)
             self.kkt = 0
             self.measure_kkt(lam)
             self.record.add(self.work, self.penalty, self.dev_ratio(), self.kkt)
 
     def run(self, const double[::1] lambdas, stop_rule, isize max_features):
         """Solve at each lambda, adding to the solutions so far, and say why the path ended."""
-        cdef StopRule rule = StopRule(0, 0, 0)
+        cdef StopRule rule = StopRule(0, 0, 0, 1)
         cdef Ending ending = GRID
         cdef isize i, count = len(lambdas)
         if stop_rule is not None:
-            rule.lag, rule.absolute, rule.relative = stop_rule
+            rule.lag, rule.absolute, rule.relative, rule.density = stop_rule
         with nogil:
             for i in range(count):
                 self.walk_towards(lambdas[i], max_features)
@@ -150,7 +177,7 @@ cdef class PathSolver(Owner):
         else:
             self.screen.measure_all(gradient)
         for j in range(self.penalty.n_columns):
-            size, member = fabs(gradient[j]), j
+            size, member = self.penalty.pull(j, gradient[j]), j
             if self.penalty.by_norm:
                 member = self.penalty.following[j] if self.penalty.spans[j] else -1
                 while member >= 0:

@@ -1,10 +1,3 @@
-cdef struct Subject:
-    # A row that has weight, and is at risk at the instants before < t <= last. -1 stands for the
-    # start of its stratum.
-    int row, before, last, is_event
-    double weight
-
-
 @cython.final
 cdef class PartialLikelihood(Family):
     """Cox's loss, in linear time. `y` marks the events.
@@ -22,8 +15,8 @@ cdef class PartialLikelihood(Family):
     cdef LateEntry late  # If any row needs it.
     cdef double *log_unit
     cdef double *values
-    # By subject: its risk in the unit of its last instant, and of its first; and its expected
-    # number of events.
+    # By subject: its risk in the unit of its last instant (with late entry, of its two cells); and
+    # its expected number of events.
     cdef double *risks
     cdef double *frozen_risks
     cdef Instant *instants
@@ -46,7 +39,8 @@ cdef class PartialLikelihood(Family):
         self.instants = <Instant *>self.take(3 * count * sizeof(Instant))
         self.frozen, self.scratch = self.instants + count, self.instants + 2 * count
         if np.max(before) >= 0:
-            self.late = LateEntry(count)
+            self.late = LateEntry()
+            self.late.index(self.subjects, n, self.opens, count)
         self.bound_is_close = self.late is None and np.count_nonzero(opens) == 1
         memset(self.n_tied, 0, count * sizeof(int))
         for i in range(n):
@@ -76,28 +70,34 @@ cdef class PartialLikelihood(Family):
         self.release(place)
         return 0
 
-    @property
-    def saturated(self):
-        return self.saturated_loss
-
-    def curved(self, vectors):
+    def curved(self, vectors, Team team):
         """Each row of `vectors` times the Hessian at the last evaluation."""
         cdef double[:, ::1] out = np.array(vectors, np.float64, order="C")
         cdef isize i
         self.freeze()
         for i in range(len(out)):
             self.curve(&out[i, 0])
+            team.tick(30 * self.n_rows)
         return out.base
 
     def log_hazards(self, eta):
         """The logarithm of the cumulative hazard at each instant, for a row whose eta is 0."""
         self.derivatives(eta)
+        cdef double[::1] out = np.empty(self.n_instants)
+        cdef double own, before = -INFINITY
         cdef isize t
-        return np.array([log(self.instants[t].hazard) - self.log_unit[t]
-                         for t in range(self.n_instants)])
+        for t in range(self.n_instants):
+            own = log(self.instants[t].step) - self.log_unit[t] if self.n_tied[t] else -INFINITY
+            if not self.opens[t] and before > -INFINITY:
+                own = max(own, before) + log(1 + exp(-fabs(own - before)))
+            out[t] = before = own
+        return out.base
 
     cdef Family twin(self):
         return PartialLikelihood(*self.arguments)
+
+    cdef double free_side(self, isize row) noexcept nogil:
+        return -(self.y[row] == 0)
 
     cdef inline int n_steps(self, isize t) noexcept nogil:
         return self.n_tied[t] if self.efron else min(self.n_tied[t], 1)
@@ -108,9 +108,13 @@ cdef class PartialLikelihood(Family):
         cdef const Subject *subjects = self.subjects
         cdef double *unit = self.log_unit
         cdef double *carry = unit + count
-        fill(unit, count, -1e300)
         for i in range(n):
             self.values[i] = eta[subjects[i].row]
+        if self.late is not None:
+            self.late.set_log_risks(self.values, unit, self.risks)
+            return
+        fill(unit, count, NO_RISK)
+        for i in range(n):
             unit[subjects[i].last] = max(unit[subjects[i].last], self.values[i])
         for t in range(count - 2, -1, -1):
             if not self.opens[t + 1]:
@@ -122,51 +126,47 @@ cdef class PartialLikelihood(Family):
             self.instants[t].carry = carry[t] if t + 1 < count and not self.opens[t + 1] else 0
         for i in range(n):
             self.risks[i] = self.values[i] - unit[subjects[i].last]
-        for i in range(0 if self.late is None else n):
-            t = subjects[i].before
-            self.risks[n + i] = self.values[i] - unit[t + 1] if t >= 0 else 0
+
+    cdef inline const double *late_scales(self, const Instant *units) noexcept nogil:
+        return self.late.frozen_scales if units == self.frozen else self.late.scales
 
     cdef void sum_risks(self, const double *risks, const double *vector, const Instant *units,
                         Instant *out) noexcept nogil:
         """Weighted, and times the `vector` by subject if there is one."""
-        cdef isize i, t, n = self.n_subjects
-        cdef double factor, total = 0
+        cdef isize i, t
+        cdef double risk, total = 0
         cdef const Subject *subject
         for t in range(self.n_instants):
             out[t].at_risk = out[t].dying = 0
         if self.late is not None:
-            self.late.clear()
-        for i in range(n):
+            self.late.sum_risks(risks, vector, self.late_scales(units), out)
+            return
+        for i in range(self.n_subjects):
             subject = self.subjects + i
-            t, factor = subject.last, subject.weight * (vector[i] if vector else 1)
-            out[t].dying += risks[i] * factor * subject.is_event
-            if subject.before >= 0:
-                self.late.add(subject.before + 1, t, risks[n + i] * factor, risks[i] * factor)
-            else:
-                out[t].at_risk += risks[i] * factor
+            risk = risks[i] * subject.weight * (vector[i] if vector else 1)
+            out[subject.last].dying += risk * subject.is_event
+            out[subject.last].at_risk += risk
         for t in range(self.n_instants - 1, -1, -1):
             total = out[t].at_risk = out[t].at_risk + units[t].carry * total
-        if self.late is not None:
-            self.late.spread(units, out)
 
     cdef void sum_hazards(self, const Instant *units, Instant *out) noexcept nogil:
         cdef isize t
         cdef double carried = 0
+        if self.late is not None:
+            self.late.sum_hazards(self.late_scales(units), out)
+            return
         for t in range(self.n_instants):
             out[t].hazard = carried + out[t].step
             carried = out[t].hazard * units[t].carry
-        if self.late is not None:
-            self.late.accumulate(units, out)
 
-    cdef inline double exposure(self, isize i, const double *risks,
-                                const Instant *instants) noexcept nogil:
+    cdef inline double exposure(self, isize i, const double *risks, const Instant *units,
+                                const Instant *sums) noexcept nogil:
         """A subject's weighted risk times the hazard that it lives through."""
         cdef const Subject *subject = self.subjects + i
-        cdef isize t = subject.last
-        cdef double value = risks[i] * instants[t].hazard
-        if subject.before >= 0:
-            value = self.late.total(subject.before + 1, t, risks[self.n_subjects + i], risks[i])
-        return subject.weight * (value - risks[i] * instants[t].relief * subject.is_event)
+        cdef double relief = sums[subject.last].relief * subject.is_event
+        if self.late is not None:
+            return subject.weight * self.late.exposure(i, risks, self.late_scales(units), relief)
+        return subject.weight * risks[i] * (sums[subject.last].hazard - relief)
 
     cdef int evaluate(self, isize first, isize count, const double *eta, double *residual,
                       double *curvature, Totals *totals) except -1 nogil:
@@ -176,7 +176,8 @@ cdef class PartialLikelihood(Family):
         cdef Instant *instant
         self.set_log_risks(eta)
         for i in range(n):
-            loss -= self.subjects[i].weight * self.subjects[i].is_event * self.risks[i]
+            loss -= self.subjects[i].weight * self.subjects[i].is_event * (
+                self.values[i] - self.log_unit[self.subjects[i].last])
         simd.exponentiate(self.risks, n if self.late is None else 2 * n)
         self.sum_risks(self.risks, NULL, self.instants, self.instants)
         for t in range(self.n_instants):
@@ -197,7 +198,8 @@ cdef class PartialLikelihood(Family):
         self.sum_hazards(self.instants, self.instants)
         fill(curvature, count, 0)
         for i in range(n):
-            self.risks[2 * n + i] = max(self.exposure(i, self.risks, self.instants), 0.0)
+            self.risks[2 * n + i] = max(self.exposure(i, self.risks, self.instants, self.instants),
+                                        0.0)
             curvature[self.subjects[i].row] = self.risks[2 * n + i]
         for i in range(count):
             residual[i] = self.weights[i] * self.y[i] - curvature[i]
@@ -208,6 +210,8 @@ cdef class PartialLikelihood(Family):
     cdef void freeze(self) noexcept nogil:
         copy(self.risks, self.frozen_risks, 3 * self.n_subjects)
         memcpy(self.frozen, self.instants, self.n_instants * sizeof(Instant))
+        if self.late is not None:
+            self.late.freeze()
 
     cdef void curve(self, double *vector) noexcept nogil:
         cdef isize i, t, n = self.n_subjects
@@ -223,8 +227,9 @@ cdef class PartialLikelihood(Family):
         self.sum_hazards(self.frozen, sums)
         fill(vector, self.n_rows, 0)
         for i in range(n):
-            vector[self.subjects[i].row] = (self.frozen_risks[2 * n + i] * self.values[i]
-                                            - self.exposure(i, self.frozen_risks, sums))
+            vector[self.subjects[i].row] = (
+                self.frozen_risks[2 * n + i] * self.values[i]
+                - self.exposure(i, self.frozen_risks, self.frozen, sums))
 
     cdef Verdict verdict(self, const double *before, const double *after) noexcept nogil:
         """It does no harm if every event rose at least as much as each row at risk with it."""

@@ -8,6 +8,14 @@ cpdef bint is_pure_gain(double gain, double harm) noexcept nogil:
     return gain > 1e-3 and harm <= 1e-9 * gain
 
 
+cpdef int require_finite_start(double loss) except -1 nogil:
+    if not isfinite(loss):
+        with gil:
+            raise ValueError("the loss is not finite where the fit starts: check the offset, "
+                             "and whether the link needs an intercept")
+    return 0
+
+
 cdef class Family(Owner):
     """A loss in the linear predictor: half the deviance, under weights that sum to 1.
 
@@ -47,6 +55,19 @@ cdef class Family(Owner):
             copy(self.weights, &curvature[0], self.n_rows)
             self.evaluate(0, self.n_rows, &eta[0], &residual[0], &curvature[0], &totals)
         return totals.loss - self.saturated_loss, residual.base, curvature.base
+
+    @property
+    def free_sides(self):
+        """For each row, the sign of the direction in which its loss falls for ever, or 0."""
+        cdef double[::1] sides = np.empty(self.n_rows)
+        cdef isize i
+        for i in range(self.n_rows):
+            sides[i] = self.free_side(i) if self.weights[i] > 0 else 0
+        return sides.base
+
+    @property
+    def saturated(self):
+        return self.saturated_loss
 
     def gain_and_harm(self, before, after):
         cdef Verdict verdict = self.verdict(readable(before), readable(after))

@@ -1,79 +1,179 @@
+cdef struct Subject:
+    # A row that has weight, and is at risk at the instants before < t <= last. -1 stands for the
+    # start of its stratum.
+    int row, before, last, is_event
+    double weight
+
+
 cdef struct Instant:
     # A distinct event time in one stratum. Risks can span more than a double's range, so each
-    # instant counts them in its own unit: exp of the highest eta that lasts this long.
+    # instant counts them in its own unit: exp of the highest eta that is at risk.
     double carry  # The next instant's unit in this one's; 0 at the end of a stratum.
     double at_risk, dying  # Sums over the risk set and over the events.
     double step, hazard  # The hazard at this instant, and up to it.
     double relief  # What Efron's rule spares the events of that step.
-    double second[3]  # sum over the tied events of weight * fraction^(0, 1, 2) / denominator^2
+    # The sum over the tied events of weight * fraction^(0, 1, 2) / denominator^2.
+    double second[3]
+
+
+cdef double NO_RISK = -1e300  # The logarithm of the unit where no row is at risk.
 
 
 @cython.final
 cdef class LateEntry(Owner):
-    """Sums over the spans of rows that join their risk sets late.
+    """Sums over the rows' spans of instants, where some rows join their risk sets late.
 
-    Taking those rows out of a running sum again would cancel every digit of a smaller risk. So a
-    span is cut at the one point where it crosses the middle of an aligned block of instants, and
-    sums run only towards middles: each level of block sizes costs one pass over the instants.
+    Taking a row out of a running sum again would cancel every digit of a smaller risk. So a span is
+    cut at the one point where it crosses the middle of an aligned block of instants, and sums run
+    only towards middles: each level of block sizes costs one pass over the instants. This is a
+    disjoint sparse table.
+
+    A cell is an instant at one level, and level 0 is for spans of one instant. Each cell counts in
+    the unit of the highest risk that its run has gathered, so that nothing underflows that matters.
     """
 
-    cdef isize n_instants, n_levels
-    cdef double *table  # By level and instant. Level 0 is for spans of one instant.
+    cdef const Subject *subjects
+    cdef isize n_subjects, n_instants, n_levels, n_cells
+    cdef isize *cells  # For each subject, those of its last instant; and then of its first, or -1.
+    cdef double *table
+    # For each cell, the unit of the one before it in its run, in its own unit; and then for each
+    # cell, its unit in its instant's.
+    cdef double *scales
+    cdef double *frozen_scales
 
-    def __init__(self, isize n_instants):
-        self.n_instants, self.n_levels = n_instants, 1 + bit_length(n_instants)
-        self.table = self.filled(self.n_levels * n_instants, 0)
+    cdef int index(self, const Subject *subjects, isize n, const int *opens,
+                   isize n_instants) except -1:
+        cdef isize i, t, first, level
+        self.subjects, self.n_subjects, self.n_instants = subjects, n, n_instants
+        self.n_levels = 1 + bit_length(n_instants)
+        self.n_cells = self.n_levels * n_instants
+        self.table = self.doubles(self.n_cells)
+        self.scales = self.doubles(2 * self.n_cells)
+        self.frozen_scales = self.doubles(2 * self.n_cells)
+        self.cells = <isize *>self.take(2 * n * sizeof(isize))
+        cdef int *opening = self.ints(n_instants)
+        for t in range(n_instants):
+            opening[t] = t if opens[t] else opening[t - 1]
+        for i in range(n):
+            t = subjects[i].last
+            first = subjects[i].before + 1 if subjects[i].before >= 0 else opening[t]
+            level = bit_length(first ^ t)
+            self.cells[i] = level * n_instants + t
+            self.cells[n + i] = level * n_instants + first if first < t else -1
+        self.release(opening)
+        return 0
 
-    cdef inline double *level_of(self, isize first, isize last) noexcept nogil:
-        return self.table + bit_length(first ^ last) * self.n_instants
-
-    cdef void clear(self) noexcept nogil:
-        fill(self.table, self.n_levels * self.n_instants, 0)
-
-    cdef inline void add(self, isize first, isize last, double at_first,
-                         double at_last) noexcept nogil:
-        """A risk, given in the unit of each end."""
-        cdef double *level = self.level_of(first, last)
-        level[last] += at_last
-        level[first] += at_first if first < last else 0
-
-    cdef inline double total(self, isize first, isize last, double at_first,
-                             double at_last) noexcept nogil:
-        """After `accumulate`, a risk times the hazard over its span."""
-        cdef const double *level = self.level_of(first, last)
-        return at_last * level[last] + (at_first * level[first] if first < last else 0)
-
-    cdef void spread(self, const Instant *units, Instant *out) noexcept nogil:
-        """Add what was added to each instant's `at_risk`."""
-        cdef isize level, t, half
-        cdef const double *bins
-        cdef double run = 0
+    cdef void set_log_risks(self, const double *eta, double *log_unit,
+                            double *log_risks) noexcept nogil:
+        """From eta by subject, set each instant's unit, and each subject's risk in the units of its
+        two cells."""
+        cdef isize i, k, t, level, n = self.n_subjects, count = self.n_instants
+        cdef double *units = self.table
+        fill(units, self.n_cells, NO_RISK)
+        for k in range(2):
+            for i in range(n):
+                if self.cells[k * n + i] >= 0:
+                    units[self.cells[k * n + i]] = max(units[self.cells[k * n + i]], eta[i])
+        fill(log_unit, count, NO_RISK)
         for level in range(self.n_levels):
-            bins, half = self.table + level * self.n_instants, (1 << level) // 2
-            for t in range(self.n_instants):
-                if not t & half:
-                    run = run / units[t - 1].carry if half and t % half and run != 0 else 0
-                    run += bins[t]
-                    out[t].at_risk += run
-            run = 0
-            for t in range(self.n_instants - 1, -1, -1):
-                run = run * units[t].carry + bins[t] if t & half else 0
-                out[t].at_risk += run
+            raise_along_runs(units + level * count, self.scales + level * count, count,
+                             (1 << level) // 2)
+            for t in range(count):
+                log_unit[t] = max(log_unit[t], units[level * count + t])
+        for level in range(self.n_levels):
+            for t in range(count):
+                self.scales[self.n_cells + level * count + t] = (units[level * count + t]
+                                                                 - log_unit[t])
+        simd.exponentiate(self.scales, 2 * self.n_cells)
+        for k in range(2):
+            for i in range(n):
+                t = self.cells[k * n + i]
+                log_risks[k * n + i] = eta[i] - units[t] if t >= 0 else 0
 
-    cdef void accumulate(self, const Instant *units, const Instant *steps) noexcept nogil:
-        """Sum the steps from each instant to the middle of its block."""
-        cdef isize level, t, half
+    cdef void freeze(self) noexcept nogil:
+        copy(self.scales, self.frozen_scales, 2 * self.n_cells)
+
+    cdef void sum_risks(self, const double *risks, const double *vector, const double *scales,
+                        Instant *out) noexcept nogil:
+        """Add to each instant's `at_risk` and `dying`."""
+        cdef isize i, t, level, half, n = self.n_subjects, count = self.n_instants
+        cdef const double *bins
+        cdef const double *carry
+        cdef const double *share
+        cdef double factor, run
+        fill(self.table, self.n_cells, 0)
+        for i in range(n):
+            factor = self.subjects[i].weight * (vector[i] if vector else 1)
+            self.table[self.cells[i]] += risks[i] * factor
+            if self.cells[n + i] >= 0:
+                self.table[self.cells[n + i]] += risks[n + i] * factor
+            if self.subjects[i].is_event:
+                out[self.subjects[i].last].dying += self.last_risk(i, risks, scales) * factor
+        for level in range(self.n_levels):
+            half, bins = (1 << level) // 2, self.table + level * count
+            carry, share = scales + level * count, scales + self.n_cells + level * count
+            run = 0
+            for t in range(count):
+                run = 0 if t & half else run * carry[t] * (half > 0) + bins[t]
+                out[t].at_risk += run * share[t]
+            run = 0
+            for t in range(count - 1, -1, -1):
+                run = run * carry[t] + bins[t] if t & half else 0
+                out[t].at_risk += run * share[t]
+
+    cdef void sum_hazards(self, const double *scales, const Instant *steps) noexcept nogil:
+        """Sum the steps from each cell to the middle of its block, in the cell's unit."""
+        cdef isize level, t, half, count = self.n_instants
         cdef double *sums
+        cdef const double *carry
+        cdef const double *share
         cdef double run
         for level in range(self.n_levels):
-            sums, half, run = self.table + level * self.n_instants, (1 << level) // 2, 0
-            for t in range(self.n_instants):
-                run = sums[t] = run * units[t - 1].carry + steps[t].step if t & half else 0
+            half, sums = (1 << level) // 2, self.table + level * count
+            carry, share = scales + level * count, scales + self.n_cells + level * count
             run = 0
-            for t in range(self.n_instants - 1, -1, -1):
+            for t in range(count):
+                sums[t] = run + steps[t].step * share[t]
+                run = sums[t] * carry[t] if t & half else 0
+            run = 0
+            for t in range(count - 1, -1, -1):
                 if not t & half:
-                    run = run / units[t].carry if half and (t + 1) % half and units[t].carry else 0
-                    run = sums[t] = run + steps[t].step
+                    sums[t] = run + steps[t].step * share[t]
+                run = 0 if t & half or not half else sums[t] * carry[t]
+
+    cdef inline double last_risk(self, isize i, const double *risks,
+                                 const double *scales) noexcept nogil:
+        """A subject's risk in the unit of its last instant."""
+        return risks[i] * scales[self.n_cells + self.cells[i]]
+
+    cdef inline double exposure(self, isize i, const double *risks, const double *scales,
+                                double relief) noexcept nogil:
+        """After `sum_hazards`, a subject's risk times the hazard over its span less `relief`."""
+        cdef isize first = self.cells[self.n_subjects + i]
+        cdef double total = risks[i] * self.table[self.cells[i]]
+        if first >= 0:
+            total += risks[self.n_subjects + i] * self.table[first]
+        return total - self.last_risk(i, risks, scales) * relief
+
+
+cdef void raise_along_runs(double *units, double *log_carry, isize count,
+                           isize half) noexcept nogil:
+    """Make one level's units the running maxima towards the middles of its blocks."""
+    cdef isize t
+    cdef double run = NO_RISK
+    for t in range(count):
+        if t & half or not half:
+            run, log_carry[t] = NO_RISK, 0
+        else:
+            units[t] = max(units[t], run)
+            log_carry[t], run = run - units[t], units[t]
+    run = NO_RISK
+    for t in range(count - 1, -1, -1):
+        if t & half:
+            units[t] = max(units[t], run)
+            log_carry[t], run = run - units[t], units[t]
+        else:
+            run = NO_RISK
 
 
 cdef inline isize bit_length(isize value) noexcept nogil:

@@ -55,13 +55,13 @@ cdef class WorkingSet(Owner):
         return total
 
     cdef double excess(self, const double *coef, const double *gradient) noexcept nogil:
-        """The worst violation, as a multiple of what is allowed."""
+        """The worst violation, as a multiple of what is allowed. A NaN counts as infinite."""
         cdef isize s
         cdef double worst = 0
         all_forces(self.term, coef, gradient, self.size, self.forces)
         for s in range(self.size):
             worst = max(worst, fabs(self.forces[s]) / max(self.term[s].allowed, self.floor))
-        return worst
+        return worst if isfinite(sum_of(gradient, self.size)) else INFINITY
 
     cdef isize count_nonzero(self, isize n_outputs) noexcept nogil:
         """The columns of X that any output uses."""

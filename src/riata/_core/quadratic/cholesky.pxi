@@ -83,6 +83,15 @@ cdef class Cholesky(Owner):
                 row[b] = corner[taken[a] * count + taken[b]]
         return 0
 
+    cdef void append_row(self, int slot, const double *row) noexcept nogil:
+        """Add a slot whose row of L is known. `lower` must have room for it."""
+        cdef isize i
+        for i in range(self.size + 1):
+            self.lower.data[i * self.lower.stride + self.size] = row[i]
+        self.member[self.size], self.ridge[self.size] = slot, 0
+        self.position[slot] = self.size
+        self.size += 1
+
     cdef int remove(self, isize index) except -1 nogil:
         """Delete a member's row, and rotate its column into the columns after it."""
         cdef isize j, step = self.lower.stride, size = self.size - 1

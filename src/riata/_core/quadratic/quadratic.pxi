@@ -51,8 +51,10 @@ cdef class Quadratic(Owner):
         return 0
 
     cdef int minimise(self, const double *anchor, const double *gradient, double scale,
-                      double accuracy, double budget, double *out) except -1 nogil:
-        """Minimise the model that has this gradient at `anchor` and `scale` times the Hessian.
+                      double damping, double accuracy, double budget,
+                      double *out) except -1 nogil:
+        """Minimise the model that has this gradient at `anchor` and `scale` times the Hessian,
+        plus `damping` times half the squared distance from the anchor.
 
         Stop at `accuracy` times the allowed violations, or when work passes `budget`.
         """
@@ -76,6 +78,9 @@ cdef class Quadratic(Owner):
             term.l1, term.l2 = term.l1 * inverse, term.l2 * inverse
             term.allowed = max(term.allowed * accuracy * inverse, self.rounding / 2)
             self.term[s], self.gradient[s] = term, gradient[s] * inverse
+            if damping and s >= self.work.lead:
+                self.term[s].l2 += damping * inverse
+                self.gradient[s] += damping * inverse * anchor[s]
         return self.descend(anchor, budget)
 
     cdef void leave_anchor(self, const double *anchor, isize first) noexcept nogil:

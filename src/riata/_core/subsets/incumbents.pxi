@@ -19,6 +19,7 @@ cdef class Incumbents(Owner):
     cdef readonly isize max_size
     cdef isize n_best, n_lists
     cdef double *to_beat  # By size. Read without the lock: it only falls, so a stale one is safe.
+    cdef double *unsolved  # By size: a bound on the loss of the subsets whose fits failed.
     cdef int *lengths
     cdef double *losses
     cdef double *scores
@@ -41,6 +42,7 @@ cdef class Incumbents(Owner):
         self.log_weight, self.n_lists = log_weight, 1 if self.penalty else max_size + 1
         cdef isize entries = self.n_lists * n_best
         self.to_beat = self.filled(max_size + 1, INFINITY)
+        self.unsolved = self.filled(max_size + 1, INFINITY)
         self.lengths, self.sizes = self.ints(self.n_lists), self.ints(entries)
         memset(self.lengths, 0, self.n_lists * sizeof(int))
         self.losses, self.scores = self.doubles(entries), self.doubles(entries)
@@ -62,6 +64,19 @@ cdef class Incumbents(Owner):
         return (np.array([self.sizes[i] for i in entries], np.intp),
                 np.array([self.losses[i] for i in entries]),
                 np.frombuffer(members, np.bool_).reshape(len(entries), n_groups))
+
+    def unsolved_bounds(self):
+        """By size, a bound on the loss of any subset that might be better but could not be fitted.
+        It is infinite where there is none."""
+        return np.array([self.unsolved[size] if self.could_improve(size, self.unsolved[size])
+                         else INFINITY for size in range(self.max_size + 1)])
+
+    cdef int leave_open(self, isize size, double bound) except -1 nogil:
+        if size <= self.max_size:
+            PyThread_acquire_lock(self.lock, WAIT_LOCK)
+            self.unsolved[size] = min(self.unsolved[size], bound)
+            PyThread_release_lock(self.lock)
+        return 0
 
     cdef inline bint could_improve(self, isize size, double bound) noexcept nogil:
         """A NaN always could."""

@@ -23,7 +23,6 @@ cdef class LikelihoodNode(Node):
     starts its children's fits, and ranks the free groups by their Wald statistics."""
 
     cdef Likelihood likelihood
-    cdef double deviance
     cdef int rank
     cdef bint grown  # The groups that are IN have not been offered yet.
     cdef double *coef
@@ -49,10 +48,18 @@ cdef class LikelihoodNode(Node):
     cdef int fit_all(self) except -1 nogil:
         self.likelihood.choose(self.status, True)
         self.rank = self.likelihood.rank()
-        self.deviance, self.largest = self.likelihood.fit(self.coef), self.rank - 1
-        self.floor = max(self.floor, self.deviance - self.likelihood.shortfall)
+        self.largest = self.rank - 1
+        cdef double deviance = self.likelihood.fit(self.coef)
+        if isfinite(deviance):
+            self.floor = max(self.floor, deviance - self.likelihood.shortfall)
         self.likelihood.covariance(self.covariance)
-        return self.incumbents.offer(self.rank, self.deviance, self.status, True, -1, -1)
+        return self.report(self.rank, deviance, True)
+
+    cdef int report(self, int size, double deviance, bint with_free) except -1 nogil:
+        """Only a fit that converged may score. Of any other, the node's bound is all we know."""
+        if isfinite(deviance):
+            return self.incumbents.offer(size, deviance, self.status, with_free, -1, -1)
+        return self.incumbents.leave_open(size, self.floor)
 
     cdef double drop_group(self, double *coef, int group) noexcept nogil:
         cdef isize j, size = self.candidates.n_columns + 1
@@ -67,7 +74,6 @@ cdef class LikelihoodNode(Node):
         self.inherit(parent)
         if parent is not self:
             copy((<LikelihoodNode>parent).coef, self.coef, size * (size + 1))
-            self.deviance = (<LikelihoodNode>parent).deviance
             self.rank = (<LikelihoodNode>parent).rank
         self.status[group], self.grown, self.largest = IN if joins else OUT, joins, self.rank - 1
         if not joins:
@@ -89,9 +95,8 @@ cdef class LikelihoodNode(Node):
                     self.drop_group(self.spare, g)
             self.likelihood.choose(self.status, False)
             self.likelihood.rank()
-            self.incumbents.offer(self.size, self.likelihood.fit(self.spare), self.status, False,
-                                  -1, -1)
-        self.grown, self.work, self.likelihood.work = False, self.likelihood.work, 0
+            self.report(self.size, self.likelihood.fit(self.spare), False)
+        self.grown = False
         return 0
 
     cdef Branch branch(self, bint tightened) noexcept nogil:

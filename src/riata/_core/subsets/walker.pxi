@@ -19,6 +19,13 @@ cdef class Walker(Owner):
         with nogil:
             self.switch(group)
 
+    def hold(self, members):
+        """Move to the groups that this mask marks."""
+        # A spare entry keeps the pointer valid where there is no group.
+        cdef const signed char[::1] status = np.append(members, 0).astype(np.byte) * np.byte(IN)
+        with nogil:
+            self.move_to(<const char *>&status[0])
+
     def trials(self, groups):
         """The loss and size if each of these groups alone joined or left."""
         cdef int group, size = 0

@@ -1,0 +1,68 @@
+"""What a fit could not learn: the effect of a column that the others explained in its rows."""
+
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from scipy import sparse
+
+from .._core.native import Team
+from .._data.matrix import linear_predictor, native_matrix
+from .._support.caller import warn
+from .._support.errors import listed
+from .._support.types import Bools, Floats, Ints, Matrix
+
+_CELLS_AT_ONCE = 2**20
+_ROUNDING = 1e-9  # As a share of a value: how far from it a relation may seem to be.
+
+
+@dataclass(frozen=True, eq=False)
+class Aliases:
+    """In the training rows, each aliased column was a linear function of the estimated ones.
+
+    A new row's prediction is estimable only if it keeps those relations (Searle 1971, chapter 5).
+    """
+
+    columns: Ints
+    names: tuple[str, ...]
+    estimated: Ints
+    slopes: Floats  # (columns, estimated)
+    intercepts: Floats
+    tolerances: Floats  # No training row is further from its relation.
+
+    def among(self, chosen: Bools) -> "Aliases | None":
+        if not chosen.any():
+            return None
+        return Aliases(
+            self.columns[chosen],
+            tuple(compress(self.names, chosen)),
+            self.estimated,
+            self.slopes[chosen],
+            self.intercepts[chosen],
+            self.tolerances[chosen],
+        )
+
+    def warn_if_broken(self, matrix: Matrix) -> None:
+        n_rows, n_columns = matrix.shape
+        if n_rows == 0:
+            return
+        reader, rows = native_matrix(matrix), np.arange(n_rows, dtype=np.intc)
+        broken_rows, names = np.zeros(n_rows, np.bool_), []
+        step = max(_CELLS_AT_ONCE // n_rows, 1)
+        for start in range(0, len(self.columns), step):
+            part = slice(start, start + step)
+            found = matrix[:, self.columns[part]]
+            found = (found.toarray() if sparse.issparse(found) else found).T
+            expected = self.intercepts[part, None] + linear_predictor(
+                reader, rows, self.estimated, np.zeros(n_columns), self.slopes[part], Team()
+            )
+            allowed = self.tolerances[part, None] + _ROUNDING * np.abs(expected)
+            is_broken = np.abs(found - expected) > allowed
+            broken_rows |= is_broken.any(axis=0)
+            names += [self.names[start + k] for k in np.flatnonzero(is_broken.any(axis=1))]
+        if names:
+            warn(
+                f"X has {broken_rows.sum()} row(s), from row {broken_rows.argmax()} on, whose "
+                f"prediction depends on the aliased column(s) {listed(names)}. The training rows "
+                "say nothing about that effect, and it is taken as 0"
+            )
