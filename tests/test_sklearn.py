@@ -1,3 +1,6 @@
+from functools import partial
+
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -115,6 +118,7 @@ def test_a_selector_keeps_small_coefficients_or_says_that_it_does_not(d):
         SelectFromModel(lasso).fit(X, y).get_support()
     exact = SelectFromModel(lasso, importance_getter="support_", threshold=0.5).fit(X, y)
     assert exact.get_support(indices=True).tolist() == [0, 1, 2]
+    assert "ElasticNetRegressor" in lasso.fit(X, y)._repr_html_()  # A warning would be an error.
 
 
 @pytest.mark.parametrize("form", [pa.table, dict, lambda frame: frame.to_records(index=False)])
@@ -170,3 +174,23 @@ def test_a_class_that_is_spelt_in_two_ways_is_one(d):
             d.X, np.where(d.u < 0.5, padded, np.char.strip(padded))
         )
     assert_allclose(mixed.coef_, expected.coef_)
+
+
+@pytest.mark.parametrize("estimator", [ours.ElasticNetRegressor(), ours.StepwiseClassifier()])
+def test_scoring_and_dask_columns_get_the_checks_of_a_fit(d, estimator):
+    frame, y, w = pd.DataFrame(d.X, columns=list("abcdefgh")), pd.Series(d.yb), pd.Series(d.u)
+    lazy = partial(dd.from_pandas, npartitions=2, sort=False)
+    for arguments, message in [
+        ((frame, np.ma.array(d.yb, mask=d.u < 0.1)), "y has a masked value"),
+        ((frame, y, np.ma.masked_less(d.u, 0.1)), "sample_weight has a masked value"),
+        ((dict(frame), y[::-1]), "y has X's index in another order"),
+        ((lazy(frame), y[::-1]), "y has X's index in another order"),
+        ((frame, lazy(y[::-1])), "y has X's index in another order"),
+        ((frame, y, lazy(w[::-1])), "sample_weight has X's index in another order"),
+    ]:
+        for call in (estimator.fit, estimator.fit(frame, y).score):
+            with pytest.raises(ValueError, match=message):
+                call(*arguments)
+    expected = estimator.fit(frame, y, w).score(frame, y, w)
+    arguments = lazy(frame), lazy(y), lazy(w)
+    assert_allclose(estimator.fit(*arguments).score(*arguments), expected)

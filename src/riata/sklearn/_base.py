@@ -19,18 +19,18 @@ from .._data.frames.leftovers import (
     warn_of_row_numbers,
 )
 from .._data.labels import DeclaredLabels, declared_levels
-from .._data.vectors import index_of
 from .._results.model import Model
 from .._support.caller import warn
 from .._support.types import Floats, Labels
-from ..families import Family, _resolve
+from ..families import Binomial, Family, _resolve
 from ._inputs import (
+    in_memory,
     modelled_order,
     one_spelling,
     read_features,
+    read_scored,
     read_target,
     read_weights,
-    require_aligned_to,
 )
 
 _ACCEPTED = {"accept_sparse": ["csc", "csr"], "dtype": [np.float64, np.float32]}
@@ -58,9 +58,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 warn(
                     f"SelectFromModel's default threshold leaves out {names}, which were selected "
                     f"with coefficients below {_SELECTORS_THRESHOLD:g}: pass it "
-                    "importance_getter='support_' to keep them"
+                    "importance_getter='support_' and threshold=0.5 to keep them"
                 )
         return "l1"
+
+    def __dir__(self) -> list[str]:
+        """A notebook's display reads all that is listed, and would set off `penalty`'s warning."""
+        return [name for name in object.__dir__(self) if name != "penalty" and hasattr(self, name)]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. A weight counts as that many copies of its row."""
@@ -69,7 +73,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any, sample_weight: Any, **more: Any) -> Self:
         several = self.__sklearn_tags__().target_tags.multi_output
         X, frame, is_read = read_features(X)
-        given = read_target(y, frame, sample_weight=sample_weight, **more)
+        sample_weight = in_memory(sample_weight)
+        more = {role: in_memory(values) for role, values in more.items()}
+        index = None if frame is None else frame.index
+        given = read_target(y, index, sample_weight=sample_weight, **more)
         y = np.asarray(given) if isinstance(given, Factor) else given
         X, y = validate_data(self, X, y, multi_output=several, ensure_min_samples=2, **_ACCEPTED)
         if frame is not None:
@@ -139,12 +146,20 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The R² of the predicted means."""
-        require_aligned_to(index_of(X), y=y, sample_weight=sample_weight)
-        return float(super().score(X, y, sample_weight))
+        return float(super().score(*read_scored(X, y, sample_weight)))
 
     def _read_target(self, y: Any, weights: Floats | None, given: Any) -> tuple[Any, Family]:
         family = _resolve(self.family)
-        if "class" in family.measures or family.ignores_shift:
+        if isinstance(family, Binomial):
+            is_fraction = (y > 0) & (y < 1)
+            if weights is None or (weights == 1).all() or not is_fraction[weights > 0].any():
+                raise ValueError(
+                    "family must have a numeric response, which for binomial is proportions with "
+                    "their numbers of trials as sample_weight; for labels, use a classifier"
+                )
+            if y.min() < 0 or y.max() > 1:
+                raise ValueError("y must hold proportions, from 0 to 1, for the binomial family")
+        elif "class" in family.measures or family.ignores_shift:
             raise ValueError(f"family must have a numeric response, unlike {family.name}")
         return y, family
 
@@ -184,8 +199,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of the predicted classes."""
-        require_aligned_to(index_of(X), y=y, sample_weight=sample_weight)
-        return float(super().score(X, y, sample_weight))
+        return float(super().score(*read_scored(X, y, sample_weight)))
 
     def _read_target(self, y: Any, weights: Floats | None, given: Any) -> tuple[Any, Family]:
         check_classification_targets(y)

@@ -1,5 +1,6 @@
 """What scikit-learn's own checks of X, y and the weights would pass over in silence."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,11 +22,14 @@ class Features(NamedTuple):
     is_read: bool  # Whether X was taken from a frame here, so that scikit-learn sees no names.
 
 
+def in_memory(values: Any) -> Any:
+    return values.compute() if hasattr(values, "__dask_graph__") else values
+
+
 def read_features(X: Any, names: list[str] | None = None) -> Features:
     """A pandas frame is left to scikit-learn's rule, which refuses columns in another order.
     Any other frame gives the columns with these `names`, or all of them."""
-    if hasattr(X, "__dask_graph__"):
-        X = X.compute()
+    X = in_memory(X)
     is_row = names is not None and is_from("pandas", X, "Series")
     frame = row_as_frame(X, set(names or ())) if is_row else as_frame(X)
     if frame is None:
@@ -54,13 +58,20 @@ def _unmasked(name: str, values: Any) -> Any:
     return as_array(name, values) if np.ma.isMaskedArray(values) else values
 
 
-def require_aligned_to(index: Any, **vectors: Any) -> None:
+def read_scored(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    """The arguments of `score`, checked as those of `fit` are."""
+    X, sample_weight = in_memory(X), in_memory(sample_weight)
+    frame = as_frame(X) if isinstance(X, Mapping) else None
+    y = read_target(y, index_of(X) if frame is None else frame.index, sample_weight=sample_weight)
+    y = np.asarray(y) if isinstance(y, Factor) else y
+    return X, y, _unmasked("sample_weight", sample_weight)
+
+
+def read_target(y: Any, index: Any, **others: Any) -> Any:
+    """Neither y nor the `others`, the other per-row arguments, may have X's `index` reordered."""
+    y = in_memory(y)
+    vectors = {"y": y} | others
     require_aligned({"X": index} | {role: index_of(values) for role, values in vectors.items()})
-
-
-def read_target(y: Any, frame: Frame | None, **others: Any) -> Any:
-    """`others` are the other per-row arguments, whose index must not be X's reordered either."""
-    require_aligned_to(None if frame is None else frame.index, y=y, **others)
     if y is None or isinstance(y, str):
         return y
     is_column = len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1
