@@ -248,3 +248,18 @@ def test_compare_gives_methods_the_declared_order_of_the_classes(d):
     y = pd.Categorical(np.where(d.yb, "dead", "well"), ["well", "dead"])
     methods = {"harmful": partial(riata.fit_path, lambdas=[0.02], lower=0)}
     assert_allclose(*(riata.compare(methods, d.X, own, folds=FOLDS).scores for own in (y, d.yb)))
+
+
+def test_a_surv_response_is_compared_as_cox(d):
+    times = np.exp(d.u - d.X[:, 0])
+    frame = {"time": times, "status": 1 + (d.X[:, 7] < 0.5), "a": d.X[:, 0], "b": d.X[:, 1]}
+    formula, methods = "Surv(time, status) ~ a + b", {"cox": riata.fit_glm}
+    comparison = riata.compare(methods, formula, frame, test=np.arange(70, 100))
+    y = np.c_[times, frame["status"] == 2]
+    fit = riata.fit_glm(d.X[:70, :2], y[:70], family="cox")
+    assert_allclose(comparison.mean, riata.assess(fit, d.X[70:, :2], y[70:]).concordance)
+    with pytest.raises(ValueError, match="needs the cox family"):
+        riata.compare({"lasso": riata.cv_path}, formula, frame, family="gaussian")
+    for method in (LinearRegression(), lambda X, y: riata.cv_path(X, y)):
+        with pytest.raises(ValueError, match="needs family='cox'"):
+            riata.compare({"two responses": method}, formula, frame)

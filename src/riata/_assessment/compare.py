@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._data.dataset import dataset_of
+from .._data.dataset import dataset_of, require_cox_for_survival
 from .._data.frames.formula import is_survival
 from .._data.labels import as_labels
 from .._data.matrix import require_finite
@@ -94,6 +94,7 @@ def compare(
     require_aligned({"X": index_of(rows_given), "test": index_of(test) if _is_mask(test) else None})
     source = read_source(X, y, per_row | labels, True, missing)
     family = _guess_family(X, source, methods) if family is None else _resolve(family)
+    require_cox_for_survival(X, family)
     if measure is None:
         measure = next((m for m in ("class", "concordance") if m in family.measures), None)
     scorer, data = measure_for(family, measure), dataset_of(source, family)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.frames.columns import places_among
+from .._data.numbers import row_weights
 from .._results.cross_validation import CrossValidation
 from .._results.model import Model
 from .._results.path import Path
@@ -14,7 +15,7 @@ from .._results.regression import Regression
 from .._results.ridge import RidgePath
 from .._results.subsets import Subsets
 from .._support.extras import require
-from .._support.types import Floats, Labels
+from .._support.types import Floats, Ints, Labels, Matrix
 from ..families import Binomial, ExponentialFamily, Gaussian
 from .task import Task
 
@@ -63,8 +64,22 @@ def _penalty(model: Model) -> float:
 def _fit_estimator(estimator: Any, task: Task) -> Any:
     for role in task.per_row.keys() - {"weights"}:
         raise ValueError(f"a scikit-learn estimator takes no {role}")
-    weights = {"sample_weight": task.per_row["weights"]} if task.per_row else {}
-    return require("sklearn.base").clone(estimator).fit(task.X, task.y, **weights)
+    base = require("sklearn.base")
+    X, y, weights = task.X, task.y, task.per_row.get("weights")
+    if isinstance(task.family, Binomial):
+        response = task.family.read_response(y, row_weights(weights, len(y)))
+        if response.trials is not None:
+            y, weights = response.y, response.weights
+            if hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function"):
+                X, y, weights = _one_row_per_outcome(X, y, weights)
+    return base.clone(estimator).fit(X, y, **{} if weights is None else {"sample_weight": weights})
+
+
+def _one_row_per_outcome(X: Matrix, shares: Floats, trials: Floats) -> tuple[Matrix, Ints, Floats]:
+    """A classifier takes only labels, so a row's failures and successes become weighted rows."""
+    counts = np.column_stack([1 - shares, shares]) * trials[:, None]
+    rows, outcomes = np.nonzero(counts)
+    return X[rows], outcomes, counts[rows, outcomes]
 
 
 def _call(method: Any, task: Task) -> Any:
@@ -112,6 +127,11 @@ def _to_link(means: Any, classes: Labels | None, task: Task) -> Floats:
         means = means[:, places_among(task.classes.tolist(), classes.tolist())]
         means = means[:, 1] if isinstance(family, Binomial) else means
     means = means[:, 0] if means.shape[1:] == (1,) else means.T
+    if family.ignores_shift and means.ndim > 1:
+        raise ValueError(
+            "it took the times and the events for separate responses: a function needs "
+            "family='cox', or a parameter called family, and an estimator must predict one risk"
+        )
     if not np.isfinite(means).all():
         raise ValueError("its predictions are not finite")
     if isinstance(family, Gaussian) or family.ignores_shift:  # Any score will do to rank risks by.

@@ -141,8 +141,7 @@ def read_dataset(
     **labels: Any,
 ) -> Dataset:
     """From (X, y) or (formula, frame)."""
-    if isinstance(X, str) and is_survival(X) and not family.ignores_shift:
-        raise ValueError("formula: a Surv() response needs the cox family")
+    require_cox_for_survival(X, family)
     are_counts = isinstance(weights, RowCounts)
     weights = weights.weights if are_counts else weights
     vectors = {"weights": weights, "offset": offset, "strata": strata, **labels}
@@ -151,6 +150,11 @@ def read_dataset(
     )
     data = dataset_of(source, family)
     return replace(data, weights_count_rows=True) if are_counts else data
+
+
+def require_cox_for_survival(X: Any, family: ResponseReader) -> None:
+    if isinstance(X, str) and is_survival(X) and not family.ignores_shift:
+        raise ValueError("formula: a Surv() response needs the cox family")
 
 
 def dataset_of(
