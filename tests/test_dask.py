@@ -231,6 +231,7 @@ def test_penalties_and_folds_share_passes():
         (lambda X, y: riata.cv_path(X, FOLDS == 0, folds=FOLDS, family="binomial"), "fold 0"),
         (lambda X, y: riata.cv_path(X, y > 3, family="binomial", measure="auc"), "in memory"),
         (lambda X, y: riata.cv_path(X, y, folds=[([0], [1])]), "folds must be a count"),
+        (lambda X, y: riata.fit_glm(da.ma.masked_greater(X, 2), y), "X has a masked value"),
         (lambda X, y: riata.rigorous_lasso(X, y), "compute it first"),
         (lambda X, y: riata.lasso_effect("y ~ .", dd.from_pandas(people(), 2), "w"), "compute it"),
         (
@@ -239,6 +240,12 @@ def test_penalties_and_folds_share_passes():
         ),
         (
             lambda X, y: riata.fit_path("y ~ I(age - mean(age))", dd.from_pandas(people(), 2)),
+            "all the rows",
+        ),
+        (
+            lambda X, y: riata.fit_path(
+                "y ~ ns(k, df=2)", dd.from_pandas(people().assign(k=lambda f: f.index % 4), 2)
+            ),
             "all the rows",
         ),
     ],

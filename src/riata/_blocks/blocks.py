@@ -54,6 +54,8 @@ class Reader:
 
     def read(self, index: int, X: Any, vectors: dict[str, Any], inspect: bool) -> Block:
         """To `inspect` is to look for the block's findings too, which one pass has to do."""
+        if self.missing == "error" and np.ma.isMaskedArray(X):
+            X = as_array("X", X)  # Later, what is masked could be reported only as a NaN.
         rows = open_rows(self.recipe, X, vectors)
         complete, gaps = self.complete(rows)
         data = None

@@ -118,8 +118,12 @@ def _learn(expression: Expression, rows: Any) -> Any:
         )
         for more in (np.arange(n_rows), np.zeros(2 * n_rows, int))
     )
-    values, others = expression.learn(evenly), expression.unlearnt().learn(unevenly)
-    if not agree(np.asarray(values[:n_rows]), np.asarray(others[:n_rows])):
+    values = expression.learn(evenly)
+    try:
+        others = expression.unlearnt().learn(unevenly)
+    except ValueError:  # Only the rows' counts differ, so it is these that it could not use.
+        others = None
+    if others is None or not agree(np.asarray(values[:n_rows]), np.asarray(others[:n_rows])):
         raise ValueError(
             f"formula: {expression.label!r} learns from all the rows at once, which Dask's blocks "
             "are not; make it a column of the frame"

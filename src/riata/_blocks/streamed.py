@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._data.dataset import Census, Dataset, read_dataset
+from .._data.dataset import Census, Dataset, read_dataset, require_cox_for_survival
 from .._data.frames.encoding import TermEncoding
 from .._data.frames.leftovers import possible_row_numbers
 from .._data.qr import Design, square_triangle
@@ -126,6 +126,7 @@ def _open(
         raise ValueError(
             "the cox family and its strata need all the rows at once, not Dask's blocks"
         )
+    require_cox_for_survival(X, family)
     text, X, y = (X, y, None) if isinstance(X, str) else (None, X, y)
     if text is None and y is None:
         raise ValueError("y is needed, unless X is a formula")
