@@ -1,5 +1,7 @@
 """Forced controls, and what may be a control. R's answers without them are in test_rigorous.py."""
 
+import itertools
+import re
 import tracemalloc
 
 import numpy as np
@@ -160,8 +162,10 @@ def test_a_control_that_contains_the_treatment_is_named(frame, terms, treatment,
 def test_a_treatment_is_recognised_by_its_name_or_its_values(frame):
     with pytest.raises(ValueError, match="'d:a'"):
         riata.lasso_effect("y ~ a + d:a", frame, frame.d)
-    with pytest.raises(ValueError, match="'d:a'"):
-        riata.lasso_effect(frame[["d", "a"]].assign(**{"d:a": frame.d * frame.a}), frame.y, "d")
+    for name, others in itertools.product(["d:a", "a*d", "d^2"], [["a"], ["a", "g"]]):
+        X = frame[["d", *others]].assign(**{name: frame.d * frame.a})
+        with pytest.raises(ValueError, match=re.escape(repr(name))):
+            riata.lasso_effect(X, frame.y, "d")
     for force in (None, "a", "cm"):
         with pytest.raises(ValueError, match=r"constant given the control.*\bcm\b"):
             riata.lasso_effect("y ~ .", frame.assign(cm=7 - 2.54 * frame.d), "d", force=force)

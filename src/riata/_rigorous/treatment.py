@@ -1,5 +1,7 @@
 """The treatment, and which of X's columns may serve as controls for it."""
 
+import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,8 @@ from .._support.types import Bools, Floats
 from .plug_in import IteratedLasso
 
 _COPY = 1 - 1e-10  # A column whose correlation with the treatment is above this is a copy of it.
+_PRODUCT = re.compile(r"(?<=.)[:*](?=.)")
+_POWER = re.compile(r"\^\d+$")  # As scikit-learn's PolynomialFeatures names its columns.
 
 
 class Treatment(NamedTuple):
@@ -32,7 +36,7 @@ def read_treatment(data: Dataset, given: Any) -> Treatment:
         values = row_vector("treatment", data.labels["treatment"], len(data.y))
         if own_name:
             # A column of the same name may hold other values, such as those before a lag.
-            sources = frozenset([str(own_name)])
+            sources = _named_in([str(own_name)])
             holders = [t.label for t, made_of in _sources(encoding) if sources <= made_of]
             holders = [label for label in holders if label != str(own_name)]
             _refuse_holders(str(own_name), holders, ", or rename it if it is not that column")
@@ -68,12 +72,17 @@ def read_treatment(data: Dataset, given: Any) -> Treatment:
 
 def _sources(encoding: Encoding) -> list[tuple[TermColumns, frozenset[str]]]:
     """Each term, with the frame's columns that it is made of."""
-    if not isinstance(encoding, TermEncoding):  # Only a name such as "d:a" can tell.
-        return [(term, frozenset(term.label.split(":"))) for term in encoding.terms()]
+    if not isinstance(encoding, TermEncoding):
+        return [(term, _named_in([term.label])) for term in encoding.terms()]
     return [
-        (term, frozenset(name for part in coded.parts for name in part.variable.expression.names))
+        (term, _named_in(name for part in coded.parts for name in part.variable.expression.names))
         for term, coded in zip(encoding.terms(), encoding.coded_terms, strict=True)
     ]
+
+
+def _named_in(columns: Iterable[str]) -> frozenset[str]:
+    """Of a column that was computed beforehand, only a name such as "d:a" or "d^2" can tell."""
+    return frozenset(_POWER.sub("", part) for name in columns for part in _PRODUCT.split(name))
 
 
 def _require_levels(encoding: Encoding, own: TermColumns, name: str) -> None:
