@@ -46,7 +46,8 @@ def regress(
     design, total, n_rows = estimate.design, data.total_weight, data.n_cases
     df_residual, rows = n_rows - design.width, estimate.curvature > 0
     residual = estimate.residual[rows]
-    pearson = total * (residual / estimate.curvature[rows]) @ residual
+    with np.errstate(over="ignore"):  # A row far on the wrong side has next to no variance.
+        pearson = total * (residual / estimate.curvature[rows]) @ residual
     scatter = float(pearson / df_residual) if df_residual else np.nan
     dispersion = scatter if family.has_dispersion else 1.0
 

@@ -5,6 +5,7 @@ class NoMinimumError(ValueError):
 cdef double ONE_STEP_AWAY = 10  # An excess that the next step is expected to bring below 1.
 # A limited step may double the largest coefficient, and add this, which is far on a logit scale.
 cdef double LEAST_RADIUS = 5
+cdef double RADIUS_AFTER_STALL = 1e-3  # As a share of itself. Three stalls take it to any scale.
 
 
 @cython.final
@@ -88,7 +89,8 @@ cdef class Newton(Owner):
             fresh, is_first = self.curvature.prepare(), predict and iteration == 0
             guessed = not (unpenalised or stalls) and self.guess(lam, is_first)
             self.find_trial(self.anchor if guessed else self.work.coef,
-                            self.anchor_gradient if guessed else self.work.gradient, excess)
+                            self.anchor_gradient if guessed else self.work.gradient, excess,
+                            stalls)
             was_estimated = estimated
             estimated = self.evaluate_trial(not (unpenalised or stalls) and (
                 self.first_step_misses if is_first else excess > ONE_STEP_AWAY))
@@ -139,8 +141,8 @@ cdef class Newton(Owner):
         self.mixer.count = 0
         return True
 
-    cdef int find_trial(self, const double *anchor, const double *gradient,
-                        double excess) except -1 nogil:
+    cdef int find_trial(self, const double *anchor, const double *gradient, double excess,
+                        int stalls) except -1 nogil:
         """Minimise the model. With `limits_steps`, a step that would go too far is damped, as in
         Levenberg's method, since without a penalty the model can be all but flat."""
         cdef isize s
@@ -153,8 +155,8 @@ cdef class Newton(Owner):
             radius = max(radius, fabs(anchor[s]))
             length = max(length, fabs(self.trial[s] - anchor[s]))
             slope = max(slope, fabs(force(&self.work.term[s], anchor[s], gradient[s])))
-        radius += LEAST_RADIUS
-        self.is_damped |= length > radius
+        radius = (radius + LEAST_RADIUS) * RADIUS_AFTER_STALL ** stalls
+        self.is_damped |= length > radius or stalls > 0
         if self.is_damped:
             self.curvature.minimise(anchor, gradient, excess, slope / radius, self.trial)
         return 0
