@@ -104,8 +104,8 @@ def test_default_grid_goes_on_past_an_optimum_at_its_end(either_design, p):
     assert_allclose(
         [cv.mean, squared_error(y[:, None], cv.predictions).mean(0)], [by_hand] * 2, 1e-4
     )
-    fixed, note = riata.cv_path(X, y, l1_ratio=0, lambda_min_ratio=1e-4), "at the smallest lambda"
-    assert (len(fixed.lambdas), note in str(fixed), note in str(cv)) == (100, True, False)
+    with pytest.warns(UserWarning, match="lambda_min_ratio: the best score is at the smallest"):
+        assert len(riata.cv_path(X, y, l1_ratio=0, lambda_min_ratio=1e-4).lambdas) == 100
 
 
 def test_given_lambdas_keep_their_order(d):

@@ -10,7 +10,9 @@ import math
 
 import numpy as np
 
+from .._support.caller import warn
 from .._support.types import Floats
+from .grid import largest_lambda
 from .problem import Problem
 from .solver import Solver
 
@@ -50,6 +52,26 @@ def gains_past(losses: Floats, length: int) -> bool:
     """Whether the fits past the first `length` score enough better to be worth reporting."""
     within = losses[:length].min()
     return bool(losses.min() < within - _MATERIAL_FALL * abs(within))
+
+
+def warn_if_best_is_beyond(problem: Problem, solver: Solver, losses: Floats) -> None:
+    """Where the caller fixed the grid's ends, say if the best penalty may lie outside them."""
+    settings, done = problem.settings, len(losses)
+    if done < 2 or (settings.lambdas is None and settings.lambda_min_ratio is None):
+        return
+    first, last = solver.lambdas[0], solver.lambdas[done - 1]
+    if settings.lambdas is not None and _is_falling(losses[::-1], done):
+        if first < largest_lambda(solver.native.lasso_max, solver.l1_ratio):
+            warn(f"lambdas: the best score is at the largest, {first:g}, so try larger ones too")
+    elif last > 0 and solver.ended != "max_features" and _is_falling(losses, done):
+        if len(solver.lambdas) == done:
+            solver.run(np.array([_STRETCH * last]), max_features=settings.max_features)
+        if _has_fallen(solver.unexplained, done - 1, -1):
+            name = "lambda_min_ratio" if settings.lambdas is None else "lambdas"
+            warn(
+                f"{name}: the best score is at the smallest lambda, {last:g}, and the fit is still "
+                f"improving there; go lower, or leave {name} out"
+            )
 
 
 def _is_falling(losses: Floats, steps: int) -> bool:

@@ -20,7 +20,7 @@ from .._support.threads import map_in_threads
 from .._support.types import Floats
 from .block_design import BlockDesign
 from .fold_scorer import FoldScorer
-from .grid_end import extend_path, gains_past
+from .grid_end import extend_path, gains_past, warn_if_best_is_beyond
 from .lanes import new_solver
 from .moment_design import MomentDesign
 from .problem import Problem
@@ -66,6 +66,7 @@ class Validator:
         if length > planned:
             is_capped = solver.ended == "max_features" and length == len(solver.lambdas)
             ended = "max_features" if is_capped else "flat" if best == length - 1 else "grid"
+        warn_if_best_is_beyond(problem, solver, losses)
         worst = np.max([fit.kkt[:length] for fit in fits], axis=0)
         warn_if_unsolved(solver.lambdas[:length], worst, problem.settings.tol, " to a fold")
         order = problem.reported_order(solver.lambdas[:length])

@@ -147,11 +147,5 @@ class CrossValidation(Fitted, Result):
             f"l1_ratio = {other.l1_ratio:g}: best {self.measure} {other.mean[other.index_min]:.5g}"
             for other in self.candidates
         ]
-        if (
-            len(self.lambdas) > 1
-            and self.path.ended == "grid"
-            and (self.lambda_min == self.lambdas.min() > 0)
-        ):
-            notes.append("The best score is at the smallest lambda; a lower one may do better.")
         title = f"{self.path._method()}, cross-validated on {self._n_splits} folds"
         return Table(title, columns, notes + self._predictor.notes())
