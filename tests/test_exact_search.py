@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from likelihood_oracle import Likelihood
 from numpy.testing import assert_allclose
 from problems import base, longley, simulate, unions
 from scipy import sparse
@@ -252,3 +253,56 @@ def test_searches_too_large_to_hold_are_refused():
         riata.best_subsets(r.random((500, 3000)), r.random(500))
     with pytest.raises(ValueError, match="n_best may be at most"):
         riata.best_model(r.random((50, 3)), r.random(50), n_best=10**9)
+
+
+@pytest.mark.parametrize("search", [riata.best_model, riata.stepwise])
+@pytest.mark.parametrize(("seed", "flaw"), [(0, "twin"), (15, "outliers"), (2, "weights")])
+def test_a_logistic_search_is_not_misled_by_awkward_columns(search, seed, flaw):
+    r = np.random.default_rng(seed)
+    X, w = r.standard_normal((100, 4)), np.ones(100)
+    y = (X[:, 0] + 0.5 * X[:, 2] + r.logistic(size=100) > 0).astype(float)
+    if flaw == "twin":
+        X[:, 1] = X[:, 0] + 1e-4 * r.standard_normal(100)
+    elif flaw == "outliers":
+        X[0, 3] = X[1, 1] = 1e5
+    else:
+        w = np.round(10 ** r.uniform(0, 5, 100))
+    oracle = Likelihood("logit", y, w)
+    scores = {
+        tuple(own): 2 * oracle.descend(np.c_[np.ones(100), X[:, own]], np.zeros(100)) + 2 * len(own)
+        for own in unions(np.arange(4))
+    }
+    fit = search(X, y, family="binomial", weights=w, criterion="aic")
+    held = set(np.flatnonzero(fit.coef))
+    rivals = scores if search is riata.best_model else [tuple(sorted(held ^ {j})) for j in range(4)]
+    assert fit.deviance + 2 * len(held) <= min(scores[own] for own in rivals) + 1e-6
+
+
+def test_a_fit_that_cannot_converge_proves_nothing(d):
+    class Holed(riata.families.ExponentialFamily):
+        """Least squares, with no gradient where a mean is beyond every response."""
+
+        name = "holed"
+        to_link = mean = staticmethod(np.positive)
+        variance = staticmethod(np.ones_like)
+
+        def mean_slope(self, eta):
+            return np.where(np.abs(eta) > 1.2, np.nan, 1)
+
+        def deviance(self, y, mu):
+            return (y - mu) ** 2
+
+    X, y = d.X[:, [0, 7]], np.sign(d.X[:, 0])
+    assert np.abs(riata.fit_glm(X, y).predict(X)).max() > 1.2
+    best = riata.best_model(X, y, family=Holed())
+    assert (best.proven, "x0" in best.terms) == (False, False)
+    with pytest.warns(riata.ConvergenceWarning, match="did not converge"):
+        assert "x0" not in riata.stepwise(X, y, family=Holed(), direction="forward").terms
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_the_best_model_takes_the_first_of_columns_that_fit_alike(d, family):
+    X = np.c_[d.X[:, 3:], d.X[:, :3], -d.X[:, :3], d.X[:, 0] + d.X[:, 2]]
+    best = riata.best_model(X, d.y if family == "gaussian" else d.yb, family=family, n_best=1)
+    assert not best.coef[8:11].any()
+    assert best.coef[5:8].any()

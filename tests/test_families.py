@@ -269,3 +269,31 @@ def test_ridge_on_classes_with_too_many_correlated_columns_to_factor(name):
     if name == "multinomial":
         options |= {"lambda_min_ratio": 0.5, "lower": -0.002}
         assert riata.fit_path(X[:, :4100], y, **options).coefs.min() == -0.002
+
+
+@pytest.mark.parametrize("method", [riata.fit_path, riata.cv_path, riata.fit_glm, riata.stepwise])
+@pytest.mark.parametrize("wrong", ["deviance", "variance", "mean_slope"])
+def test_a_family_whose_deviance_and_gradient_disagree_is_refused(d, method, wrong):
+    class Counts(families.ExponentialFamily):
+        name = "counts"
+        to_link, mean, mean_slope = map(staticmethod, (np.log, np.exp, np.exp))
+        variance, deviance = staticmethod(np.abs), families.Poisson().deviance
+
+    mistakes = {
+        "deviance": lambda y, mu: (y - mu) ** 2,
+        "variance": np.square,
+        "mean_slope": np.ones_like,
+    }
+    setattr(Counts, wrong, staticmethod(mistakes[wrong]))
+    with pytest.raises(ValueError, match="family: the deviance of .* disagrees with its gradient"):
+        method(d.X, np.round(np.exp(d.y / 3)), family=Counts())
+
+
+def test_one_working_column_of_tall_row_major_data(capfd):
+    r = np.random.default_rng(0)
+    X = r.standard_normal((270_000, 3))
+    y = (X[:, 0] + r.standard_normal(len(X)) > 0).astype(float)
+    options = {"intercept": False, "penalty_factor": [0, 1, 1]}
+    path = riata.fit_path(X, y, family="binomial", lambdas=[0.1], **options)
+    assert worst_violation(path, "logit", X, y, **options) <= 1e-4
+    assert capfd.readouterr() == ("", "")  # BLAS reports an illegal argument there.

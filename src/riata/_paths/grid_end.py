@@ -33,12 +33,11 @@ def extend_path(problem: Problem, solver: Solver, losses: Floats) -> bool:
         return False
     stretch = math.ceil(grid.steps_over(_STRETCH))
     longest = grid.size if problem.settings.lambda_min_ratio else int(grid.steps_over(_LOWEST)) + 1
+    reach = grid.size + math.ceil(grid.steps_over(solver.least_relative_penalty))
     if _is_falling(losses, stretch):
-        reach = max(done + stretch, grid.size)
+        reach = max(reach, done + stretch)
     elif _is_overfitting(solver, losses):
         return False
-    else:
-        reach = grid.size + math.ceil(grid.steps_over(solver.least_relative_penalty))
     reach = min(reach, longest)
     while (size := len(solver.lambdas)) < reach and solver.ended != "max_features":
         lambdas = grid.points(size, min(size + stretch, reach))
