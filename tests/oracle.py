@@ -92,7 +92,8 @@ def assert_same_coefs(actual, expected, X, tolerance=1e-4):
     """Standardised coefficients agree to a share of the largest."""
     sd = dense(X).std(axis=0).astype(float)
     largest = np.abs(expected * sd).max()
-    assert_allclose(actual * sd, expected * sd, rtol=0, atol=tolerance * largest, equal_nan=False)
+    assert np.isfinite(largest)
+    assert_allclose(actual * sd, expected * sd, rtol=0, atol=tolerance * largest)
 
 
 def cv_by_hand(X, y, folds, lambdas, loss, weights=None, offset=None, **options):

@@ -32,7 +32,7 @@ from ._subsets.stepwise import stepwise
 from ._support.caller import ConvergenceWarning
 from ._support.errors import SeparationError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 __all__ = [
     "Assessment",
