@@ -1,5 +1,7 @@
 """One result of every kind, and a way to compare two results through their public faces."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
@@ -31,7 +33,15 @@ def every_result():
     path = riata.fit_path(f"y ~ {terms}", frame, n_lambdas=6, relax=True)
     logit = riata.fit_glm("up ~ x + g", frame, family="binomial")
     transforms = "poly(x, 2) + bs(`<z> é`, df=4) + relevel(g, 'c') + cut(x, edges) + factor(k)"
+    with warnings.catch_warnings(action="ignore", category=riata.ConvergenceWarning):
+        limit = riata.fit_glm("I(count * (k > 0)) ~ x + factor(k)", frame, family="poisson")
     return {
+        "limit": limit,
+        "aliased": riata.fit_glm("y ~ x + I(2 * x + 1) + g", frame, weights="count"),
+        "survival": riata.cv_path(
+            "Surv(y, event) ~ x + k + strata(g)", frame, n_lambdas=4, folds=3
+        ),
+        "splines": riata.fit_glm("y ~ ns(x, 3) + cr(`<z> é`, df=3) + as.numeric(factor(g))", frame),
         "path": path,
         "model": riata.fit_path(X.to_numpy(), y).at(0.1),
         "responses": riata.fit_path("y + count ~ x + g", frame, n_lambdas=4),

@@ -13,7 +13,7 @@ from results import assert_same, every_result, face, rows
 import riata
 
 RESULTS = every_result()
-FORMAT_1 = Path(__file__).parent / "saved" / "format-1"
+SAVED = Path(__file__).parent / "saved"
 
 
 def saved(result):
@@ -52,10 +52,20 @@ def test_a_result_comes_back_whole(name, tmp_path):
     assert_same(face(pickle.loads(pickle.dumps(result)), frame), face(result, frame))
 
 
-@pytest.mark.parametrize("name", RESULTS)
-def test_format_1_still_opens(name):
-    expected = json.loads((FORMAT_1 / "faces.json").read_text(encoding="utf-8"))[name]
-    assert_same(face(riata.load(FORMAT_1 / f"{name}.riata"), rows(9)), expected, rtol=1e-10)
+@pytest.mark.parametrize(
+    "file",
+    sorted(SAVED.glob("format-?/*.riata")),
+    ids=lambda file: f"{file.parent.name} {file.stem}",
+)
+def test_every_format_still_opens(file):
+    expected = json.loads(file.with_name("faces.json").read_text(encoding="utf-8"))[file.stem]
+    assert_same(face(riata.load(file), rows(9)), expected, rtol=1e-10)
+
+
+def test_the_present_format_has_a_file_of_every_result():
+    manifest = json.loads(zipfile.ZipFile(io.BytesIO(saved(RESULTS["model"]))).read("riata.json"))
+    folder = SAVED / f"format-{manifest['format']}"
+    assert {file.stem for file in folder.glob("*.riata")} == set(RESULTS)
 
 
 @pytest.mark.parametrize("shape", [(400, 5), (30, 200)])
@@ -205,7 +215,7 @@ def test_other_files_are_refused(tmp_path):
 
 
 def test_format_1_still_tells_apart_text_that_is_now_one_level():
-    folder = FORMAT_1.with_name("format-1-text")
+    folder = SAVED / "format-1-text"
     frame = {"g": ["a", "a ", "b ", "b"], "y": [1.0, 2.0, 4.0, 4.0], "x": [5, 5, 5, 5]}
     assert_same(riata.load(folder / "levels.riata").predict(frame).tolist(), frame["y"], 1e-12)
     assert riata.assess(riata.load(folder / "classes.riata"), frame).accuracy == 1
