@@ -78,6 +78,8 @@ def face(value, frame):
     """Everything that a user can see of a result, as nested plain values."""
     if isinstance(value, (list, tuple)) or type(value).__name__ == "Steps":
         return [face(item, frame) for item in value]
+    if isinstance(value, riata.Work):
+        return vars(value)
     if not hasattr(value, "_repr_html_"):
         return value.tolist() if isinstance(value, (np.ndarray, np.generic)) else value
     names = [name for name in dir(value) if not name.startswith("_")]

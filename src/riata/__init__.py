@@ -23,6 +23,7 @@ from ._results.ridge import RidgePath
 from ._results.rigorous import Effect, RigorousLasso
 from ._results.selection import BestModel, Stepwise
 from ._results.subsets import Subsets
+from ._results.work import Work
 from ._rigorous.lasso_effect import lasso_effect
 from ._rigorous.rigorous_lasso import rigorous_lasso
 from ._saving.files import load, save
@@ -50,6 +51,7 @@ __all__ = [
     "SeparationError",
     "Stepwise",
     "Subsets",
+    "Work",
     "assess",
     "best_model",
     "best_subsets",

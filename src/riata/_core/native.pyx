@@ -28,6 +28,7 @@ include "runtime/kernels.pxi"
 include "runtime/memory.pxi"
 include "runtime/blas.pxi"
 include "runtime/team.pxi"
+include "runtime/work.pxi"
 include "runtime/householder.pxi"
 include "runtime/eigen.pxi"
 

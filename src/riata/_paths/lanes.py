@@ -62,7 +62,9 @@ class LanedSolver(Solver):
             lane.run(stretch, max_features=max_features)
             return lane
 
-        for lane in self._passes.map(solve, stretches, self._team):
+        lanes = self._passes.map(solve, stretches, self._team)
+        self._side_work += [lane.work for lane in lanes]
+        for lane in lanes:
             self._found.append(lane.solutions())
             self._not_unique = lane.not_unique
             if (ended := lane.ended) != "grid":

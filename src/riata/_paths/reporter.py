@@ -40,7 +40,8 @@ class Reporter:
     def path(self, solver: Solver, solutions: Solutions, order: Ints, ended: str) -> Path:
         if solver.not_unique:
             warn("X's columns are linearly dependent, so the fit at lambda = 0 is not unique")
-        path, refits = self._plain(solutions, order, ended), solver.refits(solutions)
+        refits = solver.refits(solutions)
+        path = replace(self._plain(solutions, order, ended), work=solver.work)
         if refits is None:
             return path
         return replace(path, relaxed=replace(self._plain(refits, order, ended), _source=None))

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._core import native
+from .._results.work import Work, total_work
 from .._support.caller import ConvergenceWarning, warn
 from .._support.errors import SeparationError, listed
 from .._support.types import Bools, Floats, Ints
@@ -73,6 +74,7 @@ class Solver:
         self.view, self.family, self.settings, self.l1_ratio = view, family, settings, l1_ratio
         self.lambdas, self.ended, self._planned, self._team = np.empty(0), "grid", 1, team
         self._factor = settings.factor
+        self._side_work: list[Work] = []  # Of first stages, refits and lanes.
         if settings.adaptive:
             self._factor = adaptive_factor(view.scaling, settings, self._first_stage())
         self.native = self._new_native(l1_ratio)
@@ -97,6 +99,7 @@ class Solver:
         ridge, p = self._new_native(0), len(self._factor)
         lam = np.count_nonzero(self.view.scaling.inverse) / self.view.n_rows * self.view.ridge_scale
         ridge.run(np.array([lam]), None, p)
+        self._side_work.append(Work(*ridge.work_done()))
         columns, coefs, *_ = ridge.solutions()
         return self._spread_out(columns, coefs[0]).T
 
@@ -147,6 +150,10 @@ class Solver:
         weights = (self._factor * scaling.unit)[(scaling.inverse != 0) & (self._factor > 0)]
         return float(weights.min() / weights.max()) if len(weights) else 1.0
 
+    @property
+    def work(self) -> Work:
+        return total_work([Work(*self.native.work_done()), *self._side_work])
+
     def share_done(self) -> float:
         return self.native.n_solved / self._planned
 
@@ -167,6 +174,7 @@ class Solver:
             point = solutions.point(last)
             penalised = *self._in_cores_terms(point), solutions.dev_ratio[last]
             refitter.refit(self._marks(point.columns, used[last]), point.lam, penalised)
+        self._side_work.append(Work(*refitter.work_done()))
         found = self._read(refitter, solutions.lambdas[lasts], penalised=False)
         coefs = np.zeros_like(solutions.coefs)
         coefs[..., np.searchsorted(solutions.columns, found.columns)] = found.coefs[places]

@@ -11,6 +11,7 @@ from .._data.dataset import Dataset
 from .._results.baseline import Baseline
 from .._results.cross_validation import GAMMAS, CrossValidation
 from .._results.path import Path
+from .._results.work import Work, total_work
 from .._scoring.folds import Folds, Split
 from .._scoring.measures import Measure
 from .._scoring.scores import FoldScore, choose, pool_predictions, pool_scores
@@ -31,6 +32,7 @@ class _FoldFit(NamedTuple):
     score: FoldScore
     kkt: Floats
     last: Point
+    work: Work
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,7 @@ class Validator:
             gamma_ses=se.T[::-1] if relax else None,
             folds=self.folds.reported,
             predictions=predictions,
+            work=total_work([solver.work, *(fit.work for fit in fits)]),
             _n_splits=len(splits),
             _predictor=path._predictor,
             _baseline_min=self._baseline(path, solver.lambdas[best], gamma_min),
@@ -145,7 +148,7 @@ class Validator:
         kkt, last, refits = solutions.kkt, solutions.point(-1), solver.refits(solutions)
         if refits is not None:
             kkt, solutions = np.maximum(kkt, refits.kkt), self._blends(solutions, refits)
-        return _FoldFit(self._scorer.score(view, solutions, split, team), kkt, last)
+        return _FoldFit(self._scorer.score(view, solutions, split, team), kkt, last, solver.work)
 
     def _blends(self, penalised: Solutions, refits: Solutions) -> Solutions:
         # A trace of the penalised fit tells apart the lambdas that share one refit.
@@ -173,4 +176,5 @@ def _joined(earlier: _FoldFit, later: _FoldFit) -> _FoldFit:
     score = FoldScore(
         np.append(first.mean, second.mean), np.append(first.spread, second.spread), predictions
     )
-    return _FoldFit(score, np.append(earlier.kkt, later.kkt), later.last)
+    work = total_work([earlier.work, later.work])
+    return _FoldFit(score, np.append(earlier.kkt, later.kkt), later.last, work)

@@ -14,6 +14,7 @@ from .model import Model
 from .path import Path
 from .predictor import Fitted, Predictor
 from .table import Result, Table
+from .work import Work
 
 GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)  # The relaxations that cross-validation tries.
 
@@ -39,6 +40,9 @@ class CrossValidation(Fitted, Result):
         Each row's fold: (n,), or (repeats, n). Splits that are no partition are kept as a list.
     predictions : array of shape (n, L) or (n, L, K), or None
         With `keep_predictions`, each row's out-of-fold mean response, averaged over repeats.
+    work : Work or None
+        What the solver did for the path and all the folds, at this `l1_ratio`. It is None for a
+        result that riata 0.1.0 saved.
     candidates : tuple of CrossValidation
         With a list for `l1_ratio`, the result for each.
 
@@ -63,6 +67,7 @@ class CrossValidation(Fitted, Result):
     gamma_ses: Floats | None
     folds: Any
     predictions: Floats | None
+    work: Work | None
     _n_splits: int
     _predictor: Predictor
     # For Cox. They need the rows, which a saved or pickled result no longer has.

@@ -1,6 +1,6 @@
 """The fits along a sequence of penalties."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ from .baseline import Baseline
 from .model import Model
 from .predictor import Fits, Fitted, Predictor
 from .table import Result, Table
+from .work import Work
 
 _ENDINGS = {
     "saturated": "The path ended because more than 99.9% of the deviance is explained.",
@@ -44,6 +45,9 @@ class Path(Fitted, Result):
         Why the path stops where it does.
     relaxed : Path or None
         With `relax`, the fits without penalty on each point's columns.
+    work : Work or None
+        What the solver did, refits included. It is None for `fit_ridge`, which does not iterate,
+        and for a path that riata 0.1.0 saved.
 
     Examples
     --------
@@ -67,6 +71,7 @@ class Path(Fitted, Result):
     _values: Floats  # Their coefficients, (L, [K,] len(_columns)).
     _predictor: Predictor
     _source: Source | None  # It may hold the training rows.
+    work: Work | None = field(default=None, kw_only=True)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_source": None}

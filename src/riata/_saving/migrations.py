@@ -47,7 +47,10 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
         "Expression": upgrade_expression,
         **dict.fromkeys(["Regression", "Stepwise", "BestModel"], _upgrade_regression),
         "Reduced": _upgrade_reduced,
-        "CrossValidation": lambda fields: fields | {"baseline_min": None, "baseline_1se": None},
+        "CrossValidation": lambda fields: (
+            fields | dict.fromkeys(["baseline_min", "baseline_1se", "work"])
+        ),
+        **dict.fromkeys(["Path", "RidgePath"], lambda fields: fields | {"work": None}),
     },
 }
 

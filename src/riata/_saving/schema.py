@@ -32,6 +32,7 @@ from .._results.ridge import RidgePath
 from .._results.rigorous import Effect, RigorousLasso
 from .._results.selection import BestModel, Step, Steps, Stepwise
 from .._results.subsets import Subsets
+from .._results.work import Work
 from .checks import (
     Check,
     Sizes,
@@ -101,12 +102,17 @@ _PATH = _FITTED | {"lambdas": array("L"), "intercepts": array("LK"), "dev_ratio"
 _PATH |= {"kkt": array("L"), "null_deviance": number, "l1_ratio": number, "_variant": text}
 _PATH |= {"_columns": array("m", "i", below="p"), "_values": array("LKm"), "_source": _nothing}
 _PATH |= {"ended": one_of("grid", "saturated", "flat", "max_features")}
-_PATH |= {"relaxed": optional(part(Path, shares="pKLm"))}
+_PATH |= {"relaxed": optional(part(Path, shares="pKLm")), "work": optional(part(Work))}
 
 
 def _positions(letter: str) -> Check:
     """Of columns. The object that holds this one checks their range."""
     return lambda value, sizes: array(letter, "i")(value, sizes).astype(np.intc)
+
+
+def _counts(value: Any, sizes: Sizes) -> dict[str, int]:
+    pairs = _mapping(value, sizes).items()
+    return {text(name, sizes): _count(count, sizes) for name, count in pairs}
 
 
 def _score(shape: str = "") -> Check:
@@ -200,6 +206,7 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "criterion": number,
     },
     Steps: {"_steps": each(tuple, part(Step)), "_criterion": text},
+    Work: {"events": _counts, "solvers": _counts},
     Roc: dict.fromkeys(Roc._fields, array("t")),
     Model: _MODEL,
     Regression: _REGRESSION,
@@ -226,6 +233,7 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
     CrossValidation: _FITTED
     | {
         "path": part(Path, shares="pKL"),
+        "work": optional(part(Work)),
         "measure": text,
         "mean": array("L"),
         "se": array("L"),

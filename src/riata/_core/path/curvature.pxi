@@ -65,6 +65,7 @@ cdef class Curvature(Owner):
         """For the rest of the path, once an approximation may be what holds it up."""
         if self.single is not None and (self.single.steers_by_sketch
                                         or self.single.steers_by_bound):
+            self.storage.counter.add(Event.returns_to_exact)
             self.single.steers_by_sketch = self.single.steers_by_bound = False
             self.discard()
 
@@ -98,6 +99,7 @@ cdef class Curvature(Owner):
         if self.wasted_by_sweeps > self.rebuild_cost(False):
             self.sweeps = max(self.sweeps, self.factored_cost() / self.rows.pass_cost(),
                               self.swept.spent / self.swept.sweep_cost)
+            self.storage.counter.add(Event.returns_to_cholesky)
             self.wasted_by_sweeps = 0
             self.use_sweeps(False)
         return 0

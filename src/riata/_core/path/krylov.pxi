@@ -73,6 +73,7 @@ cdef class KrylovRidge(Owner):
             image[s] = (image[s] - self.pull[s]) / length
             following[s] = -image[s] * self.stretch[s]
         self.diagonal[self.size] = simd.dot(vector, following, width)
+        self.storage.counter.add(Event.lanczos_steps)
         self.size += 1
         cdef Block block = Block(self.basis, width, width, self.size, NULL, self.zeros)
         for _ in range(2):  # Once leaves the basis short of orthogonal.

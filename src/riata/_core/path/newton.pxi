@@ -85,9 +85,12 @@ cdef class Newton(Owner):
                 excess = self.work.excess(self.work.coef, self.work.gradient)
                 objective = self.objective(self.work.coef)
                 continue
+            self.storage.counter.add(Event.newton_steps)
             self.review_model(iteration, stalls, lam)
             fresh, is_first = self.curvature.prepare(), predict and iteration == 0
             guessed = not (unpenalised or stalls) and self.guess(lam, is_first)
+            if guessed:
+                self.storage.counter.add(Event.extrapolations if is_first else Event.anderson_steps)
             self.find_trial(self.anchor if guessed else self.work.coef,
                             self.anchor_gradient if guessed else self.work.gradient, excess,
                             stalls)
@@ -108,6 +111,7 @@ cdef class Newton(Owner):
                     self.curvature.discard()
                     excess = self.work.excess(self.work.coef, self.work.gradient)
                     objective = self.objective(self.work.coef)
+                    self.storage.counter.add(Event.rejected_steps)
                     stalls, self.mixer.count = stalls + 1, 0
                     continue
             if unpenalised:
@@ -136,6 +140,7 @@ cdef class Newton(Owner):
         if not self.storage.loss < loss / 2:
             self.evaluate()
             return False
+        self.storage.counter.add(Event.doublings)
         self.accept()
         self.curvature.discard()
         self.mixer.count = 0
@@ -158,6 +163,7 @@ cdef class Newton(Owner):
         radius = (radius + LEAST_RADIUS) * RADIUS_AFTER_STALL ** stalls
         self.is_damped |= length > radius or stalls > 0
         if self.is_damped:
+            self.storage.counter.add(Event.damped_steps)
             self.curvature.minimise(anchor, gradient, excess, slope / radius, self.trial)
         return 0
 
@@ -206,6 +212,7 @@ cdef class Newton(Owner):
         """Halve the step until the objective is below `ceiling`; say whether it ever was."""
         cdef isize s
         for _ in range(40):
+            self.storage.counter.add(Event.backtracks)
             for s in range(self.work.size):
                 self.trial[s] = (self.trial[s] + self.work.coef[s]) / 2
             self.storage.evaluate(self.trial, self.trial_gradient)

@@ -101,6 +101,8 @@ cdef class Screen(Owner):
         cdef bint single = self.penalty.spans == NULL
         cdef isize total = count if single else self.list_members(count)
         cdef const int *members = self.columns if single else self.members
+        self.storage.counter.add(Event.columns_measured if exactly else Event.columns_estimated,
+                                 total)
         if exactly:
             fill(self.margins, total, 0)
             self.storage.column_dots(self.storage.residual, members, total, self.values)
@@ -141,6 +143,7 @@ cdef class Screen(Owner):
             self.bound[j] += drift
             self.columns[count] = j
             count += self.bound[j] > level * self.threshold[j]
+        self.storage.counter.add(Event.screenings)
         self.n_candidates = self.n_violators = 0
         self.measure(count, False)
         for i in range(count):

@@ -19,6 +19,7 @@ cdef class PathSolver(Owner):
     cdef Record record
     cdef int *slots
     cdef int n_outputs
+    cdef isize n_krylov_solves
     cdef double lam  # That the current fit solves.
     cdef double kkt
     cdef double foresight  # How many steps ahead a column is admitted.
@@ -52,6 +53,16 @@ cdef class PathSolver(Owner):
     @property
     def dev_ratios(self):
         return np.array([self.record.points[i].dev_ratio for i in range(self.record.size)])
+
+    def work_done(self):
+        """The count of each event, and how often each inner solver ran."""
+        cdef Curvature choice = self.newton.curvature
+        solves = {"lanczos": self.n_krylov_solves,
+                  "group cholesky" if choice.grouped else "cholesky": choice.factored.n_solves}
+        if choice.swept is not None:
+            kind = "sparse" if isinstance(choice.swept, SparseSweeps) else "dense"
+            solves[f"{kind} coordinate descent"] = choice.swept.n_solves
+        return self.storage.counter.as_dict(), solves
 
     def solutions(self):
         return self.record.export(self.penalty.n_columns // self.n_outputs, self.n_outputs)
@@ -195,6 +206,7 @@ cdef class PathSolver(Owner):
         for _ in range(20):
             if not 0 < lam < 0.5 * self.lam or self.df() > max_features:
                 break
+            self.storage.counter.add(Event.intermediate_fits)
             self.solve(0.65 * self.lam, max(0.65 * 0.65 * self.lam, lam))
         return 0
 
@@ -203,6 +215,7 @@ cdef class PathSolver(Owner):
         self.work.price(self.penalty, lam, 0)
         if self.krylov is not None:
             if lam > 0 and self.krylov.solve(lam):
+                self.n_krylov_solves += 1
                 return self.measure_kkt(lam)
             with gil:
                 self.krylov = None
@@ -295,6 +308,7 @@ cdef class PathSolver(Owner):
     cdef int admit(self, isize first, double lam) except -1 nogil:
         if first == self.work.size:
             return 0
+        self.storage.counter.add(Event.columns_added, self.work.size - first)
         self.storage.admit(first)
         self.work.price(self.penalty, lam, first)
         self.rows.slot_dots(self.rows.residual, first, self.work.gradient)
@@ -322,6 +336,7 @@ cdef class PathSolver(Owner):
         for s in range(self.work.lead, size):
             if self.penalty.span(self.work.column[s]):
                 self.screen.put_outside(self.work.column[s])
+        self.storage.counter.add(Event.columns_removed, size - count)
         self.work.retain(self.slots, count)
         for s in range(self.work.lead, count):
             self.screen.put_inside(self.work.column[s])

@@ -40,6 +40,7 @@ cdef class FactoredQuadratic(Quadratic):
             self.factor.clear()
             self.stale_work = 0
         if self.source is not None:
+            self.counter.add(Event.hessians)
             self.own.reserve(size, self.size, self.work.capacity)
             for s in range(self.size, size):
                 fill(self.own.data + s * self.own.stride, s + 1, 0)
@@ -98,10 +99,13 @@ cdef class FactoredQuadratic(Quadratic):
         for i in range(count):
             s = self.slots[i]
             moved += self.violates(s) and self.update(s, self.gradient[s]) != 0
+        self.counter.add(Event.sweeps)
         self.team.tick(self.size * (4 + moved / 2))
         return moved
 
     cdef int append(self, const int *slots, isize count, double least) except -1 nogil:
+        if count and self.factor.size == 0:
+            self.counter.add(Event.factorizations)
         return self.factor.append(self.column(0), self.hessian.stride, self.term, slots, count,
                                   least, self.team)
 
@@ -127,6 +131,7 @@ cdef class FactoredQuadratic(Quadratic):
         for s in range(self.size if count else 0):
             if (self.factor.position[s] < 0 and is_free(&self.term[s], self.coef[s])
                     and not self.append_doubtful(s)):
+                self.counter.add(Event.exchanges)
                 self.exchange(s)
         return 0
 
@@ -135,6 +140,7 @@ cdef class FactoredQuadratic(Quadratic):
         for i in range(self.factor.size - 1, -1, -1):
             s = self.factor.member[i]
             if not is_free(&self.term[s], self.coef[s]):
+                self.counter.add(Event.factor_deletions)
                 self.factor.remove(i)
                 self.team.tick(self.factor.size * (self.factor.size - i))
         return 0

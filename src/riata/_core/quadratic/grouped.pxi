@@ -29,6 +29,7 @@ cdef class GroupedQuadratic(FactoredQuadratic):
         copy(self.gradient, self.earlier_gradient, self.size)
         while True:
             self.sweep_groups(0)
+            self.counter.add(Event.sweeps)
             if self.is_solved():
                 break
             support = self.list_support()
@@ -37,6 +38,8 @@ cdef class GroupedQuadratic(FactoredQuadratic):
             if spent > 2 * factoring_cost(support) + 100 * self.size:
                 if n_finishes == 200:
                     break
+                self.counter.add(Event.group_newton_steps)
+                self.counter.add(Event.factorizations)
                 self.finish(support)
                 self.coast(0)
                 spent, n_finishes = 0, n_finishes + 1

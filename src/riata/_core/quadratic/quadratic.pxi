@@ -7,6 +7,8 @@ cdef class Quadratic(Owner):
 
     cdef WorkingSet work
     cdef Team team
+    cdef WorkCounter counter
+    cdef isize n_solves
     cdef isize size  # The slots that the Hessian covers so far.
     cdef const double *weights
     cdef Term *term
@@ -19,6 +21,7 @@ cdef class Quadratic(Owner):
 
     def __init__(self, Storage storage):
         self.work, self.team = storage.work, storage.team
+        self.counter = storage.counter
         self.term = <Term *>self.take(self.work.capacity * sizeof(Term))
         self.gradient = self.doubles(self.work.capacity)
         self.diagonal = self.doubles(self.work.capacity)
@@ -66,6 +69,7 @@ cdef class Quadratic(Owner):
                 self.blocks.forget(self.size, self.work.size)
             self.extend()
             self.size = self.work.size
+        self.n_solves += 1
         self.coef, self.spent, self.rounding = out, 0, self.work.floor * inverse
         for s in range(self.size):
             term = self.work.term[s]

@@ -147,6 +147,7 @@ cdef class SweptQuadratic(Quadratic):
             else:
                 worst = self.sweep_groups(lead, self.order if shuffled else NULL)
             count += 1
+            self.counter.add(Event.sweeps)
             self.spent += self.sweep_cost
             self.team.tick(self.sweep_cost + self.n_rows)
             if worst <= 1 or self.spent > budget or count == 1000:

@@ -156,6 +156,7 @@ cdef class DenseStorage(RowStorage):
         if not self.family.by_bands:
             return RowStorage.evaluate(self, coef, gradient)
         cdef isize s, part, lead = self.work.lead, width = self.width()
+        self.counter.add(Event.passes)
         self.set_coefficients(coef, 0, self.work.size)
         cdef double cost = 2 * self.pass_cost() + 4 * self.n_rows
         cdef int parts = min(self.team.parts_for(cost), 1 + self.n_rows // 256)

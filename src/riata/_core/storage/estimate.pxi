@@ -48,6 +48,7 @@ cdef class Estimator(Owner):
                 step = (coef[s] - self.rows.work.coef[s]) * self.single.inverse[j]
                 self.levels[k] += step * (self.sketch.centre[j] - self.single.centre[j])
                 self.moves[k * width + a] = step * self.sketch.measures[3 * j]
+        self.rows.counter.add(Event.quantized_passes)
         self.unit = simd.to_singles(self.moves, outputs * width, self.steps)
 
         cdef int parts = min(self.rows.team.parts_for(cost), 1 + self.single.n_rows // 512)

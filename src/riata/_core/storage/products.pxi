@@ -13,6 +13,7 @@ cdef class FineProducts(Owner):
     cdef FineSketch sketch
     cdef WorkingSet work
     cdef Team team
+    cdef WorkCounter counter
     cdef const double *centre
     cdef const double *inverse
     cdef Scratch scratch
@@ -24,6 +25,7 @@ cdef class FineProducts(Owner):
 
     def __init__(self, RowStorage storage):
         self.sketch, self.work, self.team = storage.sketch, storage.work, storage.team
+        self.counter = storage.counter
         self.centre, self.inverse, self.scratch = storage.centre, storage.inverse, Scratch()
 
     cdef int add(self, const double *weights, const double *vectors, isize first, isize count,
@@ -38,6 +40,7 @@ cdef class FineProducts(Owner):
         self.weights, self.vectors, self.first, self.count = weights, vectors, first, count
         self.out, self.stride = out, stride
         self.part_size = (FINE_GROUP + 1) * PRODUCT_RUN + FINE_GROUP * padded(first + count)
+        self.counter.add(Event.quantized_hessians)
         self.scratch.of(parts * self.part_size)
         self.team.run(fine_products, <void *>self, parts)
         for a in range(count):

@@ -33,6 +33,7 @@ cdef class RemoteStorage(Storage):
         return np.array(<double[:self.work.size]><double *>coef)
 
     cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
+        self.counter.add(Event.passes)
         copy(coef, self.last, self.work.size)
         with gil:
             self.loss, self.total_curvature, found = self.rows.evaluate(self.array(coef))

@@ -19,6 +19,7 @@ cdef class StackedStorage(RowStorage):
         cdef isize capacity = single.work.capacity
         RowStorage.__init__(self, None, family, inverse, inverse, single.work.lead, single.team)
         self.single, self.scratch = single, Scratch()
+        self.counter = single.counter
         self.values, self.margins = self.doubles(capacity), self.doubles(capacity)
         self.listed, self.weights = self.ints(capacity), self.doubles(single.n_rows)
 

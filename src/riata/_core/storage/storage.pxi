@@ -3,11 +3,15 @@ cdef class Storage(Owner):
 
     cdef WorkingSet work
     cdef Team team
+    cdef WorkCounter counter
     cdef isize n_rows  # Zero if the rows are gone.
     cdef isize n_outputs
     cdef bint quadratic
     cdef double loss, total_curvature  # At the last evaluation.
     cdef double cancellation  # The rounding error of a loss that is a small difference.
+
+    def __cinit__(self):
+        self.counter = WorkCounter()
 
     cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
         """Find the loss, and its negative gradient on the working set."""
@@ -71,6 +75,7 @@ cdef class GramStorage(Storage):
 
     cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
         cdef isize j, count = 0, p = self.work.size
+        self.counter.add(Event.passes)
         for j in range(p):
             self.support[count], self.values[count] = j, -coef[j]
             count += coef[j] != 0
@@ -135,6 +140,7 @@ cdef class RowStorage(Storage):
     cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil:
         cdef isize k, n = self.n_rows // self.family.n_outputs
         cdef Totals totals = Totals(0, 0, 0)
+        self.counter.add(Event.passes)
         self.family.begin(0, self.n_rows, 0, self.eta)
         self.add_slots(coef, 0, self.work.size, self.eta)
         self.family.evaluate(0, self.n_rows, self.eta, self.residual, self.curvature, &totals)
