@@ -1,5 +1,5 @@
 project(
-  'riata', 'c', 'cython',
+  'riata', 'c',
   license: 'BSD-3-Clause',
   meson_version: '>=1.3',
   default_options: ['buildtype=release', 'c_std=c11'],

@@ -17,7 +17,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import riata
-from riata._core.native import current_kernels
+from riata._core import current_kernels
 
 HERE = Path(__file__).parent
 REPEAT_FOR = 0.7  # Seconds, on every side.

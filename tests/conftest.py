@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, settings
 from problems import STORES, base
 from reference import in_library
 
-from riata._core import native
+from riata import _core
 from riata._paths.problem import Problem
 
 plt.switch_backend("agg")
@@ -66,9 +66,9 @@ def either_design(request, monkeypatch):
     monkeypatch.setattr(Problem, "_moments_pay", lambda *_: request.param == "moments")
 
 
-@pytest.fixture(params=native.kernel_tables())
+@pytest.fixture(params=_core.kernel_tables())
 def each_kernel_table(request):
-    before = native.current_kernels()
-    native.use_kernels(request.param)
+    before = _core.current_kernels()
+    _core.use_kernels(request.param)
     yield
-    native.use_kernels(before)
+    _core.use_kernels(before)

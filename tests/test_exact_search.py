@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 import riata
-from riata._core import native
+from riata import _core
 from riata._subsets import exact
 
 
@@ -27,8 +27,8 @@ def either_start(request, monkeypatch):
 @pytest.fixture
 def searches(monkeypatch):
     """The compiled searches that the test runs."""
-    made, search = [], native.Search
-    monkeypatch.setattr(native, "Search", lambda *args: made.append(search(*args)) or made[-1])
+    made, search = [], _core.Search
+    monkeypatch.setattr(_core, "Search", lambda *args: made.append(search(*args)) or made[-1])
     return made
 
 

@@ -8,8 +8,7 @@ from numpy.testing import assert_allclose
 from problems import STORES, people, unions
 
 import riata
-from riata import families
-from riata._core import native
+from riata import _core, families
 from riata._data.dataset import read_dataset
 
 SINGLE = [name for name in FAMILIES if name not in ("responses", "multinomial", "grouped")]
@@ -34,15 +33,15 @@ def test_gradient_and_curvature(each_kernel_table, name, spread):
     assert_allclose(residual, expected[1].T.ravel(), rtol=1e-9, atol=1e-15)
     assert_allclose(-residual @ moved, (up - down) / 2e-6, rtol=1e-5)
     bent = (below - above).T.ravel() / 2e-6
-    if name not in ROWWISE:
-        assert_allclose(loss.curved(moved[None], native.Team())[0], bent, rtol=1e-4, atol=1e-8)
-    elif name in ("multinomial", "grouped"):  # Its curvature is twice the diagonal, as a bound.
+    product = loss.hessian_products(curvature, moved[None], _core.Threads())[0]
+    assert_allclose(product, bent, rtol=1e-4, atol=1e-8)
+    if name in ("multinomial", "grouped"):  # Its curvature is twice the diagonal, as a bound.
         nudged = loss_and_residual(name, y, eta + [1e-6, 0, 0], w)[1]  # noqa: RUF005
+        column = (expected[1] - nudged).T / 1e-6
+        assert_allclose(curvature[:40] / 2, column[0], rtol=1e-4, atol=1e-9)
         assert_allclose(
-            curvature[:40] / 2, (expected[1] - nudged)[:, 0] / 1e-6, rtol=1e-4, atol=1e-9
+            [loss.hessian_entries(k, 0) for k in range(3)], column, rtol=1e-4, atol=1e-9
         )
-    else:
-        assert_allclose(curvature * moved, bent, rtol=1e-4, atol=1e-8)
     halved = loss.derivatives(eta.T.ravel() / 2)[0], loss_and_residual(name, y, eta / 2, w)[0]
     assert_allclose(value - halved[0], expected[0] - halved[1], rtol=1e-9)
     if name != "inverse":

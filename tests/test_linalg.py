@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import block_diag
 
 import riata
-from riata._core.native import Team
+from riata._core import Threads
 from riata._support import linalg
 from riata._support.deadline import Deadline
 
@@ -108,7 +108,7 @@ def test_products_factors_and_solutions(small_steps, shape):
 def test_each_is_stopped_by_a_poll(call, monkeypatch):
     monkeypatch.setattr(linalg, "_STEP", 1e7)
     finished = []
-    with Deadline.after(0).enforced(Team()):
+    with Deadline.after(0).enforced(Threads()):
         finished.append(call(np.eye(800) + 1))
     assert not finished
 
@@ -116,7 +116,7 @@ def test_each_is_stopped_by_a_poll(call, monkeypatch):
 @pytest.mark.parametrize("n_rows", [600, 700])
 def test_ridge_polls_while_it_decomposes(n_rows):
     X, finished = np.random.default_rng(0).standard_normal((n_rows, 601)), []
-    with Deadline.after(0).enforced(Team()):
+    with Deadline.after(0).enforced(Threads()):
         finished.append(riata.fit_ridge(X[:, 1:], X[:, 0]))
     assert not finished
 

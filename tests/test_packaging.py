@@ -56,8 +56,8 @@ def distributions(tmp_path_factory):
 
 def test_the_wheel_needs_only_its_three_dependencies(distributions, tmp_path):
     names = zipfile.ZipFile(distributions[1]).namelist()
-    assert {"riata/py.typed", "riata/_core/native.pyi"} <= set(names)
-    assert not [name for name in names if name.endswith((".pyc", ".pxi", ".h", ".a"))]
+    assert {"riata/py.typed", "riata/_core/__init__.pyi"} <= set(names)
+    assert not [name for name in names if name.endswith((".pyc", ".pxd", ".pyx", ".h", ".a"))]
     environment = Environment(tmp_path)
     environment.install(distributions[1])
     environment.run(
@@ -101,7 +101,7 @@ job(downstream.riata)
     environment.run(
         """
 import riata, downstream
-assert downstream.riata._core.native is not riata._core.native
+assert downstream.riata._core.Threads is not riata._core.Threads
 assert type(riata.load(job(downstream.riata))) is riata.CrossValidation
 assert type(downstream.riata.load(job(riata))) is downstream.riata.CrossValidation
 """

@@ -23,7 +23,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info
 
 import riata
-from riata._support.threads import team_of
+from riata._support.threads import threads_of
 
 
 @contextmanager
@@ -79,7 +79,7 @@ def test_an_interrupt_stops_a_long_fit_and_its_threads(call, options, n_threads)
 
 
 def blas_threads_in_a_fit():
-    with team_of(1):
+    with threads_of(1):
         return blas_threads()
 
 
@@ -110,7 +110,7 @@ def run_python(code, **environment):
 
 
 def test_the_environment_can_force_a_kernel_table():
-    code = "from riata._core.native import current_kernels; print(current_kernels())"
+    code = "from riata._core import current_kernels; print(current_kernels())"
     assert run_python(code, RIATA_KERNELS="baseline").stdout == "baseline\n"
     assert "RIATA_KERNELS must be one of" in run_python(code, RIATA_KERNELS="fast").stderr
 

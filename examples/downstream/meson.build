@@ -1,4 +1,4 @@
-project('downstream', 'c', 'cython', default_options: ['buildtype=release'])
+project('downstream', 'c', default_options: ['buildtype=release'])
 
 py = import('python').find_installation(pure: false)
 

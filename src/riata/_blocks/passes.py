@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._data.numbers import normalised
 from .._data.qr import Design
 from .._scoring.measures import measure_for
@@ -40,7 +40,7 @@ class Band:
         return self.weights if self.held_out is None else self.weights * ~self.held_out
 
     @cached_property
-    def loss(self) -> native.Family:
+    def loss(self) -> _core.Loss:
         return self.family.native_loss(self.y, normalised(self.training), None)
 
     def derivatives(self, eta: Floats) -> tuple[float, Floats, Floats]:
@@ -99,7 +99,7 @@ class Recession(Question):
     combine = np.maximum
 
     def answer(self, band: Band, eta: Floats) -> tuple[Floats, None]:
-        return np.array(band.loss.gain_and_harm(*eta.reshape(2, -1))), None
+        return np.array(band.loss.change_between(*eta.reshape(2, -1))), None
 
 
 @dataclass(frozen=True, eq=False)

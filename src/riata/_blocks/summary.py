@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset
 from .._data.moments import MomentSums
 from .._data.numbers import normalised, weighted_mean
@@ -34,15 +34,15 @@ class Summary(NamedTuple):
     def of(cls, data: Dataset, rows: Bools, family: Family, kind: Scatter) -> "Summary":
         if not rows.all():
             data = data.only(np.flatnonzero(rows))
-        shares, team = normalised(data.weights), Team()
+        shares, threads = normalised(data.weights), Threads()
         offset = 0 * data.y if data.offset is None else data.offset
         outcome = np.array([weighted_mean(v, shares) for v in (data.y, offset)]).reshape(2, -1)
         totals = data.n_weighted, data.total_weight, family.likelihood_constant(data), outcome
         if not isinstance(family, Gaussian):
             data = replace(data, y=np.zeros(len(shares)), offset=None)
         if kind == "covariance":
-            sums = MomentSums(data, [], team)
-            return cls(kind, *totals, *sums.moments(sums.total, data.weights, team))
+            sums = MomentSums(data, [], threads)
+            return cls(kind, *totals, *sums.moments(sums.total, data.weights, threads))
         origin = weighted_mean(np.where(shares > 0, data.target, 0), shares)
         response = np.where(shares > 0, data.target - origin, 0)
         mean, variance, constant = data.column_moments()

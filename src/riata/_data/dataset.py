@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._core.native import Team
+from .._core import Threads
 from .._support.arguments import flag
 from .._support.types import Bools, Floats, Ints, Labels, Matrix
 from .frames.columns import Factor
@@ -113,7 +113,7 @@ class Dataset:
     def _column_moments(self) -> tuple[Floats, Floats, Bools]:
         if self.n_columns == 0:
             return np.empty(0), np.empty(0), np.empty(0, np.bool_)
-        return summarise(self.X, normalised(self.weights), Team())
+        return summarise(self.X, normalised(self.weights), Threads())
 
     def triangle(self, design: Design) -> tuple[Floats, float]:
         """R of [design, target - origin] under weights that sum to 1, and that origin."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._core import native
+from .. import _core
 from .._support.memory import require_memory
 from .._support.types import Bools, Floats, Ints, Matrix
 from .numbers import as_reals
@@ -130,14 +130,14 @@ def among_zeros(part: Matrix, columns: Ints, n_columns: int) -> Matrix:
     return sparse.csc_array((part.data, part.indices, starts), shape)
 
 
-def native_matrix(X: Matrix) -> native.Matrix:
-    return native.DenseMatrix(X) if isinstance(X, np.ndarray) else native.SparseMatrix(X)
+def native_matrix(X: Matrix) -> _core.Matrix:
+    return _core.DenseMatrix(X) if isinstance(X, np.ndarray) else _core.SparseMatrix(X)
 
 
-def summarise(X: Matrix, weights: Floats, team: native.Team) -> tuple[Floats, Floats, Bools]:
+def summarise(X: Matrix, weights: Floats, threads: _core.Threads) -> tuple[Floats, Floats, Bools]:
     """Each column's mean and variance, and whether it is constant. This checks X's values."""
     with np.errstate(all="ignore"):
-        mean, variance, constant = native_matrix(X).summarise(weights, team)
+        mean, variance, constant = native_matrix(X).summarise(weights, threads)
     if not np.isfinite(mean).all():
         require_finite(X)
     return mean, variance, constant
@@ -159,16 +159,16 @@ def subtract_from_sparse(X: Matrix, shift: Floats) -> Matrix:
 
 
 def linear_predictor(
-    matrix: native.Matrix,
+    matrix: _core.Matrix,
     rows: Ints,
     columns: Ints,
     centre: Floats,
     coefs: Floats,
-    team: native.Team,
+    threads: _core.Threads,
 ) -> Floats:
     """coefs @ (X - centre)[rows, columns].T, in float64, without copying X."""
     shape = *coefs.shape[:-1], len(rows)
     if coefs.size == 0 or len(rows) == 0:
         return np.zeros(shape)
     flat = np.ascontiguousarray(coefs.reshape(-1, len(columns)))
-    return matrix.times(rows, columns, centre, flat, team).reshape(shape)
+    return matrix.times(rows, columns, centre, flat, threads).reshape(shape)

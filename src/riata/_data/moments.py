@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._support.types import Bools, Floats, Ints, Matrix
 from .dataset import Dataset
 from .matrix import as_matrix, native_matrix, require_finite, sparse_shift, subtract_from_sparse
@@ -30,28 +30,28 @@ class Moments(NamedTuple):
 class MomentSums:
     """Sums of products of [X - shift, y - shift, 1], under the data's normalised weights."""
 
-    def __init__(self, data: Dataset, parts: Sequence[Ints], team: native.Team) -> None:
+    def __init__(self, data: Dataset, parts: Sequence[Ints], threads: _core.Threads) -> None:
         """`parts`, if there are any, share out the rows, and their sums are kept."""
         self.X, self.weights = data.X, normalised(data.weights)
         self.y = data.target
         self._rows = np.flatnonzero(self.weights).astype(np.intc)
         with np.errstate(all="ignore"):
-            self.shift = self._pilot(team)
+            self.shift = self._pilot(threads)
             self._reader = _Reader(self.X, self.y, self.shift)
             if parts:
-                self.parts = self._reader.sums(parts, self.weights, team)
+                self.parts = self._reader.sums(parts, self.weights, threads)
                 self.total = self.parts.sum(axis=0)
             else:
-                self.total = self._reader.total(self._rows, self.weights, team)
+                self.total = self._reader.total(self._rows, self.weights, threads)
 
-    def of_rows(self, rows: Ints, team: native.Team) -> Floats:
-        return self._reader.total(rows, self.weights, team)
+    def of_rows(self, rows: Ints, threads: _core.Threads) -> Floats:
+        return self._reader.total(rows, self.weights, threads)
 
-    def moments(self, sums: Floats | None, weights: Floats, team: native.Team) -> Moments:
+    def moments(self, sums: Floats | None, weights: Floats, threads: _core.Threads) -> Moments:
         """The moments under `weights`, from their `sums` if those are known and precise enough."""
         with np.errstate(all="ignore"):
             if sums is None:
-                return self._reread(normalised(weights), team)
+                return self._reread(normalised(weights), threads)
             offset, covariance = _centred(sums)
             mean, constant = self.shift + offset, np.zeros(len(offset), np.bool_)
             retained = covariance.diagonal() * (sums[-1, -1] * _MOST_CANCELLATION)
@@ -59,27 +59,27 @@ class MomentSums:
             if sound.all() and sums[-1, -1] * _MOST_CANCELLATION > 1:
                 return Moments(mean, covariance, constant)
             weights, doubtful = normalised(weights), np.flatnonzero(~sound)
-            mean[doubtful], _, constant[doubtful] = self._summarise(doubtful, weights, team)
+            mean[doubtful], _, constant[doubtful] = self._summarise(doubtful, weights, threads)
             if constant[doubtful].all() and sums[-1, -1] * _MOST_CANCELLATION > 1:
                 return _without_constants(mean, covariance, constant)
-            return self._reread(weights, team)
+            return self._reread(weights, threads)
 
-    def _pilot(self, team: native.Team) -> Floats:
+    def _pilot(self, threads: _core.Threads) -> Floats:
         sample = self._rows[:: max(1, len(self._rows) // 32)]
         if isinstance(self.X, np.ndarray):
             shift = self.X[sample].sum(axis=0, dtype=np.float64) / len(sample)
         else:
-            shift = sparse_shift(*native_matrix(self.X).summarise(self.weights, team)[:2])
+            shift = sparse_shift(*native_matrix(self.X).summarise(self.weights, threads)[:2])
         return np.concatenate([shift, [self.y[sample].sum() / len(sample)]])
 
     def _summarise(
-        self, columns: Ints, weights: Floats, team: native.Team
+        self, columns: Ints, weights: Floats, threads: _core.Threads
     ) -> tuple[Floats, Floats, Bools]:
         p = self.X.shape[1]
         own = columns[columns < p]
         blocks = [self.X if len(own) == p else self.X[:, own]] if len(own) else []
         blocks += [self.y] if len(own) < len(columns) else []
-        summaries = [native_matrix(as_matrix(b)).summarise(weights, team) for b in blocks]
+        summaries = [native_matrix(as_matrix(b)).summarise(weights, threads) for b in blocks]
         if not summaries:
             return np.empty(0), np.empty(0), np.empty(0, np.bool_)
         mean, variance, constant = map(np.concatenate, zip(*summaries, strict=True))
@@ -87,13 +87,13 @@ class MomentSums:
             require_finite(self.X)
         return mean, variance, constant
 
-    def _reread(self, weights: Floats, team: native.Team) -> Moments:
-        shift, variance, constant = self._summarise(np.arange(len(self.shift)), weights, team)
+    def _reread(self, weights: Floats, threads: _core.Threads) -> Moments:
+        shift, variance, constant = self._summarise(np.arange(len(self.shift)), weights, threads)
         mean = shift.copy()
         if not isinstance(self.X, np.ndarray):
             shift[:-1] = sparse_shift(shift[:-1], variance[:-1])
         rows = np.flatnonzero(weights).astype(np.intc)
-        _, covariance = _centred(_Reader(self.X, self.y, shift).total(rows, weights, team))
+        _, covariance = _centred(_Reader(self.X, self.y, shift).total(rows, weights, threads))
         return _without_constants(mean, covariance, constant)
 
 
@@ -105,16 +105,18 @@ class _Reader:
             X, self.shift = subtract_from_sparse(X, self.shift), np.zeros_like(self.shift)
         self.matrix = native_matrix(X)
 
-    def sums(self, parts: Sequence[Ints], weights: Floats, team: native.Team) -> Floats:
+    def sums(self, parts: Sequence[Ints], weights: Floats, threads: _core.Threads) -> Floats:
         bounds = np.array([0, *map(len, parts)], np.intp).cumsum()
         rows = np.concatenate(parts)
-        return self.matrix.moments(rows, bounds, weights, self.response, self.shift, team)
+        return self.matrix.moments(rows, bounds, weights, self.response, self.shift, threads)
 
-    def total(self, rows: Ints, weights: Floats, team: native.Team) -> Floats:
-        n_parts = min(team.size, 1 + len(rows) // (2 * len(self.shift) + 1)) if self.is_dense else 1
+    def total(self, rows: Ints, weights: Floats, threads: _core.Threads) -> Floats:
+        n_parts = (
+            min(threads.size, 1 + len(rows) // (2 * len(self.shift) + 1)) if self.is_dense else 1
+        )
         if n_parts == 1:
-            return self.sums([rows], weights, team)[0]
-        return self.sums(np.array_split(rows, n_parts), weights, team).sum(axis=0)
+            return self.sums([rows], weights, threads)[0]
+        return self.sums(np.array_split(rows, n_parts), weights, threads).sum(axis=0)
 
 
 def _centred(sums: Floats) -> tuple[Floats, Floats]:

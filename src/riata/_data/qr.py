@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from .._core.native import DenseMatrix, Team
-from .._support.deadline import polling_team
+from .._core import DenseMatrix, Threads
+from .._support.deadline import polling_threads
 from .._support.linalg import absorb_rows, cholesky, qr_triangle
 from .._support.types import Floats, Ints, Matrix
 
@@ -72,7 +72,7 @@ class Design:
         if not self._is_most_of_dense:
             return np.concatenate([band @ coef for _, band in self.bands()])
         own = self._by_column(coef[int(self.intercept) :] / self.scale)
-        eta = DenseMatrix(self.X).times_vector(self._by_column(self.centre), own, Team())
+        eta = DenseMatrix(self.X).times_vector(self._by_column(self.centre), own, Threads())
         return eta + coef[0] if self.intercept else eta
 
     @property
@@ -95,7 +95,7 @@ class Design:
         rows, bounds = np.arange(n, dtype=np.intc), np.array([0, n], np.intp)
         shift, extra = self._by_column(self.centre), np.ascontiguousarray(response[:, None])
         order = np.concatenate([np.full(lead, p + 1), self.columns, [p]])
-        sums = DenseMatrix(self.X).moments(rows, bounds, weights, extra, shift, polling_team())
+        sums = DenseMatrix(self.X).moments(rows, bounds, weights, extra, shift, polling_threads())
         gram = sums[0][np.ix_(order, order)]
         size, norms = self.width + bool(response.any()), np.sqrt(gram.diagonal())
         if not ((norms[:size] > 1e-140) & (norms[:size] < 1e140)).all():
@@ -145,7 +145,7 @@ def independent_columns(triangle: Floats, least: Floats, n_rows: int) -> tuple[I
     if len(dependent) == 0:
         return np.arange(len(least)), triangle
     kept, work = list(range(dependent[0])), triangle.copy()
-    team = polling_team()
+    threads = polling_threads()
     for column in range(dependent[0], len(work)):
         # Each dropped column leaves the later ones a row too deep, which one reflection mends.
         rest = work[len(kept) : column + 1, column:]
@@ -157,7 +157,7 @@ def independent_columns(triangle: Floats, least: Floats, n_rows: int) -> tuple[I
         mirror = np.concatenate([[1.0], tail])
         rest -= np.outer(factor * mirror, mirror @ rest)
         kept.append(column)
-        team.tick(4 * rest.size)
+        threads.poll(4 * rest.size)
     return np.array(kept[:-1], np.intp), np.asfortranarray(np.triu(work[: len(kept), kept]))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from .._core.native import Team
+from .._core import Threads
 from .._support.linalg import add_gram, product
 from .._support.threads import map_in_threads
 from .._support.types import Floats, Matrix
@@ -24,7 +24,7 @@ class Standardised:
             X, centre = subtract_from_sparse(X, shift), centre - shift
         self.X, self.centre, self.inverse = X, centre, inverse
 
-    def dots(self, vectors: Floats, team: Team) -> Floats:
+    def dots(self, vectors: Floats, threads: Threads) -> Floats:
         """vectors @ Z"""
         if sparse.issparse(self.X):
             step = max(int(_SPARSE_STEP / (self.X.nnz + 1)), 8)
@@ -32,39 +32,39 @@ class Standardised:
             return (raw - np.outer(vectors.sum(axis=1), self.centre)) * self.inverse
         out = np.empty((len(vectors), len(self.centre)))
 
-        def fill(part: int, own: Team) -> None:
-            for columns, block in self._centred_blocks(part, team.size, own):
+        def fill(part: int, own: Threads) -> None:
+            for columns, block in self._centred_blocks(part, threads.size, own):
                 out[:, columns] = product(vectors, block, own) * self.inverse[columns]
 
-        map_in_threads(fill, range(team.size), team.size, team)
+        map_in_threads(fill, range(threads.size), threads.size, threads)
         return out
 
-    def row_products(self, team: Team) -> Floats:
+    def row_products(self, threads: Threads) -> Floats:
         """Z Z'"""
         if sparse.issparse(self.X):
             scaled, means = self.X * self.inverse, self.centre * self.inverse
             across = scaled @ means - means @ means / 2
             return _sparse_row_products(scaled) - across - across[:, None]
 
-        def add_up(part: int, own: Team) -> Floats:
+        def add_up(part: int, own: Threads) -> Floats:
             total = np.zeros((len(self.X),) * 2)
-            for columns, block in self._centred_blocks(part, team.size, own, least=1024):
+            for columns, block in self._centred_blocks(part, threads.size, own, least=1024):
                 block *= self.inverse[columns]
                 add_gram(total, block.T, own)
             return total
 
-        total, *others = map_in_threads(add_up, range(team.size), team.size, team)
+        total, *others = map_in_threads(add_up, range(threads.size), threads.size, threads)
         for other in others:
             total += other
         return total
 
     def _centred_blocks(
-        self, part: int, n_parts: int, team: Team, least: int = 16
+        self, part: int, n_parts: int, threads: Threads, least: int = 16
     ) -> Iterator[tuple[slice, Floats]]:
         n_rows, n_columns = self.X.shape
         width = max(least, _BLOCK_ENTRIES // n_rows)
         for start in range(part * width, n_columns, n_parts * width):
-            team.poll()
+            threads.poll_now()
             columns = slice(start, start + width)
             yield columns, self.X[:, columns] - self.centre[columns]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._blocks.passes import Hessian, Passes, Question, Recession, Score
 from .._blocks.streamed import Streamed
-from .._core import native
 from .._data.moments import Moments
 from .._scoring.folds import Split
 from .._support.types import Floats, Ints
@@ -29,12 +29,12 @@ class BlockView:
     known: dict[Any, Floats] = field(default_factory=dict)
     origin, response_scale, deviance_unit, ridge_scale = 0.0, 1.0, 1.0, 1.0
 
-    def storage(self, order: Ints | None, team: native.Team) -> native.Storage:
+    def datafit(self, order: Ints | None, threads: _core.Threads) -> _core.Datafit:
         p, n_outputs = self.data.n_columns, self.data.recipe.n_outputs
         order = np.arange(p) if order is None else order
         variables = (order[:, None] * n_outputs + np.arange(n_outputs)).astype(np.intc).ravel()
         starts = self.first_intercepts[: n_outputs * self.data.recipe.intercept]
-        return native.RemoteStorage(_Rows(self, order), variables, starts, n_outputs, team)
+        return _core.RemoteDatafit(_Rows(self, order), variables, starts, n_outputs, threads)
 
     def ask(self, kind: type[Question], coef: Floats) -> Floats:
         question = kind(self.data.held_out, coef)
@@ -76,7 +76,7 @@ class _Rows:
         both = np.hstack([self._coef(before), self._coef(after)])
         if not both[1:].any():  # y is known to vary, so the intercept alone has a finite fit.
             return False
-        return native.is_pure_gain(*self._view.ask(Recession, both) * self._view.share)
+        return _core.is_recession(*self._view.ask(Recession, both) * self._view.share)
 
 
 class BlockDesign:
@@ -87,7 +87,7 @@ class BlockDesign:
         self.passes = Passes(data)
         self.whole = self._view(data, None)
 
-    def view(self, split: Split, team: native.Team) -> MomentView | BlockView:
+    def view(self, split: Split, threads: _core.Threads) -> MomentView | BlockView:
         return self._view(self.data.without(split), split)
 
     def _view(self, data: Streamed, split: Split | None) -> MomentView | BlockView:

@@ -10,7 +10,7 @@ from .._results.cross_validation import CrossValidation
 from .._scoring.measures import measure_for
 from .._support.arguments import choice, flag
 from .._support.progress import Progress
-from .._support.threads import team_for, thread_count
+from .._support.threads import thread_count, threads_for
 from ..families import Family, _family_for
 from .problem import Problem
 from .settings import read_l1_ratio, read_settings, refuse_keywords
@@ -104,9 +104,9 @@ def cv_path(
     settings = read_settings(data.recipe, family, **options)
     assert made is not None
     bar = Progress(progress, "cv_path", len(l1_ratios) * (1 + len(made.splits)))
-    with bar, team_for(data, n_threads, bar) as team:
-        problem = Problem(data, family, settings, n_threads, bar, team, made.partition)
+    with bar, threads_for(data, n_threads, bar) as threads:
+        problem = Problem(data, family, settings, n_threads, bar, threads, made.partition)
         validator = Validator(problem, made, scorer, se_by, keep_predictions)
-        results = tuple(validator.validate(ratio, team) for ratio in l1_ratios)
+        results = tuple(validator.validate(ratio, threads) for ratio in l1_ratios)
     winner = min(results, key=lambda result: scorer.sign * result.mean[result.index_min])
     return replace(winner, candidates=results) if several else winner

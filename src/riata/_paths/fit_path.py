@@ -3,7 +3,7 @@ from typing import Any
 from .._blocks.streamed import read_data
 from .._results.path import Path
 from .._support.progress import Progress
-from .._support.threads import team_for, thread_count
+from .._support.threads import thread_count, threads_for
 from ..families import Family, _family_for
 from .problem import Problem
 from .settings import read_l1_ratio, read_settings, refuse_keywords
@@ -142,6 +142,6 @@ def fit_path(
         max_features=max_features,
         tol=tol,
     )
-    with Progress(progress, "fit_path") as bar, team_for(data, n_threads, bar) as team:
-        problem = Problem(data, family, settings, n_threads, bar, team)
-        return problem.path(problem.solve(l1_ratio, team))
+    with Progress(progress, "fit_path") as bar, threads_for(data, n_threads, bar) as threads:
+        problem = Problem(data, family, settings, n_threads, bar, threads)
+        return problem.path(problem.solve(l1_ratio, threads))

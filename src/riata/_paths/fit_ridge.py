@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._blocks.streamed import Streamed, read_data
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import require_one_output
 from .._results.predictor import Predictor
 from .._results.ridge import RidgePath
 from .._support.memory import require_memory
-from .._support.threads import team_for, thread_count
+from .._support.threads import thread_count, threads_for
 from .._support.types import Floats
 from ..families import Gaussian
 from .block_design import BlockDesign
@@ -69,17 +69,17 @@ def fit_ridge(
     require_one_output(data.recipe, "fit_ridge")
     settings = read_settings(data.recipe, Gaussian(), lambdas=lambdas, n_lambdas=n_lambdas)
     require_decomposable(data.n_weighted, data.n_columns)
-    with team_for(data, n_threads) as team:
+    with threads_for(data, n_threads) as threads:
         spectrum: Spectrum
         if isinstance(data, Streamed):
             view = BlockDesign(data, Gaussian(), settings).whole
             assert isinstance(view, MomentView)
             spectrum = ColumnSpectrum(view, data)
         elif data.n_columns < data.n_weighted:
-            spectrum = ColumnSpectrum(MomentDesign(data, settings, [], team).whole, data)
+            spectrum = ColumnSpectrum(MomentDesign(data, settings, [], threads).whole, data)
         else:
-            scaling = RowDesign(data, Gaussian(), settings, 1, team).whole.scaling
-            spectrum = RowSpectrum(data, scaling, team)
+            scaling = RowDesign(data, Gaussian(), settings, 1, threads).whole.scaling
+            spectrum = RowSpectrum(data, scaling, threads)
         warn_of_constants(spectrum.scaling, data.recipe, settings)
         predictor = Predictor.of(data, Gaussian(), spectrum.scaling.spread)
         ridge = Ridge(spectrum, predictor, data.n_weighted, data.total_weight)
@@ -93,10 +93,10 @@ def fit_ridge(
         elif (
             data.n_entries <= _CHEAP_TO_COPY
         ):  # With many penalties, this score is most of the work.
-            loocv = partial(ridge.leave_one_out, grid, replace(data, X=data.X.copy()), Team())
+            loocv = partial(ridge.leave_one_out, grid, replace(data, X=data.X.copy()), Threads())
         else:
-            loocv = ridge.leave_one_out(grid, data, team)
-        return ridge.report(grid, plug_ins, loocv, team)
+            loocv = ridge.leave_one_out(grid, data, threads)
+        return ridge.report(grid, plug_ins, loocv, threads)
 
 
 def _add(*terms: Floats) -> Floats:

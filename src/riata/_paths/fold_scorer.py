@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset
 from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
@@ -29,7 +29,7 @@ class FoldScorer:
     by_row: bool
     keep_predictions: bool
 
-    def score(self, view: View, fits: Solutions, split: Split, team: Team) -> FoldScore:
+    def score(self, view: View, fits: Solutions, split: Split, threads: Threads) -> FoldScore:
         design = self.problem.design
         needs_rows = self.measure.name == "mae" or self.by_row or self.keep_predictions
         centre, intercepts = view.scaling.centre, fits.centred_intercepts
@@ -49,7 +49,7 @@ class FoldScorer:
         scored = slice(None) if weights.all() else weights > 0
         y, weights = data.y[split.test][scored], weights[scored]
         scores, predictions = [], []
-        for eta in self._linear_predictors(data, view, fits, rows, team):
+        for eta in self._linear_predictors(data, view, fits, rows, threads):
             if self.keep_predictions:
                 predictions.append(family.mean(eta[..., split.test] if is_partial else eta))
             if len(y) == 0:
@@ -66,7 +66,7 @@ class FoldScorer:
         return FoldScore(mean, spread, np.concatenate(predictions) if predictions else None)
 
     def _linear_predictors(
-        self, data: Dataset, view: View, fits: Solutions, rows: Ints, team: Team
+        self, data: Dataset, view: View, fits: Solutions, rows: Ints, threads: Threads
     ) -> Iterator[Floats]:
         """A few fits at a time, to bound the memory."""
         n_outputs = fits.coefs.shape[1]
@@ -75,12 +75,12 @@ class FoldScorer:
         for start in range(0, len(fits.coefs), step):
             part = slice(start, start + step)
             eta = linear_predictor(
-                matrix, rows, fits.columns, view.scaling.centre, fits.coefs[part], team
+                matrix, rows, fits.columns, view.scaling.centre, fits.coefs[part], threads
             )
             eta += fits.centred_intercepts[part, :, None]
             if data.offset is not None:
                 eta += data.offset[rows].T
-            team.poll()
+            threads.poll_now()
             yield eta if n_outputs > 1 else eta[:, 0]
 
     def _partial_deviance(self, data: Dataset, eta: Floats, split: Split) -> Floats:

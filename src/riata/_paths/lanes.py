@@ -4,23 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core import native
+from .. import _core
+from .._core import StopRule
 from .._support.types import Floats
 from ..families import Family
 from .block_design import BlockView
 from .settings import Settings
-from .solver import Point, Solutions, Solver, StopRule, View
+from .solver import Point, Solutions, Solver, View
 
 _MOST_LANES, _SHORTEST_LANE = 8, 4
 _MOST_HESSIAN_ENTRIES = 2**22  # Over one path's lanes.
 
 
 def new_solver(
-    view: View, family: Family, settings: Settings, l1_ratio: float, team: native.Team
+    view: View, family: Family, settings: Settings, l1_ratio: float, threads: _core.Threads
 ) -> Solver:
     if isinstance(view, BlockView):
-        return LanedSolver(view, family, settings, l1_ratio, team)
-    return Solver(view, family, settings, l1_ratio, team)
+        return LanedSolver(view, family, settings, l1_ratio, threads)
+    return Solver(view, family, settings, l1_ratio, threads)
 
 
 class LanedSolver(Solver):
@@ -33,10 +34,10 @@ class LanedSolver(Solver):
         family: Family,
         settings: Settings,
         l1_ratio: float,
-        team: native.Team,
+        threads: _core.Threads,
     ) -> None:
         self._passes, self._is_fold = view.passes, view.data.held_out is not None
-        super().__init__(replace(view, known={}), family, settings, l1_ratio, team)
+        super().__init__(replace(view, known={}), family, settings, l1_ratio, threads)
         self._lanes: list[Solver] = []
         self._found: list[Solutions] = []
         self._not_unique, none = False, np.empty(0, np.intc)
@@ -56,13 +57,13 @@ class LanedSolver(Solver):
         settings = replace(self.settings, factor=self._factor, adaptive=False)
 
         def solve(stretch: Floats) -> Solver:
-            lane = Solver(self.view, self.family, settings, self.l1_ratio, native.Team())
+            lane = Solver(self.view, self.family, settings, self.l1_ratio, _core.Threads())
             self._lanes.append(lane)
             lane.start_from(self._start._replace(lam=stretch[0]))
             lane.run(stretch, max_features=max_features)
             return lane
 
-        lanes = self._passes.map(solve, stretches, self._team)
+        lanes = self._passes.map(solve, stretches, self._threads)
         self._side_work += [lane.work for lane in lanes]
         for lane in lanes:
             self._found.append(lane.solutions())
@@ -72,7 +73,7 @@ class LanedSolver(Solver):
         joined = Solutions.joined(self._found)
         size = len(joined.lambdas)
         if stop_rule is not None:
-            size, why = native.first_ending(joined.dev_ratio, len(self.lambdas), stop_rule)
+            size, why = stop_rule.first_ending(joined.dev_ratio, len(self.lambdas))
             ended = ended if why == "grid" else why
         self._found, self.ended, self._lanes = [joined.first(size)], ended, []
         self.lambdas = joined.lambdas[:size]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 
-from .._core import native
+from .. import _core
 from .._data.dataset import Dataset
 from .._data.moments import Moments, MomentSums
 from .._data.recipe import Recipe
@@ -79,16 +79,16 @@ class MomentView:
         products *= inverse[:, None]
         return cls(scaling, n_rows, origin, scale, products, held_out)
 
-    def storage(self, order: Ints | None, team: native.Team) -> native.Storage:
+    def datafit(self, order: Ints | None, threads: _core.Threads) -> _core.Datafit:
         products = self.products
         if order is not None:
             products = products[np.ix_(*[np.r_[order, -1]] * 2)]
-        return native.GramStorage(products, order, team)
+        return _core.GramDatafit(products, order, threads)
 
 
 class MomentDesign:
     def __init__(
-        self, data: Dataset, settings: Settings, partition: list[Split], team: native.Team
+        self, data: Dataset, settings: Settings, partition: list[Split], threads: _core.Threads
     ) -> None:
         self.data, self.settings = data, settings
         n_rows, n_columns = data.X.shape
@@ -96,16 +96,16 @@ class MomentDesign:
         if len(partition) > 20 and len(partition) * n_columns > n_rows:
             partition = []
         self._places = {split: place for place, split in enumerate(partition)}
-        self._sums = sums = MomentSums(data, [split.test for split in partition], team)
-        moments = sums.moments(sums.total, data.weights, team)
+        self._sums = sums = MomentSums(data, [split.test for split in partition], threads)
+        moments = sums.moments(sums.total, data.weights, threads)
         self.whole = MomentView.of(data.recipe, settings, moments, data.n_weighted, None)
 
-    def view(self, split: Split, team: native.Team) -> MomentView:
+    def view(self, split: Split, threads: _core.Threads) -> MomentView:
         sums, place = self._sums, self._places.get(split)
-        held_out = sums.of_rows(split.test, team) if place is None else sums.parts[place]
+        held_out = sums.of_rows(split.test, threads) if place is None else sums.parts[place]
         weights = split.training_weights(sums.weights)
         moments = sums.moments(
-            sums.total - held_out if split.train is None else None, weights, team
+            sums.total - held_out if split.train is None else None, weights, threads
         )
         n_rows, tested = int(np.count_nonzero(weights)), HeldOut(sums.shift, held_out)
         return MomentView.of(self.data.recipe, self.settings, moments, n_rows, tested)

@@ -1,8 +1,8 @@
-"""The compiled penalty for one view: by variable, and in blocks where variables move together."""
+"""The compiled penalty for one view: by variable, and in bundles where variables move together."""
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._support.types import Floats, Ints
 from .scaling import Scaling
 from .settings import Settings
@@ -22,39 +22,38 @@ def native_penalty(
     l1_ratio: float,
     ridge_scale: float,
     tol: float,
-) -> native.ElasticNet:
+) -> _core.ElasticNet:
     inverse, unit, lower, upper = scaling.inverse, scaling.unit, settings.lower, settings.upper
     n_outputs, p = settings.n_outputs, len(factor)
+    arrays = {"inverse": inverse, "unit": unit, "factor": factor, "lower": lower, "upper": upper}
     if settings.groups is None and n_outputs == 1:
-        return native.ElasticNet(inverse, unit, factor, lower, upper, l1_ratio, ridge_scale, tol)
+        return _core.ElasticNet(l1_ratio, ridge_scale, tol=tol, **arrays)
     order, live = block_order(scaling, settings), scaling.inverse != 0
     order = np.arange(p) if order is None else order
-    # A dropped column is a block of its own, and adds nothing to its group's weight.
+    # A dropped column is a bundle of its own, and adds nothing to its group's weight.
     groups = (
         np.arange(p)
         if settings.groups is None
         else np.where(live, settings.groups, p + np.arange(p))
     )
     sizes = np.bincount(groups)[groups]
-    arrays = inverse, unit, factor * np.sqrt(sizes), lower, upper
+    arrays["factor"] = factor * np.sqrt(sizes)
     variables = (order[:, None] * n_outputs + np.arange(n_outputs)).ravel()
     opens = np.diff(groups[variables // n_outputs], prepend=-1) != 0
-    spans, following = np.zeros(len(variables), np.intc), np.full(len(variables), -1, np.intc)
-    spans[variables[opens]] = sizes[variables[opens] // n_outputs] * n_outputs
+    bundle_sizes, following = (
+        np.zeros(len(variables), np.intc),
+        np.full(len(variables), -1, np.intc),
+    )
+    bundle_sizes[variables[opens]] = sizes[variables[opens] // n_outputs] * n_outputs
     following[variables[:-1]] = np.where(opens[1:], -1, variables[1:])
-    inverse, unit, factor, lower, upper = (np.repeat(array, n_outputs) for array in arrays)
-    return native.ElasticNet(
-        inverse,
-        unit,
-        factor,
-        lower,
-        upper,
+    return _core.ElasticNet(
         l1_ratio,
         ridge_scale,
-        tol,
-        spans,
-        following,
-        settings.by_norm,
+        tol=tol,
+        bundle_sizes=bundle_sizes,
+        following=following,
+        by_norm=settings.by_norm,
+        **{name: np.repeat(array, n_outputs) for name, array in arrays.items()},
     )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._blocks.streamed import Data, Streamed
-from .._core.native import Team
+from .._core import StopRule, Threads
 from .._data.dataset import Dataset
 from .._results.path import Path
 from .._scoring.folds import Split
@@ -19,7 +19,7 @@ from .reporter import Reporter
 from .row_design import RowDesign
 from .scaling import warn_of_constants
 from .settings import Settings
-from .solver import Solver, StopRule
+from .solver import Solver
 
 
 class Problem:
@@ -30,7 +30,7 @@ class Problem:
         settings: Settings,
         n_threads: int,
         progress: Progress,
-        team: Team,
+        threads: Threads,
         partition: list[Split] | None = None,
     ) -> None:
         """`partition` is given for a cross-validation, even if it is empty."""
@@ -42,9 +42,9 @@ class Problem:
         if isinstance(data, Streamed):
             self.design = BlockDesign(data, family, settings)
         elif isinstance(family, Gaussian) and data.y.ndim == 1 and self._moments_pay(data, n_fits):
-            self.design = MomentDesign(data, settings, partition or [], team)
+            self.design = MomentDesign(data, settings, partition or [], threads)
         else:
-            self.design = RowDesign(data, family, settings, n_fits, team)
+            self.design = RowDesign(data, family, settings, n_fits, threads)
         warn_of_constants(self.design.whole.scaling, data.recipe, settings)
 
     def _moments_pay(self, data: Dataset, n_fits: int) -> bool:
@@ -55,10 +55,10 @@ class Problem:
         goes_far = n_fits >= 20 and (self.settings.max_features or p) > p / 4
         return p <= 100 or (p <= data.n_weighted and (goes_far or p <= 300))
 
-    def solve(self, l1_ratio: float, team: Team) -> Solver:
+    def solve(self, l1_ratio: float, threads: Threads) -> Solver:
         settings = self.settings
         self._require_room(l1_ratio)
-        solver = new_solver(self.design.whole, self.family, settings, l1_ratio, team)
+        solver = new_solver(self.design.whole, self.family, settings, l1_ratio, threads)
         with self.progress.task(solver.share_done):
             if (grid := self.grid(solver)) is not None:
                 lambdas, rule = grid.points(0, grid.size), self._stop_rule(grid)
@@ -91,7 +91,7 @@ class Problem:
         # A bound at zero can hold the fit still for a while, so the path must not end there.
         if not (self.settings.lower.all() and self.settings.upper.all()):
             return None
-        return (*self.family.stop_rule(self.settings.n_outputs), grid.density)
+        return StopRule(*self.family.stop_rule(self.settings.n_outputs), grid.density)
 
     def reported_order(self, solved: Floats) -> Ints:
         """Where each lambda that the caller is to see lies among the solved ones."""

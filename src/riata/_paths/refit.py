@@ -5,7 +5,7 @@ import numpy as np
 from .._data.dataset import Dataset
 from .._results.model import Model
 from .._support.progress import Progress
-from .._support.threads import team_of
+from .._support.threads import threads_of
 from .._support.types import Ints
 from ..families import Family
 from .problem import Problem
@@ -17,6 +17,6 @@ def refit_outputs(data: Dataset, family: Family, columns: Ints) -> Model:
     settings = read_settings(
         data.recipe, family, lambdas=0, penalty_factor=np.where(used, 1, np.inf)
     )
-    with team_of(1) as team:
-        problem = Problem(data, family, settings, 1, Progress(False, "refit"), team)
-        return problem.path(problem.solve(1.0, team)).at(0)
+    with threads_of(1) as threads:
+        problem = Problem(data, family, settings, 1, Progress(False, "refit"), threads)
+        return problem.path(problem.solve(1.0, threads)).at(0)

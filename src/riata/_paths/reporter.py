@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from .._blocks.streamed import Data
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset
 from .._results.baseline import Baseline
 from .._results.path import Path
 from .._results.predictor import Predictor
 from .._support.caller import warn
-from .._support.threads import team_for, team_of
+from .._support.threads import threads_for, threads_of
 from .._support.types import Floats, Ints
 from ..families import Multinomial
 from .block_design import BlockView
@@ -73,9 +73,11 @@ class Reporter:
     def solve(self, lam: float) -> Path:
         source = self._source
         with (
-            team_for(source, self._n_threads) if isinstance(source, Dataset) else team_of(1) as team
+            threads_for(source, self._n_threads)
+            if isinstance(source, Dataset)
+            else threads_of(1) as threads
         ):
-            solver = self._restart(team)
+            solver = self._restart(threads)
             if solver is None:
                 raise ValueError(
                     "X has changed since the path was fitted, so it cannot be solved at a new "
@@ -89,19 +91,19 @@ class Reporter:
     def baseline(self, coef: Floats) -> Baseline | None:
         if not self._family.ignores_shift or not isinstance(self._source, Dataset):
             return None
-        with team_of(1) as team:
-            is_same = self._restart(team) is not None
+        with threads_of(1) as threads:
+            is_same = self._restart(threads) is not None
             return Baseline.of(self._source, self._family, coef) if is_same else None
 
-    def _restart(self, team: Team) -> Solver | None:
+    def _restart(self, threads: Threads) -> Solver | None:
         """None if X has changed. Starting finds each column's mean, scale and gradient, which is
         enough to tell by."""
         view = self._source
         if isinstance(view, Dataset):
-            view = RowDesign(view, self._family, self._settings, 1, team).whole
+            view = RowDesign(view, self._family, self._settings, 1, threads).whole
         elif isinstance(view, BlockView):
             view = replace(view, known={})
-        solver = Solver(view, self._family, self._settings, self._l1_ratio, team)
+        solver = Solver(view, self._family, self._settings, self._l1_ratio, threads)
         then, now = self._scaling, view.scaling
         moved = np.abs(solver.native.null_gradient - self._gradient).max(initial=0)
         is_same = (

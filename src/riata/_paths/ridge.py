@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._blocks.blocks import Block
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset
 from .._results.path import Path
 from .._results.predictor import Predictor
@@ -58,7 +58,7 @@ class Ridge:
         high = 1e3 * values.max()
         return high * (low / high) ** (np.arange(size) / max(size - 1, 1))
 
-    def leave_one_out(self, lambdas: Floats, data: Dataset, team: Team) -> Floats:
+    def leave_one_out(self, lambdas: Floats, data: Dataset, threads: Threads) -> Floats:
         """Leaving a row out divides its residual by one less its leverage."""
         projections, lead = self.spectrum.projections, self.predictor.recipe.intercept
         left = self.shrinkage(lambdas)
@@ -78,21 +78,23 @@ class Ridge:
                 with np.errstate(invalid="ignore"):  # A lone row has no others to be fitted by.
                     ratios /= product(rooms[part], squared.T)
                 total[part] += np.einsum("ij,ij->i", ratios, ratios)
-                team.poll()
+                threads.poll_now()
         return total
 
     def on_block(self, lambdas: Floats, block: Block) -> Floats:
         return (
-            0 * lambdas if block.data is None else self.leave_one_out(lambdas, block.data, Team())
+            0 * lambdas
+            if block.data is None
+            else self.leave_one_out(lambdas, block.data, Threads())
         )
 
     def report(
-        self, grid: Floats, plug_ins: Floats, loocv: Floats | Callable[[], Floats], team: Team
+        self, grid: Floats, plug_ins: Floats, loocv: Floats | Callable[[], Floats], threads: Threads
     ) -> RidgePath:
         scaling, rank, size = self.spectrum.scaling, len(self.spectrum.values), len(grid)
         lambdas = np.concatenate([grid, plug_ins[np.isfinite(plug_ins)]])
         removed, unexplained = self._left_over(lambdas)
-        paths = self._paths(lambdas, unexplained, [slice(size), slice(size, None)], team)
+        paths = self._paths(lambdas, unexplained, [slice(size), slice(size, None)], threads)
         # lm.ridge does not count the intercept, which would send an interpolating fit's score to 0.
         room = removed[:size] + (self.n_rows - rank if self._spare > 0 else 0)
         return RidgePath(
@@ -114,10 +116,10 @@ class Ridge:
         return removed, self._unexplained + np.square(left, out=left) @ self.spectrum.projections**2
 
     def _paths(
-        self, lambdas: Floats, unexplained: Floats, parts: list[slice], team: Team
+        self, lambdas: Floats, unexplained: Floats, parts: list[slice], threads: Threads
     ) -> list[Path]:
         spectrum, penalties = self.spectrum, lambdas / self.total_weight
-        coefs, gradients = spectrum.solve(penalties, team)
+        coefs, gradients = spectrum.solve(penalties, threads)
         coefs *= spectrum.scaling.inverse
         null = self._unexplained + float(spectrum.projections @ spectrum.projections)
         intercepts = spectrum.origin - coefs @ spectrum.scaling.centre
@@ -141,7 +143,7 @@ class Ridge:
 
     def solve(self, lam: float) -> Path:
         lambdas = np.array([lam])
-        return self._paths(lambdas, self._left_over(lambdas)[1], [slice(1)], Team())[0]
+        return self._paths(lambdas, self._left_over(lambdas)[1], [slice(1)], Threads())[0]
 
     def baseline(self, coef: Floats) -> None:
         return None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._data.dataset import Dataset, centred_response
 from .._data.matrix import native_matrix, sparse_shift, subtract_from_sparse, summarise
 from .._data.numbers import normalised, weighted_mean
@@ -20,90 +20,87 @@ from .settings import Settings
 class RowView:
     scaling: Scaling
     n_rows: int
-    loss: native.Family
+    loss: _core.Loss
     # The core sees the response as (y - origin) / response_scale.
     origin: Any
     response_scale: Any
     deviance_unit: float
     ridge_scale: float
-    matrix: native.Matrix
+    matrix: _core.Matrix
     centre: Floats  # Of `matrix`, whose columns may have been shifted.
-    sketch: native.Sketch | None
+    quantized: _core.QuantizedMatrix | None
     settings: Settings
 
-    def storage(self, order: Ints | None, team: native.Team) -> native.Storage:
-        loss, inverse, n_outputs = self.loss, self.scaling.inverse, self.settings.n_outputs
-        if n_outputs > 1:  # The storage for one output needs only to know the rows.
-            blank = np.zeros(self.matrix.n_rows)
-            loss = native.SquaredError(blank, blank, None)
-        shared = self.sketch, loss, self.centre, inverse, self.settings.intercept, team
-        single: native.Storage
-        if isinstance(self.matrix, native.DenseMatrix):
-            single = native.DenseStorage(self.matrix, *shared)
-        else:
-            assert isinstance(self.matrix, native.SparseMatrix)
-            single = native.SparseStorage(self.matrix, *shared)
-        if n_outputs == 1:
-            return single
-        return native.StackedStorage(single, self.loss, np.repeat(inverse, n_outputs))
+    def datafit(self, order: Ints | None, threads: _core.Threads) -> _core.Datafit:
+        scales = self.centre, self.scaling.inverse
+        design = _core.design_of(
+            self.matrix, self.quantized, *scales, self.settings.intercept, threads
+        )
+        if self.settings.n_outputs > 1:
+            design = _core.StackedDesign(design, self.loss)
+        return _core.RowDatafit(design, self.loss)
 
 
 class RowDesign:
     def __init__(
-        self, data: Dataset, family: Family, settings: Settings, n_fits: int, team: native.Team
+        self, data: Dataset, family: Family, settings: Settings, n_fits: int, threads: _core.Threads
     ) -> None:
         """`n_fits` is the number of lambdas to expect, over all folds."""
         self.data, self.family, self.settings = data, family, settings
         self.matrix = native_matrix(data.X)
-        self._sketch: native.Sketch | None = None
-        whole = self._view(data.weights, team)
-        if n_fits > 5 and data.n_entries > 2**17:  # A sketch costs about three passes.
-            self._sketch = self._new_sketch(whole.centre, n_fits, team)
-        self.whole = replace(whole, sketch=self._sketch if whole.matrix is self.matrix else None)
+        self._quantized: _core.QuantizedMatrix | None = None
+        whole = self._view(data.weights, threads)
+        if n_fits > 5 and data.n_entries > 2**17:  # A quantized copy costs about three passes.
+            self._quantized = self._quantize(whole.centre, n_fits, threads)
+        self.whole = replace(
+            whole, quantized=self._quantized if whole.matrix is self.matrix else None
+        )
 
-    def _new_sketch(self, centre: Floats, n_fits: int, team: native.Team) -> native.Sketch | None:
+    def _quantize(
+        self, centre: Floats, n_fits: int, threads: _core.Threads
+    ) -> _core.QuantizedMatrix | None:
         n_rows, n_columns = self.data.X.shape
         is_wide = n_rows < 10 * n_columns  # With more rows, a coarse margin hides every gradient.
-        if isinstance(self.matrix, native.SparseMatrix):
-            return native.SparseSketch(self.matrix) if is_wide else None
-        assert isinstance(self.matrix, native.DenseMatrix)
-        # A fine one pays where Newton's passes read much of X. Of float32, it would be half.
+        if isinstance(self.matrix, _core.SparseMatrix):
+            return _core.Float32SparseMatrix(self.matrix) if is_wide else None
+        assert isinstance(self.matrix, _core.DenseMatrix)
+        # One of 16 bits pays where Newton's passes read much of X. Of float32, it would be half.
         if (
             not isinstance(self.family, Gaussian)
             and n_fits >= 20
             and 12 <= n_columns < 10 * n_rows
             and self.data.X.itemsize == 8
         ):
-            return native.FineSketch(self.matrix, centre, team)
+            return _core.Int16Matrix(self.matrix, centre, threads)
         return (
-            native.DenseSketch(self.matrix, centre, team) if is_wide and n_rows < 20_000 else None
+            _core.Int8Matrix(self.matrix, centre, threads) if is_wide and n_rows < 20_000 else None
         )
 
-    def view(self, split: Split, team: native.Team) -> RowView:
-        return self._view(split.training_weights(self.data.weights), team)
+    def view(self, split: Split, threads: _core.Threads) -> RowView:
+        return self._view(split.training_weights(self.data.weights), threads)
 
-    def _view(self, weights: Floats, team: native.Team) -> RowView:
+    def _view(self, weights: Floats, threads: _core.Threads) -> RowView:
         data, matrix, weights = self.data, self.matrix, normalised(weights)
         with np.errstate(all="ignore"):
-            mean, variance, constant = summarise(data.X, weights, team)
+            mean, variance, constant = summarise(data.X, weights, threads)
             shift = np.zeros(len(mean))
-            if isinstance(matrix, native.SparseMatrix):
+            if isinstance(matrix, _core.SparseMatrix):
                 shift = sparse_shift(np.where(constant, 0, mean), variance)
             offset = mean
             if shift.any():
                 shifted = native_matrix(subtract_from_sparse(data.X, shift))
-                offset, variance, _ = shifted.summarise(weights, team)
+                offset, variance, _ = shifted.summarise(weights, threads)
                 mean, matrix = shift + offset, shifted if self.settings.centred else matrix
             scaling = scale_columns(data.recipe, mean, variance, constant, self.settings)
             response = self._response(weights)
-        sketch = self._sketch if matrix is self.matrix else None
+        quantized = self._quantized if matrix is self.matrix else None
         centre, n_rows = (
             scaling.centre - shift * self.settings.centred,
             int(np.count_nonzero(weights)),
         )
-        return RowView(scaling, n_rows, *response, matrix, centre, sketch, self.settings)
+        return RowView(scaling, n_rows, *response, matrix, centre, quantized, self.settings)
 
-    def _response(self, weights: Floats) -> tuple[native.Family, Any, Any, float, float]:
+    def _response(self, weights: Floats) -> tuple[_core.Loss, Any, Any, float, float]:
         if not isinstance(self.family, Gaussian):
             return (
                 self.family.native_loss(self.data.y, weights, self.data.offset),

@@ -4,7 +4,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._core import native
+from .. import _core
+from .._core import StopRule
 from .._results.work import Work, total_work
 from .._support.caller import ConvergenceWarning, warn
 from .._support.errors import SeparationError, listed
@@ -17,8 +18,6 @@ from .row_design import RowView
 from .settings import Settings
 
 View: TypeAlias = RowView | MomentView | BlockView
-# A family's rule for ending a path, and the density of the grid that it is applied to.
-StopRule: TypeAlias = tuple[int, float, float, float]
 
 
 class Solutions(NamedTuple):
@@ -68,18 +67,18 @@ class Solver:
         family: Family,
         settings: Settings,
         l1_ratio: float,
-        team: native.Team,
+        threads: _core.Threads,
     ) -> None:
         self.view: View
         self.view, self.family, self.settings, self.l1_ratio = view, family, settings, l1_ratio
-        self.lambdas, self.ended, self._planned, self._team = np.empty(0), "grid", 1, team
+        self.lambdas, self.ended, self._planned, self._threads = np.empty(0), "grid", 1, threads
         self._factor = settings.factor
         self._side_work: list[Work] = []  # Of first stages, refits and lanes.
         if settings.adaptive:
             self._factor = adaptive_factor(view.scaling, settings, self._first_stage())
         self.native = self._new_native(l1_ratio)
 
-    def _new_native(self, l1_ratio: float) -> native.PathSolver:
+    def _new_native(self, l1_ratio: float) -> _core.PathSolver:
         view, settings = self.view, self.settings
         # A tiny fit is mostly overhead, so another digit or so costs it nothing.
         is_tiny = isinstance(view, RowView) and view.matrix.n_rows * view.matrix.n_columns < 4000
@@ -87,10 +86,10 @@ class Solver:
         penalty = native_penalty(
             view.scaling, settings, self._factor, l1_ratio, view.ridge_scale, tol
         )
-        storage = view.storage(block_order(view.scaling, settings), self._team)
+        datafit = view.datafit(block_order(view.scaling, settings), self._threads)
         try:
-            return native.PathSolver(storage, penalty)
-        except native.NoMinimumError:
+            return _core.PathSolver(datafit, penalty)
+        except _core.NoMinimumError:
             free = (view.scaling.inverse != 0) & (self._factor == 0)
             raise self._no_minimum(free, "whose penalty_factor is 0") from None
 
@@ -129,7 +128,7 @@ class Solver:
                 stop_rule,
                 p if max_features is None else min(p, max_features),
             )
-        except native.NoMinimumError:
+        except _core.NoMinimumError:
             raise self._no_minimum(self.view.scaling.inverse != 0, "with lambda = 0") from None
         self.lambdas = np.concatenate([self.lambdas, lambdas])[: self.native.n_solved]
 
@@ -193,7 +192,7 @@ class Solver:
         marks = np.broadcast_to(support, (self.settings.n_outputs, len(columns)))
         return self._spread_out(columns, marks).ravel()
 
-    def _read(self, solver: native.PathSolver, lambdas: Floats, penalised: bool) -> Solutions:
+    def _read(self, solver: _core.PathSolver, lambdas: Floats, penalised: bool) -> Solutions:
         columns, coefs, intercepts, (dev_ratio, kkt) = solver.solutions()
         view, settings = self.view, self.settings
         if settings.n_outputs > 1:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._blocks.streamed import Data
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset, centred_response
 from .._data.numbers import normalised
 from .._data.qr import DEPENDENT, MAX_COLUMNS, Design
@@ -40,7 +40,7 @@ class Spectrum(ABC):
     unexplained: float  # The mean square of y that lies outside U.
 
     @abstractmethod
-    def solve(self, penalties: Floats, team: Team) -> tuple[Floats, Floats]:
+    def solve(self, penalties: Floats, threads: Threads) -> tuple[Floats, Floats]:
         """For the penalty |b|^2 on the mean squared error: each fit's standardised coefficients,
         and a bound on its largest gradient."""
 
@@ -81,7 +81,7 @@ class ColumnSpectrum(Spectrum):
         live, scaling = self._live, self.scaling
         return Design(X, live, scaling.centre[live], 1 / scaling.inverse[live], intercept)
 
-    def solve(self, penalties: Floats, team: Team) -> tuple[Floats, Floats]:
+    def solve(self, penalties: Floats, threads: Threads) -> tuple[Floats, Floats]:
         inverses = self.values[:, None] + penalties
         np.reciprocal(inverses, out=inverses)
         pulls = self._vectors * (self.projections * np.sqrt(self.values))
@@ -107,12 +107,12 @@ class ColumnSpectrum(Spectrum):
 class RowSpectrum(Spectrum):
     """From Z Z'. V is as large as X, so it is left implicit, and X is kept instead."""
 
-    def __init__(self, data: Dataset, scaling: Scaling, team: Team) -> None:
+    def __init__(self, data: Dataset, scaling: Scaling, threads: Threads) -> None:
         weights = normalised(data.weights)
         self.scaling, self._kept = scaling, np.flatnonzero(weights)
         self._columns = Standardised(data.X, scaling.centre, scaling.inverse)
         self._root = root = np.sqrt(weights[self._kept])
-        gram = self._columns.row_products(team)[self._kept][:, self._kept] * np.outer(root, root)
+        gram = self._columns.row_products(threads)[self._kept][:, self._kept] * np.outer(root, root)
         if data.recipe.centred:  # A large mean's rounding error must not count as a direction.
             gram -= np.outer(root, root @ gram)
             gram -= np.outer(gram @ root, root)
@@ -125,11 +125,11 @@ class RowSpectrum(Spectrum):
         self.unexplained = float(np.sum((self._response - self._vectors @ self.projections) ** 2))
         self._cross: Floats | None = None
 
-    def solve(self, penalties: Floats, team: Team) -> tuple[Floats, Floats]:
+    def solve(self, penalties: Floats, threads: Threads) -> tuple[Floats, Floats]:
         duals = product(self.projections / (self.values + penalties[:, None]), self._vectors.T)
         vectors = np.zeros((len(duals) + 1, self._columns.X.shape[0]))
         vectors[:, self._kept] = np.vstack([duals, self._response]) * self._root
-        dots = self._columns.dots(vectors, team)
+        dots = self._columns.dots(vectors, threads)
         if self._cross is None:
             self._cross = dots[-1].copy()
         elif not np.abs(dots[-1] - self._cross).max() <= 1e-9 * np.linalg.norm(self._response):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset
 from .._results.baseline import Baseline
 from .._results.cross_validation import GAMMAS, CrossValidation
@@ -43,13 +43,13 @@ class Validator:
     se_by: str
     keep_predictions: bool
 
-    def validate(self, l1_ratio: float, team: Team) -> CrossValidation:
+    def validate(self, l1_ratio: float, threads: Threads) -> CrossValidation:
         problem, splits = self.problem, self.folds.splits
-        solver = problem.solve(l1_ratio, team)
+        solver = problem.solve(l1_ratio, threads)
         planned, ended, width = len(solver.lambdas), solver.ended, len(self._gammas)
         cells = planned * width * problem.settings.n_outputs * self.folds.n_tests
         require_memory(24 * cells * self.keep_predictions, "keep_predictions")
-        fits = self._fit_folds(l1_ratio, solver.lambdas, [None] * len(splits), team)
+        fits = self._fit_folds(l1_ratio, solver.lambdas, [None] * len(splits), threads)
         while True:
             scores = [fit.score for fit in fits]
             mean, se = pool_scores(scores, self.folds, self.se_by)
@@ -57,7 +57,7 @@ class Validator:
             if not extend_path(problem, solver, losses):
                 break
             further = solver.lambdas[len(losses) :]
-            more = self._fit_folds(l1_ratio, further, [fit.last for fit in fits], team)
+            more = self._fit_folds(l1_ratio, further, [fit.last for fit in fits], threads)
             fits = [_joined(old, new) for old, new in zip(fits, more, strict=True)]
         if ended == "flat" and not gains_past(losses, planned):
             losses, mean, se = losses[:planned], mean[: planned * width], se[: planned * width]
@@ -111,7 +111,7 @@ class Validator:
         return GAMMAS[::-1] if self.problem.settings.relax else (1.0,)
 
     def _fit_folds(
-        self, l1_ratio: float, lambdas: Floats, starts: list[Point] | list[None], team: Team
+        self, l1_ratio: float, lambdas: Floats, starts: list[Point] | list[None], threads: Threads
     ) -> list[_FoldFit]:
         problem, design = self.problem, self.problem.design
         fit, tasks = (
@@ -119,21 +119,21 @@ class Validator:
             list(zip(self.folds.splits, starts, strict=True)),
         )
         if isinstance(design, BlockDesign):
-            return design.passes.map(lambda task: fit(task, Team()), tasks, team)
+            return design.passes.map(lambda task: fit(task, Threads()), tasks, threads)
         # A small fold is mostly Python, which threads would only fight over.
         p, n_entries = problem.data.n_columns, problem.data.n_entries
         is_small = (
             p < 64 and n_entries < 10**6 if isinstance(design, MomentDesign) else n_entries < 2000
         )
-        return map_in_threads(fit, tasks, 1 if is_small else problem.n_threads, team)
+        return map_in_threads(fit, tasks, 1 if is_small else problem.n_threads, threads)
 
     def _fit_fold(
-        self, l1_ratio: float, lambdas: Floats, task: tuple[Split, Point | None], team: Team
+        self, l1_ratio: float, lambdas: Floats, task: tuple[Split, Point | None], threads: Threads
     ) -> _FoldFit:
         problem, (split, start) = self.problem, task
         try:
-            view = problem.design.view(split, team)
-            solver = new_solver(view, problem.family, problem.settings, l1_ratio, team)
+            view = problem.design.view(split, threads)
+            solver = new_solver(view, problem.family, problem.settings, l1_ratio, threads)
             if start is not None:
                 solver.start_from(start)
             with problem.progress.task(solver.share_done):
@@ -143,12 +143,12 @@ class Validator:
             raise SeparationError(message, error.columns) from error
         except ValueError as error:
             raise ValueError(f"with fold {split.label!r} held out, {error}") from error
-        team.poll()
+        threads.poll_now()
         solutions = solver.solutions()
         kkt, last, refits = solutions.kkt, solutions.point(-1), solver.refits(solutions)
         if refits is not None:
             kkt, solutions = np.maximum(kkt, refits.kkt), self._blends(solutions, refits)
-        return _FoldFit(self._scorer.score(view, solutions, split, team), kkt, last, solver.work)
+        return _FoldFit(self._scorer.score(view, solutions, split, threads), kkt, last, solver.work)
 
     def _blends(self, penalised: Solutions, refits: Solutions) -> Solutions:
         # A trace of the penalised fit tells apart the lambdas that share one refit.

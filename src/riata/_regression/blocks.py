@@ -7,7 +7,7 @@ import numpy as np
 
 from .._blocks.passes import Information
 from .._blocks.streamed import Streamed
-from .._core.native import Team
+from .._core import Threads
 from .._data.qr import Design, square_triangle
 from .._paths.block_design import BlockDesign, BlockView
 from .._paths.settings import read_settings
@@ -58,7 +58,7 @@ class BlockFitter:
     def fit(self, columns: Ints, near: Point | None = None) -> BlockFit:
         scaling, used = self._view.scaling, np.isin(np.arange(self._data.n_columns), columns)
         view = replace(self._view, scaling=scaling._replace(inverse=scaling.inverse * used))
-        solver = Solver(view, self._family, self._settings, 1.0, Team())
+        solver = Solver(view, self._family, self._settings, 1.0, Threads())
         if near is not None:
             solver.start_from(near._replace(coef=near.coef * used[near.columns]))
         try:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._blocks.streamed import Data
-from .._core import native
 from .._data.dataset import Dataset, centred_response
 from .._data.limits import require_columns_in_range
 from .._data.numbers import normalised
@@ -57,7 +57,7 @@ def maximise(
         return _least_squares(design, data, weights, design.least(aliased))
     loss = family.native_loss(data.y, weights, data.offset)
     # Cox's own Hessian also finds the columns that the strata explain.
-    prior = loss.derivatives(blank)[2] if isinstance(loss, native.PartialLikelihood) else weights
+    prior = loss.derivatives(blank)[2] if loss.couples_rows else weights
     offered = factor_hessian(design, loss, prior, blank, aliased)
     design = design.narrowed(offered.kept)
     newton = Newton(design, loss, weights, data.offset)
@@ -119,7 +119,7 @@ def warn_of_unbounded(data: Data, family: Family, design: Design, unbounded: Boo
         )
 
 
-def _few_that_separate(design: Design, newton: Newton, loss: native.Family, data: Dataset) -> Ints:
+def _few_that_separate(design: Design, newton: Newton, loss: _core.Loss, data: Dataset) -> Ints:
     """The shortest run of the largest coefficients whose columns separate the rows alone."""
     lead = int(design.intercept)
     by_size = lead + np.argsort(-np.abs(newton.point.coef[lead:]), kind="stable")

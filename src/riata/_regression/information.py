@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._data.qr import Design, independent_columns, square_triangle
-from .._support.deadline import polling_team
+from .._support.deadline import polling_threads
 from .._support.linalg import eigh, product, qr_triangle, solve_triangular
 from .._support.types import Bools, Floats, Ints
 
@@ -81,13 +81,13 @@ class Factored(NamedTuple):
 
 
 def factor_hessian(
-    design: Design, loss: native.Family, weights: Floats, residual: Floats, share: float
+    design: Design, loss: _core.Loss, weights: Floats, residual: Floats, share: float
 ) -> Factored:
     """At the loss's last evaluation, whose curvatures are the `weights`; 0 leaves a row out.
 
     A column is dropped if those before it leave no more than `share` of it.
     """
-    if isinstance(loss, native.PartialLikelihood):
+    if loss.couples_rows:
         whole, norms = _coupled_triangle(design, loss, weights, residual, design.least(share))
     else:
         working = np.divide(residual, weights, out=np.zeros(len(weights)), where=weights > 0)
@@ -97,7 +97,7 @@ def factor_hessian(
 
 
 def _coupled_triangle(
-    design: Design, loss: native.PartialLikelihood, weights: Floats, residual: Floats, least: Floats
+    design: Design, loss: _core.Loss, weights: Floats, residual: Floats, least: Floats
 ) -> tuple[Floats, Floats]:
     """As `Design.triangle`, for a Hessian that is not diagonal in the rows; and the columns'
     weighted norms."""
@@ -108,10 +108,14 @@ def _coupled_triangle(
     basis[weights == 0] = 0
     norms = np.sqrt(np.einsum("i,ij,ij->j", weights, basis, basis))
     coordinates = np.eye(design.width)
-    sizes, directions = eigh(product(loss.curved(basis.T, polling_team()), basis))
+    sizes, directions = eigh(
+        product(loss.hessian_products(weights, basis.T, polling_threads()), basis)
+    )
     if not sizes[0] > _BLURRED_BY_DIFFERENCE * norms.max() ** 2:
         basis, coordinates = _orthonormal(basis, weights, least * norms)
-        sizes, directions = eigh(product(loss.curved(basis.T, polling_team()), basis))
+        sizes, directions = eigh(
+            product(loss.hessian_products(weights, basis.T, polling_threads()), basis)
+        )
         is_sloped = np.abs(residual @ basis @ directions) > _LEVEL_SLOPE
         kept = (sizes > _LOST_IN_DIFFERENCE) | is_sloped
         sizes, directions = np.maximum(sizes[kept], _LOST_IN_DIFFERENCE), directions[:, kept]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._data.qr import DEPENDENT, Design
 from .._support.types import Bools, Floats
 from .information import Factored, factor_hessian
@@ -36,16 +36,16 @@ class Newton:
     used_weights: Floats
 
     def __init__(
-        self, design: Design, loss: native.Family, weights: Floats, offset: Floats | None
+        self, design: Design, loss: _core.Loss, weights: Floats, offset: Floats | None
     ) -> None:
         self._design, self._loss, self._weights = design, loss, weights
         self._offset = np.zeros(len(weights)) if offset is None else offset
-        self._is_coupled = isinstance(loss, native.PartialLikelihood)
+        self._is_coupled = loss.couples_rows
         self._sides = loss.free_sides
         coef = np.zeros(design.width)
         coef[: design.intercept] = loss.first_intercepts[0]
         self.point = self._evaluate(coef, self._offset + coef[: design.intercept].sum())
-        native.require_finite_start(self.point.loss)
+        _core.require_finite_start(self.point.loss)
         self._null_loss = self.point.loss
         self._typical_residual = float(np.abs(self.point.residual).sum())
 
@@ -53,7 +53,7 @@ class Newton:
     def run(self) -> str:
         """Iterate, and say how it ended: "converged", "separated" (completely) or "stalled"."""
         without_saturated, may_leave_out, before = False, True, np.inf
-        lost = native.LOST_RESIDUAL
+        lost = _core.LOST_RESIDUAL
         for _ in range(_MOST_STEPS):
             if self._is_separated():
                 return "separated"
@@ -70,7 +70,7 @@ class Newton:
                     self._factor(saturated)
                 is_flat = self._design.width > 0 and len(self.factored.kept) == 0
                 return "separated" if is_flat and self._has_no_loss_left() else "converged"
-            is_near = decrement <= native.SATURATED_RESIDUAL * self._typical_residual
+            is_near = decrement <= _core.SATURATED_RESIDUAL * self._typical_residual
             if could_leave_out and may_leave_out and is_near:
                 without_saturated = True
                 continue
@@ -81,7 +81,7 @@ class Newton:
             # A step that fails or is cut deeply shows that a row was needed to steer by.
             may_leave_out = share > 0
             without_saturated &= may_leave_out
-            if 0 < share < native.DEEPLY_CUT_STEP:
+            if 0 < share < _core.DEEPLY_CUT_STEP:
                 lost = 0
             before = decrement if share else np.inf
         return "stalled"
@@ -90,7 +90,7 @@ class Newton:
         return Iterate(coef, eta, *self._loss.derivatives(eta))
 
     def _saturated(self) -> Bools:
-        shares = np.maximum(native.SATURATED_RESIDUAL * self._weights, native.LOST_RESIDUAL)
+        shares = np.maximum(_core.SATURATED_RESIDUAL * self._weights, _core.LOST_RESIDUAL)
         return self._at_limit(shares)
 
     def _at_limit(self, share: Floats | float) -> Bools:
@@ -99,7 +99,7 @@ class Newton:
     def _factor(self, left_out: Bools) -> None:
         residual, weights = self.point.residual * ~left_out, self.point.curvature * ~left_out
         if not self._is_coupled:
-            weights = np.maximum(weights, native.CURVATURE_FLOOR * np.abs(residual))
+            weights = np.maximum(weights, _core.CURVATURE_FLOOR * np.abs(residual))
         self.used_weights = weights
         self.factored = factor_hessian(self._design, self._loss, weights, residual, DEPENDENT)
 
@@ -110,8 +110,8 @@ class Newton:
         """Whether the coefficients, scaled up for ever, would leave no loss at all."""
         rows = self._weights > 0
         if self._is_coupled:
-            return self._has_no_loss_left() and native.is_pure_gain(
-                *self._loss.gain_and_harm(self._offset, self.point.eta)
+            return self._has_no_loss_left() and _core.is_recession(
+                *self._loss.change_between(self._offset, self.point.eta)
             )
         return bool((self._sides[rows] * (self.point.eta - self._offset)[rows] > 0).all())
 
@@ -136,7 +136,9 @@ class Newton:
     def _rounding_error(self) -> float:
         """Of the loss."""
         from_eta = self._typical_residual * np.abs(self.point.coef).sum()
-        return 8 * np.finfo(float).eps * (self._null_loss + abs(self._loss.saturated) + from_eta)
+        return (
+            8 * np.finfo(float).eps * (self._null_loss + abs(self._loss.saturated_loss) + from_eta)
+        )
 
     def _search_line(
         self, step: Floats, change: Floats, most_trials: int, may_extend: bool

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 from scipy import sparse
 
-from .._core.native import Team
+from .._core import Threads
 from .._data.matrix import linear_predictor, native_matrix
 from .._support.caller import warn
 from .._support.errors import listed
@@ -54,7 +54,7 @@ class Aliases:
             found = matrix[:, self.columns[part]]
             found = (found.toarray() if sparse.issparse(found) else found).T
             expected = self.intercepts[part, None] + linear_predictor(
-                reader, rows, self.estimated, np.zeros(n_columns), self.slopes[part], Team()
+                reader, rows, self.estimated, np.zeros(n_columns), self.slopes[part], Threads()
             )
             allowed = self.tolerances[part, None] + _ROUNDING * np.abs(expected)
             is_broken = np.abs(found - expected) > allowed

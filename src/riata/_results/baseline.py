@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset
 from .._data.labels import spelt_as
 from .._data.matrix import linear_predictor, native_matrix
@@ -31,7 +31,7 @@ class Baseline:
         eta = np.zeros(len(rows)) if data.offset is None else data.offset.copy()
         if len(columns):
             eta += linear_predictor(
-                native_matrix(data.X), rows, columns, 0 * coef, coef[None, columns], Team()
+                native_matrix(data.X), rows, columns, 0 * coef, coef[None, columns], Threads()
             )[0]
         log_hazard = family.native_loss(data.y, normalised(data.weights), None).log_hazards(eta)
         stratum, times = family.instants(data.y).T

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._blocks.cutting import is_dask, map_rows
 from .._blocks.streamed import Data
-from .._core.native import DenseMatrix, Team
+from .._core import DenseMatrix, Threads
 from .._data.encoding import Encoding
 from .._data.frames.frame import Frame
 from .._data.matrix import linear_predictor, native_matrix, require_finite
@@ -37,18 +37,18 @@ class Fits(NamedTuple):
 
     def link(self, matrix: Matrix, offset: Floats | None) -> Floats:
         """(fits, [K,] rows). This checks the values of the columns that it uses."""
-        (n_rows, n_columns), team = matrix.shape, Team()
+        (n_rows, n_columns), threads = matrix.shape, Threads()
         eta, centre = np.zeros((*self.intercepts.shape, n_rows)), np.zeros(n_columns)
         is_known = not (n_rows and len(self.columns))
         if not is_known and self.intercepts.size == 1 and isinstance(matrix, np.ndarray):
             coef = centre.copy()
             coef[self.columns] = self.coefs.ravel()
-            eta = DenseMatrix(matrix).times_vector(centre, coef, team)[None]
+            eta = DenseMatrix(matrix).times_vector(centre, coef, threads)[None]
             is_known = bool(np.isfinite(eta).all())  # That product reads the other columns too.
         if not is_known:
             rows = np.arange(n_rows, dtype=np.intc)
             eta = linear_predictor(
-                native_matrix(matrix), rows, self.columns, centre, self.coefs, team
+                native_matrix(matrix), rows, self.columns, centre, self.coefs, threads
             )
             if not np.isfinite(eta).all():
                 require_finite(matrix, columns=self.columns)

@@ -3,13 +3,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset, read_dataset, require_one_output
 from .._data.groups import read_groups
 from .._regression.estimate import design_of
 from .._results.rigorous import Effect
 from .._support.arguments import choice
-from .._support.threads import team_for, thread_count
+from .._support.threads import thread_count, threads_for
 from .._support.types import Bools, Floats, Ints
 from ..families import Gaussian
 from .partialled import PartialledColumns, PartialledLasso
@@ -82,8 +82,8 @@ def lasso_effect(
     is_forced = (is_forced | treated.is_other_level) & treated.is_control
     if np.ptp(treated.values) == 0:
         raise ValueError("treatment is constant, so its effect cannot be told")
-    with team_for(data, thread_count(n_threads)) as team:
-        lassos, forced, room = _lassos(data, treated, is_forced, team)
+    with threads_for(data, thread_count(n_threads)) as threads:
+        lassos, forced, room = _lassos(data, treated, is_forced, threads)
         refuse_copies(lassos[1], encoding)
         sets = [lasso.iterate(rule).fit.columns for lasso in lassos]
         controls = np.union1d(*sets)
@@ -116,23 +116,27 @@ def lasso_effect(
 
 
 def _lassos(
-    data: Dataset, treatment: Treatment, is_forced: Bools, team: Team
+    data: Dataset, treatment: Treatment, is_forced: Bools, threads: Threads
 ) -> tuple[list[IteratedLasso], Ints, Floats]:
     """For y and for the treatment; the forced columns that vary; and each row's 1 - leverage on
     those."""
     outcomes, n_rows = (data, replace(data, y=treatment.values, offset=None)), len(data.y)
     if not is_forced.any():
-        lassos = [Lasso(outcome, Gaussian(), treatment.is_control, team) for outcome in outcomes]
+        lassos = [Lasso(outcome, Gaussian(), treatment.is_control, threads) for outcome in outcomes]
         return list(lassos), np.empty(0, np.intp), np.ones(n_rows)
     design, _ = design_of(data, np.flatnonzero(treatment.is_control))
-    columns = PartialledColumns(design, is_forced, team)
+    columns = PartialledColumns(design, is_forced, threads)
     if n_rows - columns.projection.rank < 2:
         raise ValueError(
             f"force names {columns.projection.rank - design.intercept} independent columns, which "
             f"leave too few of the {n_rows} rows to estimate an effect from"
         )
     forced = design.columns[is_forced[design.columns]]
-    return [PartialledLasso(outcome, columns, team) for outcome in outcomes], forced, columns.room
+    return (
+        [PartialledLasso(outcome, columns, threads) for outcome in outcomes],
+        forced,
+        columns.room,
+    )
 
 
 def _robust_noise(direction: Floats, errors: Floats, room: Floats, spare: int) -> float:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset, centred_response
 from .._data.encoding import Encoding
 from .._data.numbers import normalised
@@ -29,11 +29,11 @@ class PartialledColumns:
     That is dense even if X is sparse, so it is formed only a few columns at a time.
     """
 
-    def __init__(self, design: Design, is_forced: Bools, team: Team) -> None:
+    def __init__(self, design: Design, is_forced: Bools, threads: Threads) -> None:
         """`design` has the columns on offer, and `is_forced` goes by X's."""
         lead, (n_rows, n_columns) = int(design.intercept), design.X.shape
         places = np.flatnonzero(np.r_[np.ones(lead), is_forced[design.columns]])
-        self.projection, self._team = Projection(design.narrowed(places)), team
+        self.projection, self._threads = Projection(design.narrowed(places)), threads
         self.room = np.maximum(1 - self.projection.leverage, _LEAST_ROOM)
         centre, inverse, least = np.zeros((3, n_columns))
         centre[design.columns] = design.centre
@@ -53,7 +53,7 @@ class PartialledColumns:
     def gradient(self, residual: Floats) -> Floats:
         """Each column's mean product with a residual."""
         projected = self.projection.residuals(residual[:, None])
-        return self._columns.dots(projected.T, self._team)[0] / len(residual)
+        return self._columns.dots(projected.T, self._threads)[0] / len(residual)
 
     def root_sums(self, weights: Floats) -> Floats:
         """The root of each column's weighted sum of squares."""
@@ -76,8 +76,8 @@ def _blocks(is_wanted: Bools, height: int) -> list[Ints]:
 class PartialledLasso(IteratedLasso):
     """Solves on a dense working set of the columns, which grows until no other would enter."""
 
-    def __init__(self, data: Dataset, columns: PartialledColumns, team: Team) -> None:
-        self._columns, self._team = columns, team
+    def __init__(self, data: Dataset, columns: PartialledColumns, threads: Threads) -> None:
+        self._columns, self._threads = columns, threads
         centred = centred_response(data, normalised(data.weights))[0]
         self.response = columns.projection.residuals(centred[:, None])[:, 0]
         self._data = replace(data, y=self.response, offset=None)
@@ -92,7 +92,7 @@ class PartialledLasso(IteratedLasso):
     def _on(self, columns: Ints) -> Lasso:
         recipe = replace(self._data.recipe, encoding=Encoding(len(columns)))
         data = replace(self._data, X=np.asfortranarray(self._columns.dense(columns)), recipe=recipe)
-        return Lasso(data, Gaussian(), np.ones(len(columns), np.bool_), self._team)
+        return Lasso(data, Gaussian(), np.ones(len(columns), np.bool_), self._threads)
 
     def solve(self, penalties: Floats, negligible: float = 0.0) -> Fit:
         fit = Fit.empty()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset, centred_response
 from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
@@ -127,13 +127,13 @@ class IteratedLasso(ABC):
 class Lasso(IteratedLasso):
     """Single fits to one data set, whose rows weigh the same, on the `offered` columns."""
 
-    def __init__(self, data: Dataset, family: Family, offered: Bools, team: Team) -> None:
+    def __init__(self, data: Dataset, family: Family, offered: Bools, threads: Threads) -> None:
         if data.n_weighted < 3:
             raise ValueError(f"X has {data.n_weighted} row(s), and a plug-in penalty needs three")
-        self.data, self._team, self.n_offered = data, team, int(offered.sum())
+        self.data, self._threads, self.n_offered = data, threads, int(offered.sum())
         factor = None if offered.all() else np.where(offered, 1, np.inf)
         settings = read_settings(data.recipe, family, n_lambdas=1, penalty_factor=factor, tol=_TOL)
-        self._problem = Problem(data, family, settings, 1, Progress(False, ""), team)
+        self._problem = Problem(data, family, settings, 1, Progress(False, ""), threads)
         self.scaling = self._problem.design.whole.scaling
         self.is_live = self.scaling.inverse > 0
         self.response = centred_response(data, normalised(data.weights))[0]
@@ -150,7 +150,7 @@ class Lasso(IteratedLasso):
     def _solver(self, factor: Floats) -> Solver:
         problem = self._problem
         settings = replace(problem.settings, factor=factor)
-        return Solver(problem.design.whole, problem.family, settings, 1.0, self._team)
+        return Solver(problem.design.whole, problem.family, settings, 1.0, self._threads)
 
     def solve(self, penalties: Floats, negligible: float = 0.0) -> Fit:
         if isinstance(self._problem.family, Gaussian):
@@ -185,7 +185,7 @@ class Lasso(IteratedLasso):
 
     def link(self, fit: Fit) -> Floats:
         centre, coefs = self.scaling.centre, fit.coef[None]
-        eta = linear_predictor(self._matrix, self._rows, fit.columns, centre, coefs, self._team)
+        eta = linear_predictor(self._matrix, self._rows, fit.columns, centre, coefs, self._threads)
         return (
             eta[0] + fit.centred_intercept + (0 if self.data.offset is None else self.data.offset)
         )
@@ -195,6 +195,6 @@ class Lasso(IteratedLasso):
         if homoscedastic or largest == 0:
             return np.std(residual, ddof=1) * (inverse > 0)
         squares = (residual / largest) ** 2
-        mean, variance, _ = self._matrix.summarise(normalised(squares), self._team)
+        mean, variance, _ = self._matrix.summarise(normalised(squares), self._threads)
         spread = np.hypot(np.sqrt(np.maximum(variance, 0)), mean - self.scaling.centre)
         return spread * inverse * (largest * np.sqrt(squares.mean()))

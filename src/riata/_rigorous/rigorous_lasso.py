@@ -6,7 +6,7 @@ from .._data.dataset import read_dataset, require_one_output
 from .._results.predictor import Predictor
 from .._results.rigorous import RigorousLasso
 from .._support.arguments import count, generator_of
-from .._support.threads import team_for, thread_count
+from .._support.threads import thread_count, threads_for
 from ..families import Binomial, Family, Gaussian, _resolve
 from .plug_in import Fit, Lasso, Rule
 from .sup_score import sup_score_test
@@ -71,8 +71,8 @@ def rigorous_lasso(
     if data.trials is not None:
         raise ValueError("y must have a label for each row: the plug-in penalty takes no counts")
     n_rows, n_columns = data.X.shape
-    with team_for(data, thread_count(n_threads)) as team:
-        lasso = Lasso(data, family, np.ones(n_columns, np.bool_), team)
+    with threads_for(data, thread_count(n_threads)) as threads:
+        lasso = Lasso(data, family, np.ones(n_columns, np.bool_), threads)
         scaling, lambda0 = lasso.scaling, rule.lambda0(n_rows, n_columns)
         if family == Gaussian():
             fit, residual, loadings, n_passes = lasso.iterate(rule)
@@ -83,7 +83,7 @@ def rigorous_lasso(
             fit = _refit_logistic(lasso, fit) if rule.post else fit
             residual = data.y - family.mean(lasso.link(fit))
             unexplained = data.y - family.mean(lasso.link(lasso.refit(fit.columns[:0])))
-        test = sup_score_test(lasso, unexplained, n_draws, generator, team)
+        test = sup_score_test(lasso, unexplained, n_draws, generator, threads)
     coef = np.zeros(n_columns)
     coef[fit.columns] = fit.coef
     return RigorousLasso(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr
 
-from .._core.native import Team
+from .._core import Threads
 from .._data.standardised import Standardised
 from .._support.types import Floats
 from .plug_in import Lasso
@@ -12,7 +12,7 @@ _DRAWS_AT_ONCE = 2**21  # Numbers.
 
 
 def sup_score_test(
-    lasso: Lasso, residual: Floats, n_draws: int, generator: "np.random.Generator", team: Team
+    lasso: Lasso, residual: Floats, n_draws: int, generator: "np.random.Generator", threads: Threads
 ) -> tuple[float, float, float]:
     """The largest score in the caller's units; the largest studentised one; and its p-value.
 
@@ -34,6 +34,6 @@ def sup_score_test(
     step, exceeded = max(_DRAWS_AT_ONCE // max(n_rows, len(live)), 1), 0
     for start in range(0, n_draws, step):
         multipliers = generator.standard_normal((min(step, n_draws - start), n_rows))
-        drawn = columns.dots(multipliers * residual, team)[:, live] / loadings[live]
+        drawn = columns.dots(multipliers * residual, threads)[:, live] / loadings[live]
         exceeded += int((np.abs(drawn).max(axis=1) >= studentised * np.sqrt(n_rows)).sum())
     return raw, studentised, min(bound, (1 + exceeded) / (1 + n_draws))

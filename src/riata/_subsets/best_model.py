@@ -3,8 +3,8 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._blocks.streamed import read_data
-from .._core import native
 from .._data.dataset import require_one_output
 from .._data.groups import read_groups
 from .._results.criteria import criterion_name, read_criterion
@@ -13,7 +13,7 @@ from .._support.arguments import count
 from .._support.caller import warn
 from .._support.deadline import Deadline
 from .._support.progress import Progress
-from .._support.threads import team_of, thread_count
+from .._support.threads import thread_count, threads_of
 from ..families import Family, _family_for
 from .exact import SEARCHING_SHARE, read_n_best, search_exactly
 from .judge import Judge
@@ -73,15 +73,15 @@ def best_model(
     require_one_output(data.recipe, "best_model")
     grouping = read_groups(groups, data.recipe.encoding)
     forced = grouping.named("force", force, data.recipe.encoding)
-    with Progress(progress, "best_model") as bar, team_of(1, bar) as team:
+    with Progress(progress, "best_model") as bar, threads_of(1, bar) as threads:
         most = data.n_columns if max_size is None else count("max_size", max_size, 0)
         searching = deadline if n_best == 1 else deadline.share(SEARCHING_SHARE)
-        start = start_search(data, family, grouping, forced, most, searching, team)
+        start = start_search(data, family, grouping, forced, most, searching, threads)
         judge, engine = Judge(start.pool, grouping, criterion), start.engine
         most = min(most, start.pool.rank)
         penalties = judge.penalties(most)
         penalties = penalties[: max(np.count_nonzero(np.isfinite(penalties)), 1)]
-        incumbents = native.Incumbents(
+        incumbents = _core.Incumbents(
             engine.candidates,
             len(penalties) - 1,
             n_best,
@@ -91,7 +91,7 @@ def best_model(
             data.n_cases if family.has_dispersion else 0,
             None if family.misfit_is_logarithmic else judge,
         )
-        bounds = search_exactly(start, incumbents, searching, n_threads, bar, team)
+        bounds = search_exactly(start, incumbents, searching, n_threads, bar, threads)
         bounds = np.minimum(bounds, incumbents.unsolved_bounds())
         sizes, losses, members = incumbents.best()
         if len(sizes) == 0:
@@ -117,10 +117,10 @@ def best_model(
             for rank, (held, score) in enumerate(zip(members, scores, strict=True))
         )
         first, rest = next(models), []
-        with deadline.enforced(team):
+        with deadline.enforced(threads):
             for model in models:
                 rest.append(model)
-                team.tick(_WORK_OF_A_FIT)
+                threads.poll(_WORK_OF_A_FIT)
     if len(rest) < len(scores) - 1:
         warn(f"time_limit left time to fit only {1 + len(rest)} of the {len(scores)} best models")
     return replace(first, runners_up=tuple(rest))

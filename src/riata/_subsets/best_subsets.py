@@ -14,7 +14,7 @@ from .._scoring.scores import FoldScore, pool_scores
 from .._support.arguments import choice, count
 from .._support.deadline import Deadline
 from .._support.progress import Progress
-from .._support.threads import team_of, thread_count
+from .._support.threads import thread_count, threads_of
 from .._support.types import Floats
 from ..families import Gaussian
 from .exact import SEARCHING_SHARE, read_n_best
@@ -81,7 +81,7 @@ def best_subsets(
     require_one_output(data.recipe, "best_subsets")
     grouping, encoding = read_groups(groups, data.recipe.encoding), data.recipe.encoding
     splits = [] if made is None else made.splits
-    with Progress(progress, "best_subsets", 1 + len(splits)) as bar, team_of(1, bar) as team:
+    with Progress(progress, "best_subsets", 1 + len(splits)) as bar, threads_of(1, bar) as threads:
         searcher = Searcher(
             method=method,
             max_size=None if max_size is None else count("max_size", max_size, 1),
@@ -90,7 +90,7 @@ def best_subsets(
             forced=grouping.named("force", force, encoding),
             n_threads=thread_count(n_threads),
             progress=bar,
-            team=team,
+            threads=threads,
         )
         # Each search gets an equal share of the time that is left.
         share = (1 if searcher.n_best == 1 else SEARCHING_SHARE) / (1 + len(splits))

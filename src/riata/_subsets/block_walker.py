@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core.native import Team
+from .._core import Threads
 from .._paths.solver import Point
 from .._regression.blocks import BlockFitter
 from .._support.types import Bools, Ints
@@ -12,9 +12,13 @@ from .._support.types import Bools, Ints
 
 class BlockWalker:
     def __init__(
-        self, fitter: BlockFitter, columns_of: Callable[[Bools], Ints], held: Bools, team: Team
+        self,
+        fitter: BlockFitter,
+        columns_of: Callable[[Bools], Ints],
+        held: Bools,
+        threads: Threads,
     ) -> None:
-        self._fitter, self._columns_of, self._team = fitter, columns_of, team
+        self._fitter, self._columns_of, self._threads = fitter, columns_of, threads
         self._held, self._tried = held.copy(), dict[int, tuple[Point, float, int]]()
         self._point, self.loss, self.size = self._fit(held, None)
 
@@ -32,7 +36,9 @@ class BlockWalker:
         # Every trial brings back a Hessian, so only so many go at once.
         step, found = max(2**24 // self._fitter.passes.design.width**2, 1), []
         for start in range(0, len(groups), min(step, 64)):
-            found += self._fitter.passes.map(attempt, groups[start:][: min(step, 64)], self._team)
+            found += self._fitter.passes.map(
+                attempt, groups[start:][: min(step, 64)], self._threads
+            )
         self._tried = dict(zip(groups, found, strict=True))
         return [(loss, size) for _, loss, size in found]
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._support.arguments import count
 from .._support.deadline import Deadline
 from .._support.progress import Progress
-from .._support.threads import team_of
+from .._support.threads import threads_of
 from .._support.types import Floats
 from .pool import Engine
 from .start import Start
@@ -17,7 +17,7 @@ SEARCHING_SHARE = 0.8  # Of a time limit, if many subsets must be fitted or list
 _PATIENCE = 3  # Steps that do not lower a criterion, after which a first pass ends.
 
 
-def seed_incumbents(greedy: native.Greedy, engine: Engine) -> None:
+def seed_incumbents(greedy: _core.Greedy, engine: Engine) -> None:
     """Good incumbents make the bounds bite from the start. The answer does not depend on them."""
     if engine.likelihood is not None:
         return  # Fits are dear, and the search's first dive is itself a greedy pass.
@@ -28,33 +28,33 @@ def seed_incumbents(greedy: native.Greedy, engine: Engine) -> None:
 
 
 def _find_something(
-    greedy: native.Greedy, start: Start, max_size: int, deadline: Deadline, team: native.Team
+    greedy: _core.Greedy, start: Start, max_size: int, deadline: Deadline, threads: _core.Threads
 ) -> None:
     """The quickest way to good subsets, for a search that may be stopped at any time."""
     greedy.begin()
     if start.engine.likelihood is None:
         greedy.grow(1, _PATIENCE)
-        with deadline.enforced(team):
+        with deadline.enforced(threads):
             greedy.grow(max_size, _PATIENCE)
         return
-    with deadline.enforced(team):
+    with deadline.enforced(threads):
         greedy.follow(start.leads, _PATIENCE)
-    with deadline.share(1 / 2).enforced(team):
+    with deadline.share(1 / 2).enforced(threads):
         greedy.begin()
         greedy.grow(max_size, _PATIENCE)
 
 
 def search_exactly(
     start: Start,
-    incumbents: native.Incumbents,
+    incumbents: _core.Incumbents,
     deadline: Deadline,
     n_threads: int,
     progress: Progress,
-    team: native.Team,
+    threads: _core.Threads,
 ) -> Floats:
     """By size, a bound on the losses that are not ruled out: all infinite if it finished.
 
-    `team` is the one that the engine polls.
+    `threads` is the one that the engine polls.
     """
     pool, engine = start.pool, start.engine
     n_rows, width = pool.matrix.shape
@@ -65,18 +65,18 @@ def search_exactly(
             f"max_size must be at most {_MAX_HELD // each} for an exact search of {width - 1} "
             "columns, whose every level holds a matrix"
         )
-    greedy = native.Greedy(engine.walker, incumbents)
+    greedy = _core.Greedy(engine.walker, incumbents)
     is_small = engine.likelihood is None and len(pool.groups) < _WORTH_THREADS
     bounds = np.zeros(incumbents.max_size + 1)
     if deadline.is_set:
-        _find_something(greedy, start, incumbents.max_size, deadline, team)
+        _find_something(greedy, start, incumbents.max_size, deadline, threads)
     if not deadline.has_passed():  # The walker may otherwise have been stopped in mid-step.
-        with deadline.enforced(team):
+        with deadline.enforced(threads):
             seed_incumbents(greedy, engine)
     if can_be_held and (is_small or not deadline.has_passed()):
         search = None
-        with team_of(1 if is_small else n_threads, progress) as crew, deadline.enforced(crew):
-            search = native.Search(incumbents, engine.likelihood, crew)
+        with threads_of(1 if is_small else n_threads, progress) as crew, deadline.enforced(crew):
+            search = _core.Search(incumbents, engine.likelihood, crew)
             with progress.task(search.share_done):
                 search.run()
         if search is not None and start.is_whole:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from .. import _core
 from .._blocks.streamed import Data
-from .._core import native
 from .._data.dataset import Dataset, centred_response
 from .._data.groups import Groups
 from .._data.numbers import normalised
@@ -24,9 +24,9 @@ _COPY, _DISTINCT = 1e-13, 1e-3
 
 
 class Engine(NamedTuple):
-    candidates: native.Candidates
-    walker: native.Walker
-    likelihood: native.Likelihood | None
+    candidates: _core.Candidates
+    walker: _core.Walker
+    likelihood: _core.Likelihood | None
     unit: float  # Times a loss, the deviance.
     noise: float  # A loss this small is zero.
 
@@ -79,25 +79,25 @@ class Pool:
         fields = origin, numbers, starts, forced[numbers], rank, least_loss
         return cls(data, family, design, spread, matrix, *fields)
 
-    def engine(self, team: native.Team) -> Engine:
+    def engine(self, threads: _core.Threads) -> Engine:
         lead, total = int(self.design.intercept), self.data.total_weight
         least, forced = self.design.least(DEPENDENT)[lead:], self.forced.view(np.int8)
         if not isinstance(self.family, Gaussian):
             if not isinstance(self.data, Dataset):
                 raise ValueError("an exact search on Dask needs the gaussian family; try stepwise")
-            candidates = native.Candidates(self.matrix, least, self.starts, forced)
+            candidates = _core.Candidates(self.matrix, least, self.starts, forced)
             loss = self.family.native_loss(
                 self.data.y, normalised(self.data.weights), self.data.offset
             )
-            likelihood = native.Likelihood(candidates, loss, total, bool(lead), team)
-            return Engine(candidates, native.LikelihoodWalker(likelihood), likelihood, 1.0, 0.0)
+            likelihood = _core.Likelihood(candidates, loss, total, bool(lead), threads)
+            return Engine(candidates, _core.LikelihoodWalker(likelihood), likelihood, 1.0, 0.0)
         matrix, ones = self.matrix[:, lead:].copy(order="F"), self.matrix[:, :lead]
         matrix -= ones @ (ones.T @ matrix)
         spread = float(np.linalg.norm(matrix[:, -1])) or 1.0
         matrix[:, -1] /= spread
         rounding = np.finfo(float).eps * (32 + abs(self.origin) / spread)
-        candidates = native.Candidates(matrix, least, self.starts, forced)
-        walker = native.Tableau(candidates, team)
+        candidates = _core.Candidates(matrix, least, self.starts, forced)
+        walker = _core.Tableau(candidates, threads)
         return Engine(candidates, walker, None, total * spread**2, rounding**2)
 
     def columns_of(self, members: Bools) -> Ints:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._blocks.streamed import Data
-from .._core import native
 from .._data.dataset import Dataset
 from .._data.groups import Groups
 from .._data.matrix import linear_predictor, native_matrix
@@ -51,7 +51,7 @@ class Searcher:
     forced: Bools
     n_threads: int
     progress: Progress
-    team: native.Team
+    threads: _core.Threads
 
     def search(self, data: Data, deadline: Deadline) -> Found:
         max_size = min(self.max_size or data.n_columns, data.n_columns)
@@ -72,9 +72,9 @@ class Searcher:
             forced = np.flatnonzero(self.forced[self.groups.of_column])
             shortlist = np.sort(forward_shortlist(data, forced, max_size, self.n_best, deadline))
         pool = Pool.of(data, Gaussian(), self.groups, self.forced, shortlist)
-        engine = pool.engine(self.team)
+        engine = pool.engine(self.threads)
         incumbents = self._incumbents(engine, min(max_size, pool.rank))
-        greedy = native.Greedy(engine.walker, incumbents)
+        greedy = _core.Greedy(engine.walker, incumbents)
         with self.progress.task(lambda: 0.5):
             if self.method == "backward":
                 greedy.backward(swaps=False, from_all=True)
@@ -87,11 +87,11 @@ class Searcher:
 
     def _search_exactly(self, data: Data, max_size: int, deadline: Deadline) -> Found:
         start = start_search(
-            data, Gaussian(), self.groups, self.forced, max_size, deadline, self.team
+            data, Gaussian(), self.groups, self.forced, max_size, deadline, self.threads
         )
         incumbents = self._incumbents(start.engine, min(max_size, start.pool.rank))
         bounds = search_exactly(
-            start, incumbents, deadline, self.n_threads, self.progress, self.team
+            start, incumbents, deadline, self.n_threads, self.progress, self.threads
         )
         found = _collect(
             start.pool, start.engine, incumbents, bounds, has_all_columns=start.is_whole
@@ -102,9 +102,9 @@ class Searcher:
         )
         return found._replace(is_whole=start.is_whole, reached=largest if lacks_sizes else np.inf)
 
-    def _incumbents(self, engine: Engine, max_size: int) -> native.Incumbents:
+    def _incumbents(self, engine: Engine, max_size: int) -> _core.Incumbents:
         verify = self.method == "exhaustive"
-        return native.Incumbents(engine.candidates, max_size, self.n_best, engine.noise, verify)
+        return _core.Incumbents(engine.candidates, max_size, self.n_best, engine.noise, verify)
 
     def score(self, data: Data, split: Split, deadline: Deadline) -> Scored:
         """Search without a fold, and test on it."""
@@ -126,7 +126,7 @@ class Searcher:
         if isinstance(data, Dataset):
             rows, matrix = split.test[data.weights[split.test] > 0], native_matrix(data.X)
             eta = linear_predictor(
-                matrix, rows, columns, reduced.centre, coefs[:, columns], self.team
+                matrix, rows, columns, reduced.centre, coefs[:, columns], self.threads
             )
             squares = (data.target[rows] - eta - intercepts[:, None]) ** 2
             errors = squares @ data.weights[rows] / (data.weights[rows].sum() or 1)
@@ -144,7 +144,7 @@ class Searcher:
 def _collect(
     pool: Pool,
     engine: Engine,
-    incumbents: native.Incumbents,
+    incumbents: _core.Incumbents,
     bounds: Floats,
     has_all_columns: bool,
 ) -> Found:

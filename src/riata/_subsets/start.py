@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._blocks.streamed import Data
-from .._core.native import Team
+from .._core import Threads
 from .._data.dataset import Dataset
 from .._data.groups import Groups
 from .._data.numbers import normalised
@@ -40,13 +40,13 @@ def start_search(
     forced: Bools,
     max_size: int,
     deadline: Deadline,
-    team: Team,
+    threads: Threads,
 ) -> Start:
     """Half of the time may go on preparing all the columns, and a third of the rest on leads."""
 
     def prepare(columns: Ints | None) -> Start:
         pool = Pool.of(data, family, groups, forced, columns)
-        return Start(pool=pool, engine=pool.engine(team), is_whole=columns is None, leads=[])
+        return Start(pool=pool, engine=pool.engine(threads), is_whole=columns is None, leads=[])
 
     if not (deadline.is_set and isinstance(data, Dataset)):
         return prepare(None)
@@ -58,7 +58,7 @@ def start_search(
     if cost <= max(_CHEAP_PRODUCTS, _CHEAP_PER_ENTRY * data.n_entries):
         start = prepare(None)
     elif cost < _FASTEST * half.seconds_left():
-        with half.enforced(team), suppress(TooWideError):
+        with half.enforced(threads), suppress(TooWideError):
             start = prepare(None)
     if start is not None and is_linear:
         return start

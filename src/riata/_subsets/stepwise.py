@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._blocks.streamed import Streamed, read_data
-from .._core.native import Team, Walker
+from .._core import Threads, Walker
 from .._data.dataset import Dataset, require_one_output
 from .._data.groups import read_groups
 from .._data.qr import DEPENDENT
@@ -14,7 +14,7 @@ from .._results.selection import Step, Steps, Stepwise
 from .._support.arguments import choice
 from .._support.caller import ConvergenceWarning, warn
 from .._support.progress import Progress
-from .._support.threads import team_of
+from .._support.threads import threads_of
 from .._support.types import Bools
 from ..families import ExponentialFamily, Family, Gaussian, _family_for
 from .block_walker import BlockWalker
@@ -74,19 +74,19 @@ def stepwise(
     if isinstance(start, str) and start not in grouping.labels:
         start = [name.strip() for name in start.split("~")[-1].split("+") if name.strip() != "1"]
     held = grouping.named("start", start, encoding)
-    with Progress(progress, "stepwise") as bar, team_of(1, bar) as team:
+    with Progress(progress, "stepwise") as bar, threads_of(1, bar) as threads:
         pool = Pool.of(data, family, grouping, forced)
         judge, held = Judge(pool, grouping, criterion), (held | forced)[pool.groups]
         begun = None
         if start is None and direction != "forward":
-            begun = _start_from_all(judge, team)
+            begun = _start_from_all(judge, threads)
             if begun is not None:
                 held[:] = True
             elif direction == "backward":
                 raise ValueError("direction='backward' needs more rows than columns, or a start")
         steps: list[Step] = []
         with bar.task(lambda: len(steps) / len(held)):
-            for step in _walk(judge, begun or _start(pool, held, team), held, direction):
+            for step in _walk(judge, begun or _start(pool, held, threads), held, direction):
                 steps.append(step)
         name = criterion_name(criterion)
         fields = judge.fit(held, f"stepwise search on {name}")
@@ -99,17 +99,17 @@ class _Start(NamedTuple):
     noise: float
 
 
-def _start(pool: Pool, held: Bools, team: Team) -> _Start:
+def _start(pool: Pool, held: Bools, threads: Threads) -> _Start:
     """A walker that holds these groups."""
     if isinstance(pool.data, Streamed) and not isinstance(pool.family, Gaussian):
         fitter = BlockFitter(pool.data, pool.family, DEPENDENT)
-        return _Start(BlockWalker(fitter, pool.columns_of, held, team), 1.0, 0.0)
-    engine = pool.engine(team)
+        return _Start(BlockWalker(fitter, pool.columns_of, held, threads), 1.0, 0.0)
+    engine = pool.engine(threads)
     engine.walker.hold(held)
     return _Start(engine.walker, engine.unit, engine.noise)
 
 
-def _start_from_all(judge: Judge, team: Team) -> _Start | None:
+def _start_from_all(judge: Judge, threads: Threads) -> _Start | None:
     """None if the rows are too few to judge the fit on all the terms by.
 
     A table of counts may have a coefficient for every row. Its terms are few, though they may
@@ -120,7 +120,7 @@ def _start_from_all(judge: Judge, team: Team) -> _Start | None:
     most = n_rows if _may_saturate(pool) else n_rows - 1
     if len(pool.groups) + lead > most:
         return None
-    begun = _start(pool, np.ones(len(pool.groups), np.bool_), team)
+    begun = _start(pool, np.ones(len(pool.groups), np.bool_), threads)
     size = begun.walker.size
     return begun if size + lead <= most and np.isfinite(judge.penalties(size)[-1]) else None
 

@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import NamedTuple
 
-from .._core.native import Team
+from .._core import Threads
 from .arguments import number
 
-_watching: ContextVar[Team | None] = ContextVar("watching", default=None)
+_watching: ContextVar[Threads | None] = ContextVar("watching", default=None)
 
 
 class _OutOfTimeError(Exception):
@@ -41,12 +41,12 @@ class Deadline(NamedTuple):
         return Deadline(min(monotonic() + fraction * self.seconds_left(), self.end))
 
     @contextmanager
-    def enforced(self, team: Team) -> Iterator[None]:
-        """Leave the block at the team's first poll after the deadline, and go on below it.
+    def enforced(self, threads: Threads) -> Iterator[None]:
+        """Leave the block at the threads's first poll after the deadline, and go on below it.
 
         The first poll comes after about a hundredth of a second's work, so a small job finishes.
         """
-        earlier = team.on_poll
+        earlier = threads.on_poll
 
         def watch() -> None:
             if earlier is not None:
@@ -54,18 +54,18 @@ class Deadline(NamedTuple):
             if self.has_passed():
                 raise _OutOfTimeError
 
-        team.resume()
-        team.on_poll = watch
-        token = _watching.set(team)
+        threads.resume()
+        threads.on_poll = watch
+        token = _watching.set(threads)
         try:
             yield
         except _OutOfTimeError:
-            team.resume()
+            threads.resume()
         finally:
             _watching.reset(token)
-            team.on_poll = earlier
+            threads.on_poll = earlier
 
 
-def polling_team() -> Team:
-    """For work that is handed no team: one that hears an interrupt, and any enforced deadline."""
-    return _watching.get() or Team()
+def polling_threads() -> Threads:
+    """For work that is handed none. These hear an interrupt, and any enforced deadline."""
+    return _watching.get() or Threads()

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
-from .._core import native
-from .deadline import polling_team
+from .. import _core
+from .deadline import polling_threads
 from .types import Floats
 
 _STEP = 1e9  # Multiplications: enough for BLAS to reach its speed, and under 0.1 s.
@@ -16,53 +16,53 @@ _STEP = 1e9  # Multiplications: enough for BLAS to reach its speed, and under 0.
 _RESOLVED = 1e-4
 
 
-def product(left: Floats, right: Floats, team: native.Team | None = None) -> Floats:
-    """left @ right, for matrices. On a thread of its own, only a team's poll can stop it."""
+def product(left: Floats, right: Floats, threads: _core.Threads | None = None) -> Floats:
+    """left @ right, for matrices. On a thread of its own, only a threads's poll can stop it."""
     if left.size * right.shape[1] <= _STEP:
         return left @ right
     out = np.zeros((len(left), right.shape[1]))
-    _add_product(out, left, right, team or polling_team())
+    _add_product(out, left, right, threads or polling_threads())
     return out
 
 
-def _add_product(out: Floats, left: Floats, right: Floats, team: native.Team) -> None:
+def _add_product(out: Floats, left: Floats, right: Floats, threads: _core.Threads) -> None:
     longest = max(*left.shape, right.shape[1])
     if left.size * right.shape[1] <= _STEP:
         out += left @ right
-        team.poll()
+        threads.poll_now()
         return
     for half in _halves(longest):
         if longest == len(left):
-            _add_product(out[half], left[half], right, team)
+            _add_product(out[half], left[half], right, threads)
         elif longest == right.shape[1]:
-            _add_product(out[:, half], left, right[:, half], team)
+            _add_product(out[:, half], left, right[:, half], threads)
         else:
-            _add_product(out, left[:, half], right[half], team)
+            _add_product(out, left[:, half], right[half], threads)
 
 
-def gram(matrix: Floats, team: native.Team | None = None) -> Floats:
+def gram(matrix: Floats, threads: _core.Threads | None = None) -> Floats:
     """matrix.T @ matrix"""
     if matrix.size * matrix.shape[1] <= 2 * _STEP:
         return matrix.T @ matrix
     out = np.zeros((matrix.shape[1],) * 2)
-    add_gram(out, matrix, team or polling_team())
+    add_gram(out, matrix, threads or polling_threads())
     return out
 
 
-def add_gram(out: Floats, matrix: Floats, team: native.Team) -> None:
+def add_gram(out: Floats, matrix: Floats, threads: _core.Threads) -> None:
     """Add matrix.T @ matrix to a symmetric `out`."""
     n_rows, n_columns = matrix.shape
     if matrix.size * n_columns <= 2 * _STEP:
         out += matrix.T @ matrix
-        team.poll()
+        threads.poll_now()
     elif n_rows > n_columns:
         for half in _halves(n_rows):
-            add_gram(out, matrix[half], team)
+            add_gram(out, matrix[half], threads)
     else:
         first, second = _halves(n_columns)
-        add_gram(out[first, first], matrix[:, first], team)
-        add_gram(out[second, second], matrix[:, second], team)
-        _add_product(out[first, second], matrix[:, first].T, matrix[:, second], team)
+        add_gram(out[first, first], matrix[:, first], threads)
+        add_gram(out[second, second], matrix[:, second], threads)
+        _add_product(out[first, second], matrix[:, first].T, matrix[:, second], threads)
         out[second, first] = out[first, second].T
 
 
@@ -98,13 +98,13 @@ def cholesky(matrix: Floats) -> Floats | None:
 def qr_triangle(matrix: Floats) -> Floats:
     """The R of a QR decomposition, with as many rows as the matrix's shorter side."""
     work = np.array(matrix, np.float64, order="F")
-    native.triangulate(work, polling_team())
+    _core.triangulate(work, polling_threads())
     return np.triu(work[: work.shape[1]])
 
 
 def absorb_rows(triangle: Floats, band: Floats) -> None:
     """Make `triangle` the R of itself with `band` below it. This overwrites the band."""
-    size, team = len(triangle), polling_team()
+    size, threads = len(triangle), polling_threads()
     width = max(int(_STEP / 2 / band.size) // 32 * 32, 32)
     block = 16 if size < 500 else 32  # Of reflections; these are the quickest.
     for start in range(0, size, width):
@@ -116,13 +116,13 @@ def absorb_rows(triangle: Floats, band: Floats) -> None:
             triangle[own, rest], band[:, rest], _ = lapack.dtpmqrt(
                 0, vectors, factors, triangle[own, rest], band[:, rest], "L", "T", 1, 1
             )
-        team.tick(vectors.size * (size - start) / 2)
+        threads.poll(vectors.size * (size - start) / 2)
 
 
 def eigh(matrix: Floats) -> tuple[Floats, Floats]:
     """A symmetric matrix's eigenvalues, in increasing order, and its eigenvectors as columns."""
     vectors = np.array(matrix.T, np.float64, order="F")
-    return native.eigen_in_place(vectors, polling_team()), vectors
+    return _core.eigen_in_place(vectors, polling_threads()), vectors
 
 
 def svd(matrix: Floats, least: float) -> tuple[Floats, Floats, Floats]:

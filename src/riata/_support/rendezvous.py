@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from .._core.native import Team
+from .._core import Threads
 from .threads import serial_blas
 
 Item = TypeVar("Item")
@@ -35,7 +35,7 @@ class Rendezvous:
         return answer.result()
 
     def map(
-        self, task: Callable[[Item], Result], items: Sequence[Item], team: Team
+        self, task: Callable[[Item], Result], items: Sequence[Item], threads: Threads
     ) -> list[Result]:
         """A task may call this too, and its own tasks then join the others."""
         is_nested, n_left = hasattr(self._own, "is_task"), len(items)
@@ -61,7 +61,7 @@ class Rendezvous:
             try:
                 futures = [pool.submit(run, item) for item in items]
                 while not is_nested and self._answer():
-                    team.poll()
+                    threads.poll_now()
             except BaseException as error:
                 self._fail(error)
                 raise

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from .._core.native import Team
+from .._core import Threads
 from .arguments import count
 from .cgroups import cpu_quota
 from .progress import Progress
@@ -85,46 +85,48 @@ class _Data(Protocol):
     def n_columns(self) -> int: ...
 
 
-def team_for(
+def threads_for(
     data: _Data, n_threads: int, progress: Progress | None = None
-) -> AbstractContextManager[Team]:
+) -> AbstractContextManager[Threads]:
     """As many threads as pay for sharing the passes over these data."""
     is_tiny = max(data.n_entries, data.n_columns**2) < _TOO_SMALL_TO_THREAD
-    return team_of(min(n_threads, 1 + data.n_entries // _ENTRIES_PER_THREAD), progress, is_tiny)
+    return threads_of(min(n_threads, 1 + data.n_entries // _ENTRIES_PER_THREAD), progress, is_tiny)
 
 
 @contextmanager
-def team_of(size: int, progress: Progress | None = None, is_tiny: bool = False) -> Iterator[Team]:
-    team = Team(size)
-    team.on_poll = None if progress is None else progress.draw
+def threads_of(
+    size: int, progress: Progress | None = None, is_tiny: bool = False
+) -> Iterator[Threads]:
+    threads = Threads(size)
+    threads.on_poll = None if progress is None else progress.draw
     with nullcontext() if is_tiny else serial_blas():
         if size == 1:
-            yield team
+            yield threads
             return
         with ThreadPoolExecutor(size - 1) as pool:
             try:
                 for part in range(1, size):
-                    pool.submit(_with_serial_blas, team.serve, part)
-                yield team
+                    pool.submit(_with_serial_blas, threads.serve, part)
+                yield threads
             finally:
-                team.dismiss()
+                threads.dismiss()
 
 
 def map_in_threads(
-    task: Callable[[Item, Team], Result], items: Sequence[Item], n_threads: int, team: Team
+    task: Callable[[Item, Threads], Result], items: Sequence[Item], n_threads: int, threads: Threads
 ) -> list[Result]:
     """Run each task on one thread. An error or an interrupt stops them all."""
     if n_threads == 1:
-        return [task(item, team) for item in items]
-    root = Team()
+        return [task(item, threads) for item in items]
+    root = Threads()
     with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
         try:
             futures = [
-                pool.submit(_with_serial_blas, task, item, Team(root=root)) for item in items
+                pool.submit(_with_serial_blas, task, item, Threads(root=root)) for item in items
             ]
             for future in futures:
                 while not wait([future], timeout=0.1).done:
-                    team.poll()
+                    threads.poll_now()
                 future.result()
             return [future.result() for future in futures]
         finally:

@@ -3,7 +3,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._data.dataset import Census, Dataset, Response
 from .._data.frames.columns import places_among
 from .._data.labels import as_labels
@@ -56,7 +56,7 @@ class Family(ABC):
         return response
 
     @abstractmethod
-    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
         """The compiled loss, under weights that sum to 1."""
 
     @abstractmethod

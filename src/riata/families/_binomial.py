@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from scipy.special import erfcx, gammaln, log_ndtr, ndtr, ndtri
 
-from .._core import native
+from .. import _core
 from .._data.dataset import Dataset, Response
 from .._data.labels import as_labels, declared_levels
 from .._data.numbers import as_array, as_reals, finite_floats, row_vector
@@ -67,11 +67,11 @@ class Binomial(ExponentialFamily):
             return response._replace(classes=classes)
         return Response((class_codes(y, weights, classes) == 1).astype(float), weights, classes)
 
-    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
         if self.link != "logit":
             return super().native_loss(y, weights, offset)
         start = self.first_intercept(y, weights, offset)
-        return native.Logistic(y, weights, offset, start, float(weights @ _entropy(y)))
+        return _core.LogisticLoss(y, weights, offset, start, float(weights @ _entropy(y)))
 
     def to_link(self, mu: Any) -> Any:
         mu = np.clip(mu, 1e-300, 1 - 1e-16)

@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._data.dataset import Dataset, Response
 from .._data.labels import as_labels
 from .._data.numbers import as_array, normalised, row_matrix
@@ -97,12 +97,10 @@ class Cox(Family):
         table[events[:, LAST].astype(np.intp)] = events[:, [STRATUM, STOP]]
         return table
 
-    def native_loss(
-        self, y: Floats, weights: Floats, offset: Floats | None
-    ) -> native.PartialLikelihood:
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.CoxLoss:
         opens = (np.diff(self.instants(y)[:, 0], prepend=-1) != 0).astype(np.intc)
         before, last = y[:, BEFORE].astype(np.intc), y[:, LAST].astype(np.intc)
-        return native.PartialLikelihood(
+        return _core.CoxLoss(
             y[:, EVENT].copy(), weights, offset, before, last, opens, self.ties == "efron"
         )
 
@@ -117,7 +115,7 @@ class Cox(Family):
         return max(float(counts @ data.y[:, EVENT]), 1.0)
 
     def likelihood_constant(self, data: Dataset) -> float:
-        return -self.native_loss(data.y, data.weights, None).saturated
+        return -self.native_loss(data.y, data.weights, None).saturated_loss
 
     def deviances(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
         """Of each row of eta, on the rows that these weights keep."""
@@ -145,7 +143,7 @@ class Cox(Family):
         order, actions = order[sequence], np.array([-1, 1, 0, 1], np.int8)[turns[sequence]]
         counts = np.array(
             [
-                native.concordant_pairs(
+                _core.concordant_pairs(
                     order, np.unique(e, return_inverse=True)[1], weights, actions
                 )
                 for e in eta

@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._data.dataset import Response
 from .._data.numbers import row_vector, weighted_mean
 from .._support.types import Floats
@@ -66,11 +66,11 @@ class ExponentialFamily(Family):
             lowest, highest = self.mean(np.array([-np.inf, np.inf]))
         return (y == highest) - (y == lowest).astype(np.float64)
 
-    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
         start = self.first_intercept(y, weights, offset)
         if type(self).__module__.rpartition(".")[0] != __package__:  # It is the caller's own.
             require_consistent(self, y[weights > 0], float(weights @ y))
-        return native.Callback(self.derivatives, self.free_sides(y), y, weights, offset, start)
+        return _core.PythonLoss(self.derivatives, self.free_sides(y), y, weights, offset, start)
 
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
         with np.errstate(all="ignore"):

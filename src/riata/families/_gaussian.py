@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import native
+from .. import _core
 from .._data.dataset import Dataset, Response
 from .._data.numbers import as_array, row_matrix, row_vector
 from .._support.types import Floats
@@ -31,10 +31,10 @@ class Gaussian(Family):
             return Response(row_matrix("y", y, len(weights), shape[1]), weights)
         return Response(row_vector("y", y, len(weights)), weights)
 
-    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
         if y.ndim == 2:
-            return native.SquaredError(*stacked(y, weights, offset), np.zeros(y.shape[1]))
-        return native.SquaredError(y, weights, offset)
+            return _core.SquaredError(*stacked(y, weights, offset), np.zeros(y.shape[1]))
+        return _core.SquaredError(y, weights, offset)
 
     def mean(self, eta: Floats) -> Floats:
         return eta

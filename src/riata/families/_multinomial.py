@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax, xlogy
 
-from .._core import native
+from .. import _core
 from .._data.dataset import Dataset, Response
 from .._data.labels import as_labels
 from .._data.numbers import as_array, row_matrix
@@ -58,10 +58,10 @@ class Multinomial(Family):
         indicators = class_codes(y, weights, classes)[:, None] == np.arange(len(classes))
         return Response(indicators.astype(np.float64), weights, classes)
 
-    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
         start = np.log(weights @ y) - (0 if offset is None else weights @ offset)
         perfect = -float(weights @ xlogy(y, y).sum(axis=1))
-        return native.Softmax(*stacked(y, weights, offset), start - start[0], perfect)
+        return _core.MultinomialLoss(*stacked(y, weights, offset), start - start[0], perfect)
 
     def mean(self, eta: Floats) -> Floats:
         return softmax(eta, axis=-2)

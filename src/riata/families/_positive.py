@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, gammaln, xlogy
 
-from .._core import native
+from .. import _core
 from .._data.dataset import Census, Dataset, Response
 from .._support.arguments import choice, number
 from .._support.types import Floats, Labels
@@ -62,9 +62,9 @@ class Poisson(_LogLinked):
     def deviance(self, y: Floats, mu: Floats) -> Floats:
         return 2 * (xlogy(y, y) - y - y * np.log(np.maximum(mu, 1e-300)) + mu)
 
-    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
         start, perfect = self.first_intercept(y, weights, offset), weights @ (y - xlogy(y, y))
-        return native.LogLinear(False, y, weights, offset, start, float(perfect))
+        return _core.LogLinearLoss(False, y, weights, offset, start, float(perfect))
 
     def likelihood_constant(self, data: Dataset) -> float:
         y = data.y
@@ -177,11 +177,11 @@ class Gamma(_LogLinked):
             return super().first_intercept(y, weights, offset)
         return float(1 / (weights @ y) - offset[weights > 0].min())  # Every eta must be positive.
 
-    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> native.Family:
+    def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
         if self.link != "log":
             return super().native_loss(y, weights, offset)
         start, perfect = self.first_intercept(y, weights, offset), 1 + weights @ np.log(y)
-        return native.LogLinear(True, y, weights, offset, start, float(perfect))
+        return _core.LogLinearLoss(True, y, weights, offset, start, float(perfect))
 
     def likelihood_constant(self, data: Dataset) -> float:
         return -float(data.weights @ np.log(data.y))

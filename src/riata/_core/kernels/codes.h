@@ -11,13 +11,13 @@ INLINE double largest(const double *x, ptrdiff_t n)
     return from_bits((uint64_t)most);
 }
 
-INLINE double encode_as(int is_fine, double *restrict x, ptrdiff_t n, void *restrict codes)
+INLINE double encode_as(int is_int16, double *restrict x, ptrdiff_t n, void *restrict codes)
 {
-    const double step = largest(x, n) / (is_fine ? 32767 : 127);
+    const double step = largest(x, n) / (is_int16 ? 32767 : 127);
     const double inverse = step > 1e-300 ? 1 / step : 0;
     EACH(i, n) {
         double rounded = x[i] * inverse + ROUNDER;
-        if (is_fine)
+        if (is_int16)
             ((int16_t *)codes)[i] = (int16_t)bits_of(rounded);
         else
             ((int8_t *)codes)[i] = (int8_t)bits_of(rounded);
@@ -26,9 +26,9 @@ INLINE double encode_as(int is_fine, double *restrict x, ptrdiff_t n, void *rest
     return step;
 }
 
-static double encode(int is_fine, double *x, ptrdiff_t n, void *codes)
+static double encode(int is_int16, double *x, ptrdiff_t n, void *codes)
 {
-    return is_fine ? encode_as(1, x, n, codes) : encode_as(0, x, n, codes);
+    return is_int16 ? encode_as(1, x, n, codes) : encode_as(0, x, n, codes);
 }
 
 static void coded_dots(const int8_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,

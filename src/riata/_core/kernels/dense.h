@@ -10,14 +10,14 @@
     (by_rows ? LOAD(line[l] + i) - load_double(along + i) : LOAD(line[l] + i) - centre[l])
 #define TYPED(name) JOIN(name, ELEMENT)
 
-INLINE const ELEMENT *TYPED(line)(const Block *x, int by_rows, ptrdiff_t l, double *centre)
+INLINE const ELEMENT *TYPED(line)(const Submatrix *x, int by_rows, ptrdiff_t l, double *centre)
 {
     ptrdiff_t index = !by_rows && x->columns ? x->columns[l] : l;
     *centre = by_rows ? 0 : x->centre[index];
     return (const ELEMENT *)x->data + index * x->stride;
 }
 
-INLINE void TYPED(dot_lines)(const Block *x, int by_rows, ptrdiff_t first, int width,
+INLINE void TYPED(dot_lines)(const Submatrix *x, int by_rows, ptrdiff_t first, int width,
                              const double *v, double *out, ptrdiff_t ahead)
 {
     const ptrdiff_t length = by_rows ? x->n_columns : x->n_rows;
@@ -51,7 +51,7 @@ INLINE void TYPED(dot_lines)(const Block *x, int by_rows, ptrdiff_t first, int w
     EACH(l, width) out[first + l] += total[l];
 }
 
-INLINE void TYPED(add_lines)(const Block *x, int by_rows, ptrdiff_t first, int width,
+INLINE void TYPED(add_lines)(const Submatrix *x, int by_rows, ptrdiff_t first, int width,
                              const double *v, double *out, ptrdiff_t ahead)
 {
     const ptrdiff_t length = by_rows ? x->n_columns : x->n_rows;
@@ -85,28 +85,28 @@ INLINE void TYPED(add_lines)(const Block *x, int by_rows, ptrdiff_t first, int w
     for (; l < count; l++)                                        \
         TYPED(loop)(x, by_rows, l, 1, v, out, ahead)
 
-static void TYPED(columns_times)(const Block *x, const double *coef, double *out)
+static void TYPED(columns_times)(const Submatrix *x, const double *coef, double *out)
 {
     IN_FOURS(add_lines, 0, coef, out, 0);
 }
 
-INLINE double TYPED(listed)(const Block *x, ptrdiff_t row, ptrdiff_t j)
+INLINE double TYPED(listed)(const Submatrix *x, ptrdiff_t row, ptrdiff_t j)
 {
     return ((const ELEMENT *)x->data)[row * x->stride + x->columns[j]] - x->centre[x->columns[j]];
 }
 
-static void TYPED(rows_times)(const Block *x, const double *coef, double *out)
+static void TYPED(rows_times)(const Submatrix *x, const double *coef, double *out)
 {
     IN_FOURS(dot_lines, 1, coef, out, 0);
 }
 
-static void TYPED(columns_transpose_times)(const Block *x, const double *v, double *out,
+static void TYPED(columns_transpose_times)(const Submatrix *x, const double *v, double *out,
                                            ptrdiff_t ahead)
 {
     IN_FOURS(dot_lines, 0, v, out, ahead);
 }
 
-static void TYPED(rows_transpose_times)(const Block *x, const double *v, double *out,
+static void TYPED(rows_transpose_times)(const Submatrix *x, const double *v, double *out,
                                         ptrdiff_t ahead)
 {
     if (x->columns) {
@@ -116,7 +116,7 @@ static void TYPED(rows_transpose_times)(const Block *x, const double *v, double 
     IN_FOURS(add_lines, 1, v, out, ahead);
 }
 
-static void TYPED(columns_summarise)(const Block *x, const double *w, double *sum,
+static void TYPED(columns_summarise)(const Submatrix *x, const double *w, double *sum,
                                      double *squares, double *sizes)
 {
     const ptrdiff_t n = x->n_rows;
@@ -147,7 +147,7 @@ static void TYPED(columns_summarise)(const Block *x, const double *w, double *su
     }
 }
 
-static void TYPED(rows_summarise)(const Block *x, const double *w, double *restrict sum,
+static void TYPED(rows_summarise)(const Submatrix *x, const double *w, double *restrict sum,
                                   double *restrict squares, double *restrict sizes)
 {
     const double *restrict centre = x->centre;
@@ -163,7 +163,7 @@ static void TYPED(rows_summarise)(const Block *x, const double *w, double *restr
     }
 }
 
-static void TYPED(columns_gather)(const Block *x, const int *rows, const double *row_scale,
+static void TYPED(columns_gather)(const Submatrix *x, const int *rows, const double *row_scale,
                                   const double *column_scale, double *out, ptrdiff_t row_step,
                                   ptrdiff_t column_step)
 {
@@ -179,7 +179,7 @@ static void TYPED(columns_gather)(const Block *x, const int *rows, const double 
     }
 }
 
-static void TYPED(rows_gather)(const Block *x, const int *rows, const double *row_scale,
+static void TYPED(rows_gather)(const Submatrix *x, const int *rows, const double *row_scale,
                                const double *column_scale, double *out, ptrdiff_t row_step,
                                ptrdiff_t column_step)
 {

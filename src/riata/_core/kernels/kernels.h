@@ -14,20 +14,20 @@ typedef struct {
     ptrdiff_t n_columns;
     const int *columns;   /* which columns; NULL for the first n_columns */
     const double *centre; /* indexed by the matrix's column */
-} Block;
+} Submatrix;
 
 /* One set for each element type and memory order. Arrays other than `centre` are indexed by
- * position in the block. On row-major data, `times` and `summarise` take no list of columns. */
+ * position in the submatrix. On row-major data, `times` and `summarise` take no list of columns. */
 typedef struct {
     /* out[i] += sum_j x[i, j] coef[j] */
-    void (*times)(const Block *x, const double *coef, double *out);
+    void (*times)(const Submatrix *x, const double *coef, double *out);
     /* out[j] += sum_i x[i, j] v[i], while fetching the next `ahead` rows into the cache */
-    void (*transpose_times)(const Block *x, const double *v, double *out, ptrdiff_t ahead);
+    void (*transpose_times)(const Submatrix *x, const double *v, double *out, ptrdiff_t ahead);
     /* sum[j] += sum_i w[i] x[i, j]; likewise the squares and the absolute values */
-    void (*summarise)(const Block *x, const double *w, double *sum, double *squares, double *sizes);
+    void (*summarise)(const Submatrix *x, const double *w, double *sum, double *squares, double *sizes);
     /* out[i row_step + j column_step] = x[rows[i], j] row_scale[i] column_scale[j].
      * `rows` may be NULL. Column-major data needs row_step == 1. */
-    void (*gather)(const Block *x, const int *rows, const double *row_scale,
+    void (*gather)(const Submatrix *x, const int *rows, const double *row_scale,
                    const double *column_scale, double *out, ptrdiff_t row_step,
                    ptrdiff_t column_step);
 } DenseKernels;
@@ -38,8 +38,8 @@ typedef struct {
 } Totals;
 
 /* Columns of codes are padded with zeros to a multiple of CODE_PADDING rows. Those of 8 bits meet
- * 16-bit codes no larger than CODE_RANGE; fine ones, of 16 bits, are read FINE_RUN rows at most. */
-enum { CODE_PADDING = 64, CODE_RANGE = 4095, FINE_RUN = 2048, FINE_GROUP = 4 };
+ * 16-bit codes no larger than CODE_RANGE; those of 16 bits are read INT16_RUN rows at most. */
+enum { CODE_PADDING = 64, CODE_RANGE = 4095, INT16_RUN = 2048, INT16_BATCH = 4 };
 
 /* The subset search's relaxation. Column j has a row u_j = (b_j, v_j) of four numbers, and is
  * z_j = b_j^2 / |u_j|^2 of the way in. Arrays are `stride` long, and zero past `size`. */
@@ -63,28 +63,28 @@ typedef struct {
     double (*total)(const double *x, ptrdiff_t n);
     double (*dot)(const double *x, const double *y, ptrdiff_t n);
     void (*axpy)(double a, const double *x, double *y, ptrdiff_t n);
-    float (*dot_single)(const float *x, const float *y, ptrdiff_t n);
-    void (*axpy_single)(float a, const float *x, float *y, ptrdiff_t n);
+    float (*dot_float)(const float *x, const float *y, ptrdiff_t n);
+    void (*axpy_float)(float a, const float *x, float *y, ptrdiff_t n);
     /* out = c x + s y, y = c y - s x */
     void (*rotate)(double c, double s, const double *x, double *y, double *out, ptrdiff_t n);
     /* Codes x, leaves the rounding errors in x, and returns the value of code 1. */
-    double (*encode)(int is_fine, double *x, ptrdiff_t n, void *codes);
+    double (*encode)(int is_int16, double *x, ptrdiff_t n, void *codes);
     void (*coded_dots)(const int8_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
                        const int16_t *v, double *out);
     /* out[i] = sum_j codes[i, columns[j]] coef[j] */
-    void (*fine_times)(const int16_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
+    void (*int16_times)(const int16_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
                        const float *coef, ptrdiff_t n, float *out);
     /* out[j] += scale sum_i codes[i, columns[j]] v[i] */
-    void (*fine_dots)(const int16_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
+    void (*int16_dots)(const int16_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
                       const float *v, ptrdiff_t n, double scale, double *out);
-    /* out[j FINE_GROUP + k] = sum_i codes[i, columns[j]] v[k n + i] */
-    void (*fine_products)(const int16_t *codes, ptrdiff_t length, const int *columns,
+    /* out[j INT16_BATCH + k] = sum_i codes[i, columns[j]] v[k n + i] */
+    void (*int16_products)(const int16_t *codes, ptrdiff_t length, const int *columns,
                           ptrdiff_t count, const float *v, ptrdiff_t n, double *out);
     /* out = (codes step + level) w */
     void (*decode)(const int16_t *codes, double step, double level, const double *w, ptrdiff_t n,
                    double *out);
     /* Writes x over its largest magnitude, and returns that. */
-    double (*to_singles)(const double *x, ptrdiff_t n, float *out);
+    double (*to_floats)(const double *x, ptrdiff_t n, float *out);
     /* x = (L L')^-1 x, for a lower triangle whose columns are `stride` apart */
     void (*solve_factored)(const double *lower, ptrdiff_t stride, ptrdiff_t n, double *x);
     void (*gaussian)(const double *eta, const double *y, const double *w, ptrdiff_t n,

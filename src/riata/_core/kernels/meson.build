@@ -30,6 +30,4 @@ kernels = declare_dependency(
     link_with: table_libraries,
     gnu_symbol_visibility: 'hidden',
   ),
-  include_directories: '.',
-  dependencies: cc.find_library('m', required: false),
 )

@@ -76,11 +76,11 @@ static void rescale(const double *restrict matrix, ptrdiff_t stride, ptrdiff_t s
 INLINE void spread(const Relaxation *r, ptrdiff_t j, const float *change)
 {
     const float *coupling = r->coupling + j * r->stride;
-    for (ptrdiff_t k = 0; k < r->size; k += sizeof(singles) / sizeof(float)) {
-        const singles along = load_singles(coupling + k);
+    for (ptrdiff_t k = 0; k < r->size; k += sizeof(floats) / sizeof(float)) {
+        const floats along = load_floats(coupling + k);
         EACH(part, 4) {
             float *pull = r->pull + part * r->stride + k;
-            const singles left = load_singles(pull) - change[part] * along;
+            const floats left = load_floats(pull) - change[part] * along;
             memcpy(pull, &left, sizeof left);
         }
     }

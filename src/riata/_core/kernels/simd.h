@@ -19,12 +19,12 @@
 
 #if LANES > 1
 typedef double vec __attribute__((vector_size(8 * LANES)));
-typedef float singles __attribute__((vector_size(8 * LANES)));
+typedef float floats __attribute__((vector_size(8 * LANES)));
 #define INLINE static inline __attribute__((always_inline))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #else
 typedef double vec;
-typedef float singles;
+typedef float floats;
 #define INLINE static inline
 #define PREFETCH(address) ((void)0)
 #endif
@@ -50,21 +50,21 @@ INLINE vec load_float(const float *x)
     return v.whole;
 }
 
-INLINE singles load_singles(const float *x)
+INLINE floats load_floats(const float *x)
 {
-    singles v;
+    floats v;
     memcpy(&v, x, sizeof v);
     return v;
 }
 
-enum { SINGLES = sizeof(singles) / sizeof(float) };
+enum { FLOATS = sizeof(floats) / sizeof(float) };
 
 typedef union {
-    singles whole;
-    float lane[SINGLES];
+    floats whole;
+    float lane[FLOATS];
 } SingleLanes;
 
-INLINE singles load_shorts(const int16_t *x)
+INLINE floats load_shorts(const int16_t *x)
 {
 #if LANES == 8
     return _mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(_mm256_loadu_si256((const __m256i *)x)));
@@ -72,19 +72,19 @@ INLINE singles load_shorts(const int16_t *x)
     return _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i *)x)));
 #else
     SingleLanes v;
-    EACH(i, SINGLES) v.lane[i] = x[i];
+    EACH(i, FLOATS) v.lane[i] = x[i];
     return v.whole;
 #endif
 }
 
-INLINE float sum_singles(singles x)
+INLINE float sum_floats(floats x)
 {
 #if LANES == 8
     return _mm512_reduce_add_ps(x);
 #else
     SingleLanes v = {x};
-    EACH(i, SINGLES / 2) v.lane[i] += v.lane[i + SINGLES / 2];
-    EACH(i, SINGLES / 4) v.lane[i] += v.lane[i + SINGLES / 4];
+    EACH(i, FLOATS / 2) v.lane[i] += v.lane[i + FLOATS / 2];
+    EACH(i, FLOATS / 4) v.lane[i] += v.lane[i + FLOATS / 4];
     return LANES == 4 ? v.lane[0] + v.lane[1] : v.lane[0];
 #endif
 }

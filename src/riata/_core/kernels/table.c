@@ -10,7 +10,7 @@
 #include "vectors.h"
 
 #include "codes.h"
-#include "fine.h"
+#include "int16.h"
 #include "losses.h"
 #include "perspective.h"
 #include "triangle.h"
@@ -33,16 +33,16 @@ const Kernels JOIN(riata_kernels, TABLE) = {
     .total = total,
     .dot = dot,
     .axpy = axpy,
-    .dot_single = dot_single,
-    .axpy_single = axpy_single,
+    .dot_float = dot_float,
+    .axpy_float = axpy_float,
     .rotate = rotate,
     .encode = encode,
     .coded_dots = coded_dots,
-    .fine_times = fine_times,
-    .fine_dots = fine_dots,
-    .fine_products = fine_products,
+    .int16_times = int16_times,
+    .int16_dots = int16_dots,
+    .int16_products = int16_products,
     .decode = decode,
-    .to_singles = to_singles,
+    .to_floats = to_floats,
     .solve_factored = solve_factored,
     .gaussian = gaussian,
     .logistic = logistic,

@@ -19,7 +19,7 @@ static void axpy(double a, const double *restrict x, double *restrict y, ptrdiff
     EACH(i, n) y[i] += a * x[i];
 }
 
-static float dot_single(const float *x, const float *y, ptrdiff_t n)
+static float dot_float(const float *x, const float *y, ptrdiff_t n)
 {
     enum { WIDTH = 4 * LANES };
     float sum[WIDTH] = {0};
@@ -35,7 +35,7 @@ static float dot_single(const float *x, const float *y, ptrdiff_t n)
     return total;
 }
 
-static void axpy_single(float a, const float *restrict x, float *restrict y, ptrdiff_t n)
+static void axpy_float(float a, const float *restrict x, float *restrict y, ptrdiff_t n)
 {
     EACH(i, n) y[i] += a * x[i];
 }

@@ -14,14 +14,14 @@ cdef struct Task:
 
 
 @cython.final
-cdef class Explorer(Owner):
+cdef class Explorer(Arena):
     """One thread's depth-first search."""
 
     cdef Search search
     cdef Incumbents incumbents
     cdef Candidates candidates
     cdef Node root
-    cdef Team team
+    cdef Threads threads
     cdef Visit *stack
     cdef isize bottom, top, capacity
     cdef char *reachable
@@ -31,10 +31,10 @@ cdef class Explorer(Owner):
     cdef isize n_certified
     cdef object error
 
-    def __init__(self, Search search, Node root, Team team):
+    def __init__(self, Search search, Node root, Threads threads):
         self.search, self.incumbents, self.candidates = search, search.incumbents, root.candidates
-        self.root, self.team = root, team
-        self.reachable = <char *>self.take(self.incumbents.max_size + 1)
+        self.root, self.threads = root, threads
+        self.reachable = <char *>self.allocate(self.incumbents.max_size + 1)
 
     cdef int examine(self, Node node, Window window, double share) except -1 nogil:
         """Rule out a node's subsets, or push smaller problems that cover them. Say which."""
@@ -139,7 +139,7 @@ cdef class Explorer(Owner):
         if self.examine(<Node>node, visit.window, visit.share):
             self.done += visit.share
         self.is_busy = False
-        self.team.tick((<Node>node).work + 200)
+        self.threads.poll((<Node>node).work + 200)
         (<Node>node).work = 0
         return 0
 

@@ -7,7 +7,7 @@ cdef class GramNode(Node):
     """
 
     cdef Perspective perspective
-    cdef Team team
+    cdef Threads threads
     cdef isize n_free, stride, capacity
     cdef double rss_in, rss_all, margin
     cdef double steered_price
@@ -20,12 +20,12 @@ cdef class GramNode(Node):
     cdef float *rows  # Four each: where the last relaxation ended.
     cdef double *pivot
 
-    def __init__(self, Incumbents incumbents, Team team):
+    def __init__(self, Incumbents incumbents, Threads threads):
         Node.__init__(self, incumbents)
-        self.team = team
+        self.threads = threads
 
     cdef Node another(self):
-        return GramNode(self.incumbents, self.team)
+        return GramNode(self.incumbents, self.threads)
 
     cdef int reserve(self, isize stride) except -1 nogil:
         self.stride = stride
@@ -57,8 +57,8 @@ cdef class GramNode(Node):
                 else:
                     self.remove(<GramNode>parent, j, joins)
                 copied = True
-                if self.work > POLL_EVERY:  # A group may have thousands of columns.
-                    self.team.tick(self.work)
+                if self.work > machine.cost_between_polls:  # A group may have thousands of columns.
+                    self.threads.poll(self.work)
                     self.work = 0
         self.status[group] = IN if joins else OUT
         self.summarise()
@@ -112,7 +112,7 @@ cdef class GramNode(Node):
         return own * own * inverse
 
     cdef int offer_ends(self) except -1 nogil:
-        offer_and_poll(self.incumbents, self.team, self.size, self.rss_in - self.margin,
+        offer_and_poll(self.incumbents, self.threads, self.size, self.rss_in - self.margin,
                        self.status, -1, -1)
         return self.incumbents.offer(self.size + self.n_free, self.rss_all - self.margin,
                                      self.status, True, -1, -1)
@@ -132,13 +132,13 @@ cdef class GramNode(Node):
             row, inverse = self.gram + i * stride, 1 / diagonal[i]
             coef = self.cross[i] * inverse
             rss = self.rss_in - self.margin - coef * self.cross[i]
-            offer_and_poll(self.incumbents, self.team, self.size + 1, rss, self.status,
+            offer_and_poll(self.incumbents, self.threads, self.size + 1, rss, self.status,
                            self.column[i], -1)
             needed = rss - self.incumbents.to_beat[window.hi]
             for j in range(i if room == 2 else 0):
                 pull, square = self.cross[j] - coef * row[j], diagonal[j] - row[j] ** 2 * inverse
                 if not pull * pull <= needed * square:
-                    offer_and_poll(self.incumbents, self.team, window.hi,
+                    offer_and_poll(self.incumbents, self.threads, window.hi,
                                    rss - pull * pull / square, self.status,
                                    self.column[i], self.column[j])
         self.work += self.n_free ** room

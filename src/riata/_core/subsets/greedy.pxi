@@ -92,7 +92,7 @@ cdef class Greedy:
             if adding and not now < size <= self.incumbents.max_size:
                 continue
             if self.incumbents.n_best > 1 or not self.candidates.are_single():
-                offer_and_poll(self.incumbents, self.walker.team, size, loss, self.walker.status,
+                offer_and_poll(self.incumbents, self.walker.threads, size, loss, self.walker.status,
                                g, -1)
             rate = (loss - self.walker.loss) / max(size - now, now - size, 1)
             if rate < best or (rate == best and loss < best_loss):
@@ -111,5 +111,5 @@ cdef class Greedy:
             self.walker.switch(joining)
             if not self.walker.loss < before:  # The gain was rounding error.
                 break
-        return offer_and_poll(self.incumbents, self.walker.team, self.walker.size,
+        return offer_and_poll(self.incumbents, self.walker.threads, self.walker.size,
                               self.walker.loss, self.walker.status, -1, -1)

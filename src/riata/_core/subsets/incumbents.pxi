@@ -2,7 +2,7 @@ cdef double TIE = 1e-10  # A subset must be better by this share to count as bet
 
 
 @cython.final
-cdef class Incumbents(Owner):
+cdef class Incumbents(Arena):
     """The best subsets so far, shared by all threads, and so the loss to beat at each size.
 
     Without `penalty`, the best few of each size are kept. With it, the best few of all by
@@ -46,8 +46,8 @@ cdef class Incumbents(Owner):
         self.lengths, self.sizes = self.ints(self.n_lists), self.ints(entries)
         memset(self.lengths, 0, self.n_lists * sizeof(int))
         self.losses, self.scores = self.doubles(entries), self.doubles(entries)
-        self.members = <char *>self.take(entries * candidates.n_groups)
-        self.offered = <char *>self.take(candidates.n_groups)
+        self.members = <char *>self.allocate(entries * candidates.n_groups)
+        self.offered = <char *>self.allocate(candidates.n_groups)
         self.columns = self.ints(candidates.n_columns + 1)
         self.lock = new_lock()
 

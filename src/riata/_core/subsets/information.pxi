@@ -8,7 +8,7 @@ cdef isize ROWS_PER_TILE = 256
 
 
 @cython.final
-cdef class InformationFactor(Owner):
+cdef class InformationFactor(Arena):
     """The Cholesky factor of a likelihood's Hessian on some of the candidates' columns.
 
     It comes from the columns' products where those keep enough digits, and otherwise from modified
@@ -17,10 +17,9 @@ cdef class InformationFactor(Owner):
     """
 
     cdef Candidates candidates
-    cdef Family family
-    cdef Team team
+    cdef Loss family
+    cdef Threads threads
     cdef Cholesky cholesky
-    cdef Term *no_penalty
     cdef int *slots
     cdef double *weights  # The rows' curvatures as they were factored. Weight 0 leaves a row out.
     cdef double *products
@@ -31,12 +30,10 @@ cdef class InformationFactor(Owner):
     cdef Scratch basis
     cdef bint hides_slope  # The loss falls along a direction whose curvature is not known.
 
-    def __init__(self, Candidates candidates, Family family, Team team):
+    def __init__(self, Candidates candidates, Loss family, Threads threads):
         cdef isize j, size = candidates.n_columns + 1
-        self.candidates, self.family, self.team = candidates, family, team
+        self.candidates, self.family, self.threads = candidates, family, threads
         self.cholesky, self.basis = Cholesky(size), Scratch()
-        self.no_penalty = <Term *>self.take(size * sizeof(Term))
-        memset(self.no_penalty, 0, size * sizeof(Term))
         self.slots = self.ints(size)
         for j in range(size):
             self.slots[j] = j
@@ -56,45 +53,45 @@ cdef class InformationFactor(Owner):
         elif not self.add_coupled_products(columns, count):
             return False
         mirror(self.products, count, 0, count)
-        self.cholesky.append(self.products, count, self.no_penalty, self.slots, count, DOUBTFUL,
-                             self.team)
+        self.cholesky.append(Symmetric(self.products, count, NULL), self.slots, count,
+                             DOUBTFUL_PIVOT, self.threads)
         return self.cholesky.size == count
 
     cdef int add_weighted_products(self, const int *columns, isize count) except -1 nogil:
         cdef isize i, height, start = 0, n = self.candidates.n_rows
-        cdef Block block
+        cdef Submatrix block
         cdef Tile tile
         while start < n:
             height = min(ROWS_PER_TILE, n - start)
-            block = Block(self.candidates.data + start, n, height, count, columns, self.zeros)
+            block = Submatrix(self.candidates.data + start, n, height, count, columns, self.zeros)
             tile = Tile(self.tile + ROWS_PER_TILE, height, count, 1, height)
             for i in range(height):
                 self.tile[i] = sqrt(self.weights[start + i])
             simd.dense[0][0].gather(&block, NULL, self.tile, self.ones, tile.data, 1, height)
             add_products(&tile, 0, self.products, count)
-            self.team.tick(height * count * (1 + count / 16.0))
+            self.threads.poll(height * count * (1 + count / 16.0))
             start += height
         return 0
 
     cdef int add_coupled_products(self, const int *columns, isize count) except -1 nogil:
         cdef isize a, n = self.candidates.n_rows
         cdef const double *column
-        cdef Block block
+        cdef Submatrix block
         for a in range(count):
             column = self.candidates.column(columns[a])
             self.multiply_coupled(column, self.vector)
-            block = Block(self.candidates.data, n, n, a + 1, columns, self.zeros)
+            block = Submatrix(self.candidates.data, n, n, a + 1, columns, self.zeros)
             simd.dense[0][0].transpose_times(&block, self.vector, self.products + a * count, 0)
             if not self.products[a * (count + 1)] > BLURRED_BY_DIFFERENCE * self.square(column):
                 return False
-            self.team.tick(n * (30 + a / 4.0))
+            self.threads.poll(n * (30 + a / 4.0))
         return True
 
     cdef void multiply_coupled(self, const double *vector, double *out) noexcept nogil:
         cdef isize i, n = self.candidates.n_rows
         for i in range(n):
             out[i] = vector[i] if self.weights[i] > 0 else 0
-        self.family.curve(out)
+        self.family.hessian_product(self.weights, out)
         for i in range(n):
             out[i] = out[i] if self.weights[i] > 0 else 0
 
@@ -122,7 +119,6 @@ cdef class InformationFactor(Owner):
         cdef double *shares = self.products
         cdef double least, square
         self.cholesky.clear()
-        self.cholesky.lower.reserve(most, 0, self.cholesky.capacity)
         self.hides_slope = False
         if not is_coupled:
             for i in range(n):
@@ -147,7 +143,7 @@ cdef class InformationFactor(Owner):
                 self.cholesky.append_row(a, shares)
             if coordinates != NULL:
                 copy(shares, coordinates + a * count, count)
-            self.team.tick(n * (rank + 4))
+            self.threads.poll(n * (rank + 4))
         return 0
 
     cdef double load_column(self, int j, double *out) noexcept nogil:

@@ -22,7 +22,7 @@ DEEPLY_CUT_STEP = DEEP_CUT
 
 
 @cython.final
-cdef class Likelihood(Owner):
+cdef class Likelihood(Arena):
     """Newton's method for a generalised linear model on any of the columns, from a warm start.
 
     Coefficients are indexed by column, with the intercept last. Where columns separate some rows
@@ -34,10 +34,10 @@ cdef class Likelihood(Owner):
     """
 
     cdef Candidates candidates
-    cdef Family family
+    cdef Loss family
     cdef double total_weight
     cdef bint intercept
-    cdef Team team
+    cdef Threads threads
     cdef InformationFactor information
     cdef Cholesky factor
     cdef int *columns  # The chosen ones, after the intercept's if there is one.
@@ -59,13 +59,13 @@ cdef class Likelihood(Owner):
     cdef double loss, null_loss, typical_residual, lost_residual
     cdef double shortfall  # How far the last deviance may be above its infimum.
 
-    def __init__(self, Candidates candidates, Family family, double total_weight, bint intercept,
-                 Team team):
+    def __init__(self, Candidates candidates, Loss family, double total_weight, bint intercept,
+                 Threads threads):
         """The candidates' last column is of ones."""
         cdef isize i, n = candidates.n_rows, size = candidates.n_columns + 1
-        self.candidates, self.family, self.team = candidates, family, team
+        self.candidates, self.family, self.threads = candidates, family, threads
         self.total_weight, self.intercept = total_weight, intercept
-        self.information = InformationFactor(candidates, family, team)
+        self.information = InformationFactor(candidates, family, threads)
         self.factor = self.information.cholesky
         self.scratch = Scratch()
         self.columns = self.ints(size)
@@ -88,9 +88,9 @@ cdef class Likelihood(Owner):
         with nogil:
             self.find_dependencies()
 
-    cdef Likelihood another(self, Team team):
-        return Likelihood(self.candidates, self.family.twin(), self.total_weight, self.intercept,
-                          team)
+    cdef Likelihood another(self, Threads threads):
+        return Likelihood(self.candidates, self.family.for_another_thread(), self.total_weight,
+                          self.intercept, threads)
 
     cdef int find_dependencies(self) except -1 nogil:
         # Cox's Hessian also knows which columns are constant within strata.
@@ -133,33 +133,33 @@ cdef class Likelihood(Owner):
                     vectors + (a + 1) * length, self.count - a - 1, length):
                 self.columns[kept] = self.columns[a]
                 kept += 1
-                self.team.tick(length * (self.count - a))
+                self.threads.poll(length * (self.count - a))
         self.count = kept
         return self.count - self.intercept
 
-    cdef inline Block block(self) noexcept nogil:
-        return Block(self.candidates.data, self.candidates.n_rows, self.candidates.n_rows,
-                     self.count, self.columns, self.information.zeros)
+    cdef inline Submatrix block(self) noexcept nogil:
+        return Submatrix(self.candidates.data, self.candidates.n_rows, self.candidates.n_rows,
+                         self.count, self.columns, self.information.zeros)
 
     cdef int evaluate(self) except -1 nogil:
         cdef isize n = self.candidates.n_rows
-        cdef Block block = self.block()
+        cdef Submatrix block = self.block()
         cdef Totals totals = Totals(0, 0, 0)
-        self.family.begin(0, n, 0, self.eta)
+        self.family.start_eta(0, n, 0, self.eta)
         simd.dense[0][0].times(&block, self.values, self.eta)
         self.family.evaluate(0, n, self.eta, self.residual, self.curvature, &totals)
         self.loss = totals.loss - self.family.saturated_loss
         self.find_gradient()
-        return self.team.tick(n * (5 + self.count / 2))
+        return self.threads.poll(n * (5 + self.count / 2))
 
     cdef void find_gradient(self) noexcept nogil:
-        cdef Block block = self.block()
+        cdef Submatrix block = self.block()
         fill(self.gradient, self.count, 0)
         simd.dense[0][0].transpose_times(&block, self.residual, self.gradient, 0)
 
     cdef int start_cold(self) except -1 nogil:
         fill(self.values, self.count, 0)
-        self.values[0] = self.family.starts[0] * self.intercept
+        self.values[0] = self.family.first_guess[0] * self.intercept
         return self.evaluate()
 
     cdef double leave_out(self, double most) noexcept nogil:
@@ -223,7 +223,7 @@ cdef class Likelihood(Owner):
         however old the weights are. It is feasible if no row that has a limit changes its sign.
         """
         cdef isize i, n = self.candidates.n_rows
-        cdef Block block = self.block()
+        cdef Submatrix block = self.block()
         cdef const double *weights = self.information.weights
         cdef double *terms = self.eta
         cdef double change, size, term
@@ -239,7 +239,7 @@ cdef class Likelihood(Owner):
         """Whether no row's eta moves by half, so that Cox's Hessian holds along the step (Bach
         2010, on generalised self-concordance)."""
         cdef isize i, n = self.candidates.n_rows
-        cdef Block block = self.block()
+        cdef Submatrix block = self.block()
         fill(self.eta, n, 0)
         simd.dense[0][0].times(&block, self.step, self.eta)
         for i in range(n):
@@ -336,5 +336,5 @@ cdef class Likelihood(Owner):
             self.factor.solve(self.step)
             for i in range(self.factor.size):
                 out[self.columns[member[j]] * size + self.columns[member[i]]] = self.step[i]
-            self.team.tick(self.factor.size ** 2)
+            self.threads.poll(self.factor.size ** 2)
         return 0

@@ -40,7 +40,7 @@ cdef class LikelihoodNode(Node):
 
     cdef int start(self) except -1 nogil:
         fill(self.coef, self.candidates.n_columns, 0)
-        self.coef[self.candidates.n_columns] = self.likelihood.family.starts[0]
+        self.coef[self.candidates.n_columns] = self.likelihood.family.first_guess[0]
         self.likelihood.choose(self.status, False)
         self.size, self.grown, self.redundant = self.likelihood.rank(), True, False
         return self.fit_all()

@@ -7,11 +7,11 @@ cdef class LikelihoodWalker(Walker):
     cdef double *trial_coef
 
     def __init__(self, Likelihood likelihood):
-        Walker.__init__(self, likelihood.candidates, likelihood.team)
+        Walker.__init__(self, likelihood.candidates, likelihood.threads)
         cdef isize size = self.candidates.n_columns + 1
         self.likelihood = likelihood
         self.coef, self.trial_coef = self.filled(size, 0), self.doubles(size)
-        self.coef[size - 1] = likelihood.family.starts[0]
+        self.coef[size - 1] = likelihood.family.first_guess[0]
         self.loss = self.fit(self.coef, &self.size)
 
     cdef double fit(self, double *coef, int *size) except? -1 nogil:

@@ -8,7 +8,7 @@ cdef struct Branch:
     bint joins_first
 
 
-cdef class Node(Owner):
+cdef class Node(Arena):
     """All the subsets that hold the groups marked IN, and any of those marked FREE.
 
     A subclass keeps the numbers for one kind of fit. The search asks only what is here.
@@ -27,7 +27,7 @@ cdef class Node(Owner):
 
     def __init__(self, Incumbents incumbents):
         self.candidates, self.incumbents = incumbents.candidates, incumbents
-        self.status = <char *>self.take(self.candidates.n_groups)
+        self.status = <char *>self.allocate(self.candidates.n_groups)
 
     cdef Node another(self):
         return type(self)(self.incumbents)

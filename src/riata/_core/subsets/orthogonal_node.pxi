@@ -7,23 +7,23 @@ cdef class OrthogonalNode(Node):
     """
 
     cdef GramNode gram_node
-    cdef Team team
+    cdef Threads threads
     cdef Scratch scratch
     cdef isize n_free
     cdef int *column
     cdef double *residuals  # Of the free columns and then the response.
     cdef isize troublemaker  # A free column to branch on, or -1.
 
-    def __init__(self, Incumbents incumbents, Team team):
+    def __init__(self, Incumbents incumbents, Threads threads):
         Node.__init__(self, incumbents)
-        self.team = team
+        self.threads = threads
         cdef isize p = self.candidates.n_columns
         self.column = self.ints(p + 1)
         self.residuals = self.doubles((p + 1) * self.candidates.n_rows)
-        self.gram_node, self.scratch = GramNode(incumbents, team), Scratch()
+        self.gram_node, self.scratch = GramNode(incumbents, threads), Scratch()
 
     cdef Node another(self):
-        cdef OrthogonalNode node = OrthogonalNode(self.incumbents, self.team)
+        cdef OrthogonalNode node = OrthogonalNode(self.incumbents, self.threads)
         node.gram_node, node.scratch = self.gram_node, self.scratch  # One at a time uses them.
         return node
 
@@ -60,7 +60,7 @@ cdef class OrthogonalNode(Node):
                     self.size += project_out(self.residual(j),
                                              self.candidates.least[self.column[j]],
                                              self.residuals, self.n_free + 1, n)
-                    self.team.tick(n * self.n_free)
+                    self.threads.poll(n * self.n_free)
                 self.n_free -= 1
                 self.column[j] = self.column[self.n_free]
                 memmove(self.residual(j), self.residual(self.n_free), n * sizeof(double))
@@ -70,7 +70,7 @@ cdef class OrthogonalNode(Node):
         return 0
 
     cdef int offer_ends(self) except -1 nogil:
-        return offer_and_poll(self.incumbents, self.team, self.size,
+        return offer_and_poll(self.incumbents, self.threads, self.size,
                               self.product(self.n_free, self.n_free), self.status, -1, -1)
 
     cdef double gain(self, isize j) noexcept nogil:
@@ -89,7 +89,7 @@ cdef class OrthogonalNode(Node):
         for j in range(self.n_free):
             gain = self.gain(j)
             if gain >= 0:
-                offer_and_poll(self.incumbents, self.team, window.hi, max(rss - gain, 0.0),
+                offer_and_poll(self.incumbents, self.threads, window.hi, max(rss - gain, 0.0),
                                self.status, self.column[j], -1)
         self.work += self.n_free * self.candidates.n_rows
         return True
@@ -107,7 +107,7 @@ cdef class OrthogonalNode(Node):
         copy(self.residuals, work, width * n)
         fill(factor, width * width, 0)
         for j in range(f):
-            self.team.tick(n * (f - j))
+            self.threads.poll(n * (f - j))
             pivot = work + j * n
             norm = sqrt(simd.dot(pivot, pivot, n))
             if not norm > self.candidates.least[self.column[j]]:
@@ -129,7 +129,7 @@ cdef class OrthogonalNode(Node):
         cdef isize stride = (f + SUBSET_PADDING) // SUBSET_PADDING * SUBSET_PADDING
         cdef double inflation, total = 0, worst = 0, rss_in = self.product(f, f)
         for j in range(f - 1, -1, -1):  # Row j of the factor's inverse.
-            self.team.tick((f - j) * (f - j) / 4)
+            self.threads.poll((f - j) * (f - j) / 4)
             fill(inverse + j * f, f, 0)
             inverse[j * f + j] = 1 / factor[j * width + j]
             for i in range(j + 1, f):
@@ -161,7 +161,7 @@ cdef class OrthogonalNode(Node):
         cdef isize i, j, f = self.n_free
         node.n_free = f
         for j in range(f):
-            self.team.tick(j * (self.candidates.n_rows + f - j) / 2)
+            self.threads.poll(j * (self.candidates.n_rows + f - j) / 2)
             node.column[j], node.cross[j], node.coef[j] = self.column[j], self.product(j, f), 0
             for i in range(j, f):
                 node.coef[j] += inverse[j * f + i] * factor[i * (f + 1) + f]

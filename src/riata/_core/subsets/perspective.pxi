@@ -1,5 +1,5 @@
 @cython.final
-cdef class Perspective(Owner):
+cdef class Perspective(Arena):
     """The perspective bound, which docs/subsets.md states and proves.
 
     For any s and price such that Q = A - diag(s^2 / price) is positive definite,
@@ -19,7 +19,7 @@ cdef class Perspective(Owner):
 
     def __init__(self, isize stride):
         self.capacity = stride
-        cdef float *floats = <float *>self.take((stride + 11) * stride * sizeof(float))
+        cdef float *floats = <float *>self.allocate((stride + 11) * stride * sizeof(float))
         self.scale, self.state.cross, self.state.dual = floats, floats + stride, floats + 2 * stride
         self.state.rows, self.state.pull = floats + 3 * stride, floats + 7 * stride
         self.state.coupling = floats + 11 * stride
@@ -62,7 +62,7 @@ cdef class Perspective(Owner):
         for j in range(node.n_free):
             dual = self.state.dual[j] * self.unit / self.scale[j]
             self.less[j], self.vector[j] = dual * dual * inverse, node.cross[j] - dual
-        if node.n_free > LARGEST_WHOLE:
+        if node.n_free > machine.max_size_for_lapack_eigen:
             return node.rss_in - node.margin - self.inverse_form_in_steps(node)
         node.work += node.n_free ** 3 / 30 + 40 * node.n_free
         return node.rss_in - node.margin - simd.inverse_form(
@@ -94,7 +94,7 @@ cdef class Perspective(Owner):
             blas.dsyrk(b"L", b"N", &below, &count, &minus_one, panel + count, &stride, &one,
                        panel + count * step, &stride)
             first += count
-            if node.team.interrupted(0, <double>below * below * count / 8):
+            if node.threads.interrupted(0, <double>below * below * count / 8):
                 return INFINITY
         return -self.scratch[size * step]
 
@@ -106,7 +106,7 @@ cdef class Perspective(Owner):
         cdef double slack = LEAST_SLACK, margin, last_margin = INFINITY, chord, surplus, value
         cdef int sweep, next_try = 1, wait = 2, fewest, most
         for sweep in range(80):
-            if node.team.interrupted(0, node.work):
+            if node.threads.interrupted(0, node.work):
                 break  # The search's next poll raises.
             simd.relax(state, price, slack)
             node.work = (100 + node.n_free / 2) * node.n_free

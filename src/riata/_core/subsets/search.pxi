@@ -9,12 +9,12 @@ cdef void run_explorer(void *search, int part, int parts) noexcept nogil:
 
 
 @cython.final
-cdef class Search(Owner):
+cdef class Search(Arena):
     """Branch and bound over all subsets. A thread with nothing to do gets the shallowest open
     node of another, as a list of decisions from which it builds its own numbers."""
 
     cdef Incumbents incumbents
-    cdef Team team
+    cdef Threads threads
     cdef list explorers
     cdef PyThread_type_lock lock, never
     cdef Task *tasks
@@ -25,17 +25,18 @@ cdef class Search(Owner):
     cdef volatile bint halted
     cdef readonly isize n_certified  # The nodes that the perspective bound ruled out.
 
-    def __init__(self, Incumbents incumbents, Likelihood likelihood, Team team):
+    def __init__(self, Incumbents incumbents, Likelihood likelihood, Threads threads):
         """Least squares, unless there is a likelihood."""
-        cdef Team own
+        cdef Threads own
         cdef list explorers = []
-        self.incumbents, self.team = incumbents, team
-        self.n_groups, self.n_explorers = incumbents.candidates.n_groups, team.size
+        self.incumbents, self.threads = incumbents, threads
+        self.n_groups, self.n_explorers = incumbents.candidates.n_groups, threads.size
         self.lock, self.never = new_lock(), new_lock()
         PyThread_acquire_lock(self.never, WAIT_LOCK)
-        for part in range(team.size):
-            own = team if part == 0 else Team(root=team)
-            own.on_poll = team.on_poll  # A likelihood is slow to make, and is made on this thread.
+        for part in range(threads.size):
+            own = threads if part == 0 else Threads(root=threads)
+            # A likelihood is slow to make, and is made on this thread.
+            own.on_poll = threads.on_poll
             root = (OrthogonalNode(incumbents, own) if likelihood is None
                     else LikelihoodNode(incumbents, likelihood.another(own)))
             if part > 0:
@@ -59,7 +60,7 @@ cdef class Search(Owner):
         cdef Explorer explorer
         try:
             with nogil:
-                self.team.run(run_explorer, <void *>self, self.n_explorers)
+                self.threads.run(run_explorer, <void *>self, self.n_explorers)
             for explorer in self.explorers:
                 self.n_certified += explorer.n_certified
                 if explorer.error is not None:
@@ -119,7 +120,7 @@ cdef class Search(Owner):
         while not (found or finished):
             if waiting:
                 PyThread_acquire_lock_timed(self.never, 20, 0)  # A portable short sleep.
-                explorer.team.tick(2e5)
+                explorer.threads.poll(2e5)
             PyThread_acquire_lock(self.lock, WAIT_LOCK)
             found = self.n_tasks > 0 and not self.halted
             if found:

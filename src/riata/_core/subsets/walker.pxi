@@ -1,18 +1,18 @@
-cdef class Walker(Owner):
+cdef class Walker(Arena):
     """A fitted subset that groups can join and leave, for the greedy searches.
 
     Its size is its rank, and its loss is the RSS or the deviance.
     """
 
     cdef Candidates candidates
-    cdef Team team
+    cdef Threads threads
     cdef char *status
     cdef readonly int size
     cdef readonly double loss
 
-    def __init__(self, Candidates candidates, Team team):
-        self.candidates, self.team = candidates, team
-        self.status = <char *>self.take(candidates.n_groups)
+    def __init__(self, Candidates candidates, Threads threads):
+        self.candidates, self.threads = candidates, threads
+        self.status = <char *>self.allocate(candidates.n_groups)
         memset(self.status, OUT, candidates.n_groups)
 
     def toggle(self, int group):
@@ -87,11 +87,11 @@ cdef class Tableau(Walker):
     cdef Scratch scratch
     cdef Tableau twin
 
-    def __init__(self, Candidates candidates, Team team):
-        Walker.__init__(self, candidates, team)
+    def __init__(self, Candidates candidates, Threads threads):
+        Walker.__init__(self, candidates, threads)
         cdef isize p = candidates.n_columns
         self.vectors, self.scratch = self.doubles((p + 1) * candidates.n_rows), Scratch()
-        self.in_basis, self.columns = <char *>self.take(p + 1), self.ints(p + 1)
+        self.in_basis, self.columns = <char *>self.allocate(p + 1), self.ints(p + 1)
         self.reset()
 
     cdef void reset(self) noexcept nogil:
@@ -132,7 +132,7 @@ cdef class Tableau(Walker):
             own[other] /= square
         self.in_basis[j] = not leaving
         self.size += -1 if leaving else 1
-        self.team.tick(n * p)
+        self.threads.poll(n * p)
         return True
 
     cdef int switch(self, int group) except -1 nogil:
@@ -162,7 +162,7 @@ cdef class Tableau(Walker):
             for j in range(width):
                 size[0] += project_out(work + j * n, self.candidates.least[first + j],
                                        work + (j + 1) * n, width - j, n)
-                self.team.tick(n * (width - j))
+                self.threads.poll(n * (width - j))
             return self.product(work + width * n, work + width * n)
         if width == 1 and not self.n_aliased:
             size[0] -= 1
@@ -170,7 +170,7 @@ cdef class Tableau(Walker):
                                 / self.square(first))
         if self.twin is None:
             with gil:
-                self.twin = Tableau(self.candidates, self.team)
+                self.twin = Tableau(self.candidates, self.threads)
         copy(self.vectors, self.twin.vectors, (p + 1) * n)
         memcpy(self.twin.in_basis, self.in_basis, p + 1)
         memcpy(self.twin.status, self.status, self.candidates.n_groups)
@@ -195,13 +195,13 @@ cdef class Tableau(Walker):
             pulls[j] = self.product(self.vector(self.columns[j]), self.vector(p))
         self.columns[count] = p
         fill(zeros, p + 1, 0)
-        cdef Block block = Block(self.candidates.data, n, n, count + 1, self.columns, zeros)
+        cdef Submatrix block = Submatrix(self.candidates.data, n, n, count + 1, self.columns, zeros)
         for i in range(p):
             if self.status[i] != IN or self.candidates.status[i] == IN:
                 continue
             fill(slopes, count + 1, 0)
             simd.dense[0][0].transpose_times(&block, self.vector(i), slopes, 0)
-            self.team.tick(count * n / 4)
+            self.threads.poll(count * n / 4)
             spread = 1 / self.square(i)
             coef = slopes[count] * spread
             without = self.loss + slopes[count] * coef

@@ -1,0 +1,237 @@
+"""Hessians and gradients from the 16-bit copy of X, at a quarter of the memory traffic.
+
+They only steer a fit. Neither ever decides that it is optimal.
+"""
+
+cimport cython
+from libc.stdint cimport int16_t
+from libc.string cimport memset
+
+from ..runtime.basics cimport copy, fill, round_down, round_up, sum_of
+from ..runtime.dispatch cimport CODE_PADDING, INT16_BATCH, INT16_RUN, simd
+from ..runtime.memory cimport DOUBLES_PER_LINE
+from ..tuning.machine_values cimport machine
+from .quantized cimport padded
+
+cdef enum:
+    PRODUCT_RUN = 1024  # A few vectors of this many rows stay in the nearest cache.
+    N_TOTALS = 3  # The doubles in a Totals.
+
+# This fraction is added to the Hessian's diagonal, to outweigh single precision's rounding.
+cdef double JITTER = 1e-6
+
+
+cdef class Int16Pass(Arena):
+    def __init__(self, Int16Matrix matrix, Threads threads):
+        self.matrix = matrix
+        self.threads = threads
+        self.scratch = Scratch()
+
+    cdef void attach(self, const Slots *slots) noexcept nogil:
+        self.slots = slots
+
+
+cdef void multiply_part(void *hessian, int part, int parts) noexcept nogil:
+    (<Int16Hessian>hessian).multiply(part, parts)
+
+
+@cython.final
+cdef class Int16Hessian(Int16Pass):
+    """Rows of a Hessian, in single precision and with nothing packed."""
+
+    cdef int add(self, const double *weights, const double *vectors, isize first, isize count,
+                 double *out, isize stride) except -1 nogil:
+        """out[a * stride + b] += vector a . slot b, for a < count and b <= first + a.
+
+        Without `vectors`, vector a is the `weights` times the slot first + a.
+        """
+        cdef isize a
+        cdef double cost = self.matrix.n_rows * count * (
+            1 + 2 * (first + count / 2.0) / machine.int16_hessian_speed)
+        cdef int parts = min(self.threads.parts_for(cost), (count + INT16_BATCH - 1) // INT16_BATCH)
+        self.weights = weights
+        self.vectors = vectors
+        self.first = first
+        self.count = count
+        self.out = out
+        self.stride = stride
+        self.part_size = (INT16_BATCH + 1) * PRODUCT_RUN + INT16_BATCH * padded(first + count)
+        self.scratch.of(parts * self.part_size)
+        self.threads.run(multiply_part, <void *>self, parts)
+        for a in range(count):
+            out[a * stride + first + a] *= 1 + JITTER
+        return 0
+
+    cdef const double *vector(self, isize a, isize start, isize n_rows,
+                              double *room) noexcept nogil:
+        if self.vectors != NULL:
+            return self.vectors + a * self.matrix.n_rows + start
+        if self.first + a < self.slots.n_intercepts:
+            return self.weights + start
+        cdef isize j = self.slots.column[self.first + a]
+        simd.decode(self.matrix.at_row(start) + j * self.matrix.length, self.step_of(j),
+                    self.level_of(j), self.weights + start, n_rows, room)
+        return room
+
+    cdef void multiply(self, int part, int parts) noexcept nogil:
+        """The threads take batches of vectors in turn, a run of rows at a time."""
+        cdef isize a, b, j, n_rows, batch, size, width, start = 0
+        cdef isize n_intercepts = self.slots.n_intercepts
+        cdef const int *columns = self.slots.column + n_intercepts
+        cdef double *room = self.scratch.data + part * self.part_size
+        cdef float *floats = <float *>(room + PRODUCT_RUN)
+        cdef double *dots = room + (INT16_BATCH + 1) * PRODUCT_RUN
+        cdef double *row
+        cdef double units[INT16_BATCH]
+        cdef double totals[INT16_BATCH]
+        cdef const double *values
+        while start < self.matrix.n_rows:
+            n_rows = min(<isize>PRODUCT_RUN, self.matrix.n_rows - start)
+            batch = part * INT16_BATCH
+            while batch < self.count:
+                size = min(<isize>INT16_BATCH, self.count - batch)
+                width = self.first + batch + size - n_intercepts
+                memset(floats, 0, INT16_BATCH * PRODUCT_RUN * sizeof(float))
+                for a in range(size):
+                    values = self.vector(batch + a, start, n_rows, room)
+                    totals[a] = sum_of(values, n_rows)
+                    units[a] = simd.to_floats(values, n_rows, floats + a * padded(n_rows))
+                simd.int16_products(self.matrix.at_row(start), self.matrix.length, columns, width,
+                                    floats, padded(n_rows), dots)
+                for a in range(size):
+                    row = self.out + (batch + a) * self.stride
+                    row[0] += totals[a] * n_intercepts
+                    for b in range(self.first + batch + a + 1 - n_intercepts):
+                        j = columns[b]
+                        row[n_intercepts + b] += (
+                            units[a] * self.step_of(j) * dots[b * INT16_BATCH + a]
+                            + totals[a] * self.level_of(j))
+                batch += parts * INT16_BATCH
+                if self.threads.interrupted(
+                        part, n_rows * size * (1 + 2 * width / machine.int16_hessian_speed)):
+                    return
+            start += PRODUCT_RUN
+
+
+cdef void run_part(void *gradient, int part, int parts) noexcept nogil:
+    (<Int16Gradient>gradient).run_bands(part, parts)
+
+
+cdef inline isize n_columns(const Slots *slots) noexcept nogil:
+    return slots.size - slots.n_intercepts
+
+
+@cython.final
+cdef class Int16Gradient(Int16Pass):
+    """Finds only the change since the last evaluation, so its errors are small parts of one step.
+
+    With K outputs, the coefficients of a column's slot are K adjacent ones.
+    """
+
+    cdef int evaluate(self, Loss loss, Iterate last, const double *coef, RowValues values,
+                      Totals *totals, double *gradient) except -1 nogil:
+        cdef isize a, j, k, s, width = n_columns(self.slots), outputs = loss.n_outputs
+        cdef isize n = self.matrix.n_rows, n_intercepts = self.slots.n_intercepts * outputs
+        cdef const int *columns = self.slots.column + self.slots.n_intercepts
+        cdef double change
+        cdef double cost = outputs * n * (machine.loss_row_cost + width * machine.int16_entry_cost)
+        self.loss = <void *>loss
+        self.values = values
+        self.n_outputs = outputs
+        self.code_step(last.coef, coef)
+
+        # Each thread sums its products with the columns, its changes in the residual, and a Totals.
+        cdef int parts = min(self.threads.parts_for(cost), 1 + n // machine.min_int16_band_rows)
+        self.part_size = round_up(outputs * (width + 1) + N_TOTALS, DOUBLES_PER_LINE)
+        self.part_size += DOUBLES_PER_LINE
+        cdef double *sums = self.scratch.of(parts * self.part_size)
+        cdef Totals *summed = <Totals *>(sums + outputs * (width + 1))
+        fill(sums, parts * self.part_size, 0)
+        self.moves_eta = True
+        self.measures = loss.is_rowwise and outputs == 1  # One pass then does it all.
+        self.threads.run(run_part, <void *>self, parts)
+        if not self.measures:
+            loss.evaluate(0, loss.n_rows, values.eta, values.residual, values.curvature, summed)
+            self.moves_eta = False
+            self.measures = True
+            self.threads.run(run_part, <void *>self, parts)
+        for a in range(1, parts):
+            simd.axpy(1, sums + a * self.part_size, sums, self.part_size)
+        totals[0] = summed[0]
+
+        for k in range(outputs):
+            change = sums[outputs * width + k]
+            if n_intercepts:
+                gradient[k] = last.gradient[k] + change
+            for a in range(width):
+                j = columns[a]
+                s = n_intercepts + a * outputs + k
+                gradient[s] = last.gradient[s] + self.slots.inverse[j] * (
+                    sums[k * width + a] * self.matrix.columns[j].step
+                    + change * (self.matrix.centre[j] - self.slots.centre[j]))
+        return self.threads.poll(cost)
+
+    cdef int code_step(self, const double *before, const double *after) except -1 nogil:
+        """Write the change in the coefficients as multiples of the codes, and a constant."""
+        cdef isize a, j, k, s, width = n_columns(self.slots), outputs = self.n_outputs
+        cdef isize n_intercepts = self.slots.n_intercepts * outputs
+        cdef isize capacity = outputs * self.matrix.n_columns
+        cdef double step
+        if self.earlier == NULL:
+            self.earlier = self.doubles(outputs * self.matrix.n_rows)
+            self.levels = self.doubles(outputs)
+            self.moves = self.doubles(capacity)
+            self.steps = self.floats(capacity)
+        for k in range(outputs):
+            self.levels[k] = after[k] - before[k] if n_intercepts else 0
+            for a in range(width):
+                j = self.slots.column[self.slots.n_intercepts + a]
+                s = n_intercepts + a * outputs + k
+                step = (after[s] - before[s]) * self.slots.inverse[j]
+                self.levels[k] += step * (self.matrix.centre[j] - self.slots.centre[j])
+                self.moves[k * width + a] = step * self.matrix.columns[j].step
+        self.unit = simd.to_floats(self.moves, outputs * width, self.steps)
+        return 0
+
+    cdef void run_bands(self, int part, int parts) noexcept nogil:
+        cdef isize n = self.matrix.n_rows, width = n_columns(self.slots), outputs = self.n_outputs
+        cdef isize k, count, n_strips = padded(n) // CODE_PADDING
+        cdef isize start = n_strips * part // parts * CODE_PADDING
+        cdef isize stop = min(n_strips * (part + 1) // parts * CODE_PADDING, n)
+        cdef isize height = machine.cache_bytes // (<isize>sizeof(int16_t) * width)
+        cdef double *sums = self.scratch.data + part * self.part_size
+        height = min(max(height, machine.min_int16_band_rows), <isize>INT16_RUN)
+        while start < stop:
+            count = min(round_down(height, CODE_PADDING), stop - start)
+            if self.moves_eta:
+                for k in range(outputs):
+                    self.move(k, start, count)
+            if self.moves_eta and self.measures:
+                (<Loss>self.loss).evaluate(start, count, self.values.eta, self.values.residual,
+                                           self.values.curvature, <Totals *>(sums + width + 1))
+            if self.measures:
+                for k in range(outputs):
+                    sums[outputs * width + k] += self.measure(k, start, count, sums + k * width)
+            start += count
+
+    cdef void move(self, isize output, isize start, isize count) noexcept nogil:
+        """Add the step to a band of eta, and remember its residual."""
+        cdef float change[INT16_RUN]
+        cdef isize i, first = output * self.matrix.n_rows + start, width = n_columns(self.slots)
+        cdef double *eta = self.values.eta + first
+        cdef double unit = self.unit, level = self.levels[output]
+        simd.int16_times(self.matrix.at_row(start), self.matrix.length,
+                         self.slots.column + self.slots.n_intercepts, width,
+                         self.steps + output * width, padded(count), change)
+        for i in range(count):
+            eta[i] += level + unit * change[i]
+        copy(self.values.residual + first, self.earlier + first, count)
+
+    cdef double measure(self, isize output, isize start, isize count, double *dots) noexcept nogil:
+        """Add the products of the residual's change with the codes, and return its sum."""
+        cdef isize first = output * self.matrix.n_rows + start
+        cdef double *fall = self.earlier + first
+        simd.axpy(-1, self.values.residual + first, fall, count)
+        self.matrix.add_dots(fall, start, count, self.slots.column + self.slots.n_intercepts,
+                             n_columns(self.slots), -1, dots)
+        return -sum_of(fall, count)

@@ -1,0 +1,5 @@
+from ..runtime.basics cimport isize
+
+
+cdef class Matrix:
+    cdef readonly isize n_rows, n_columns

@@ -1,0 +1,1 @@
+"""Losses in the linear predictor. `loss.pxd` is their interface."""

@@ -1,0 +1,1 @@
+"""The loop over penalties: screening, proximal Newton steps, and the record of solutions."""

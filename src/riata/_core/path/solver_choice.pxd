@@ -1,0 +1,33 @@
+cimport cython
+
+from ..datafit.datafit cimport Datafit
+from ..design.design cimport Iterate
+from ..inner.inner_solver cimport InnerSolver
+from ..runtime.basics cimport isize
+from ..runtime.memory cimport Arena
+
+
+@cython.final
+cdef class SolverChoice(Arena):
+    cdef Datafit datafit
+    cdef InnerSolver direct
+    cdef InnerSolver iterative  # It is None if none accepts the problem.
+    cdef bint iterates  # The iterative solver is the one in use.
+    cdef bint has_hessian  # The solver in use has one that it may keep.
+    cdef double *weights
+    cdef double caution  # How much closer than it would like the iterative solver must aim.
+    cdef double wasted_by_age, wasted_by_iterating
+
+    cdef int prepare(self) except -1 nogil
+    cdef int choose(self) except -1 nogil
+    cdef void switch(self, bint iterates) noexcept nogil
+    cdef int minimise(self, Iterate anchor, double kkt_ratio, double damping,
+                      double *out) except -1 nogil
+    cdef bint gains_from_good_start(self) noexcept nogil
+    cdef void discard_hessian(self) noexcept nogil
+    cdef void review(self, double before, double after) noexcept nogil
+    cdef int charge_for_age(self) except -1 nogil
+    cdef void stop_iterating(self) noexcept nogil
+    cdef void stop_approximating(self) noexcept nogil
+    cdef int retain(self, const int *kept, isize count) except -1 nogil
+    cdef int has_dependent_slots(self) except -1 nogil

@@ -1,0 +1,141 @@
+"""The penalty's value, KKT residuals and proximal operator, for runs of slots and for groups."""
+
+import numpy as np
+
+from libc.math cimport sqrt
+
+from ..runtime.basics cimport TINY, fill, norm_of
+from ..runtime.memory cimport readable, writable
+from ..tuning.path_values cimport tuning
+
+
+cdef double penalty_value(const Term *term, const double *coef, isize size) noexcept nogil:
+    cdef isize s
+    cdef double total = 0
+    for s in range(size):
+        if term[s].group_size == 1:
+            total += single_value(term + s, coef[s])
+        else:
+            total += (term[s].l2 * coef[s] * coef[s] / 2
+                      + term[s].l1 * norm_of(coef + s, term[s].group_size))
+    return total
+
+
+cdef void kkt_residuals(const Term *term, const double *coef, const double *gradient, isize size,
+                        double *out) noexcept nogil:
+    cdef isize s
+    for s in range(size):
+        if term[s].group_size == 1:
+            out[s] = kkt_residual(term + s, coef[s], gradient[s])
+        elif term[s].group_size:
+            group_kkt_residuals(term + s, coef + s, gradient + s, out + s)
+
+
+cdef LineDerivatives penalty_along(const Term *term, const double *coef, const double *earlier,
+                                   isize size) noexcept nogil:
+    """The penalty's derivatives at `coef`, going on the way that it came from `earlier`."""
+    cdef isize s, i
+    cdef double step, norm, radial, square
+    cdef LineDerivatives line = LineDerivatives(0, 0)
+    for s in range(size):
+        step = coef[s] - earlier[s]
+        line.fall -= step * term[s].l2 * coef[s]
+        line.curvature += term[s].l2 * step * step
+        if term[s].group_size == 1:
+            line.fall -= step * copysign(term[s].l1, coef[s] if coef[s] != 0 else step)
+        elif term[s].group_size:
+            norm = norm_of(coef + s, term[s].group_size)
+            radial = square = 0
+            for i in range(s, s + term[s].group_size):
+                radial += coef[i] * (coef[i] - earlier[i])
+                square += (coef[i] - earlier[i]) ** 2
+            line.fall -= term[s].l1 * (radial / norm if norm > 0 else sqrt(square))
+            if norm > 0:
+                line.curvature += term[s].l1 * (square - (radial / norm) ** 2) / norm
+    return line
+
+
+cdef double group_kkt_residuals(const Term *term, const double *coef, const double *gradient,
+                                double *out) noexcept nogil:
+    """As `kkt_residual`, for each of a group's coefficients. It returns their norm."""
+    cdef isize i
+    cdef double norm = norm_of(coef, term.group_size), kept = 1, shrinkage = 0
+    if norm > 0:
+        shrinkage = term.l2 + term.l1 / norm
+    else:
+        kept = max(1 - term.l1 / max(norm_of(gradient, term.group_size), TINY), 0.0)
+    for i in range(term.group_size):
+        out[i] = kept * gradient[i] - shrinkage * coef[i]
+    return norm_of(out, term.group_size)
+
+
+cdef void group_prox(const Term *term, const double *eigenvalues, const double *eigenvectors,
+                     const double *coef, const double *gradient, double *room,
+                     double *out) noexcept nogil:
+    """Minimise over one group a quadratic that has this gradient at `coef`, plus the penalty.
+
+    In the eigenvectors of the quadratic's Hessian, that is a search for one number, which is the
+    norm of the answer (Qin, Scheinberg and Goldfarb 2013). `room` holds one value for each slot.
+    """
+    cdef isize a, b, size = term.group_size
+    cdef double *at_zero = room
+    cdef double amount
+    for a in range(size):
+        at_zero[a] = 0
+        for b in range(size):
+            at_zero[a] += eigenvectors[a * size + b] * (gradient[b] + eigenvalues[a] * coef[b])
+    cdef double norm = solution_norm(eigenvalues, at_zero, term, norm_of(coef, size))
+    fill(out, size, 0)
+    if not norm > 0:
+        return
+    for a in range(size):
+        amount = at_zero[a] * norm / ((eigenvalues[a] + term.l2) * norm + term.l1)
+        for b in range(size):
+            out[b] += amount * eigenvectors[a * size + b]
+
+
+cdef double solution_norm(const double *eigenvalues, const double *at_zero, const Term *term,
+                          double guess) noexcept nogil:
+    """The root h of sum (at_zero / ((eigenvalues + l2) h + l1))^2 = 1, or 0 if there is none.
+
+    The sum's inverse square root is concave and nearly linear, so Newton's method is quick.
+    """
+    cdef isize a, size = term.group_size
+    cdef double total, slope, inverse, step
+    cdef double least = (norm_of(at_zero, size) - term.l1) / (eigenvalues[size - 1] + term.l2)
+    if not least > 0:
+        return 0
+    cdef double norm = max(guess, least)
+    for _ in range(tuning.max_group_norm_steps):
+        total = slope = 0
+        for a in range(size):
+            inverse = 1 / ((eigenvalues[a] + term.l2) * norm + term.l1)
+            total += (at_zero[a] * inverse) ** 2
+            slope += (at_zero[a] * inverse) ** 2 * inverse * (eigenvalues[a] + term.l2)
+        step = total * (sqrt(total) - 1) / slope
+        norm = max(norm + step, least)
+        if not fabs(step) > tuning.last_group_norm_step * norm:
+            break
+    return norm
+
+
+cdef void add_group_hessian(const Term *term, const double *coef, double *out,
+                            isize stride) noexcept nogil:
+    """Add the Hessian of l1 times the norm of a group that is not zero."""
+    cdef isize a, b
+    cdef double norm = norm_of(coef, term.group_size)
+    for a in range(term.group_size):
+        for b in range(term.group_size):
+            out[a * stride + b] += term.l1 / norm * ((a == b) - coef[a] / norm * coef[b] / norm)
+
+
+def minimise_group(hessian, coef, gradient, double l1, double l2):
+    """Python's access to `group_prox`, by which it is tested alone."""
+    cdef Term term = Term(l1=l1, l2=l2, lower=-INFINITY, upper=INFINITY, tolerance=0,
+                          group_size=len(coef))
+    values, vectors = np.linalg.eigh(hessian)
+    vectors = vectors.T.flatten()
+    room, out = np.empty((2, len(coef)))
+    group_prox(&term, readable(values), readable(vectors), readable(coef), readable(gradient),
+               writable(room), writable(out))
+    return out

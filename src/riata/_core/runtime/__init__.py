@@ -1,0 +1,1 @@
+"""What every other part stands on: kernels, memory, threads and counters."""

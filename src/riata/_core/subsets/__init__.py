@@ -1,0 +1,1 @@
+"""The searches for subsets of columns: greedy ones, and branch and bound."""

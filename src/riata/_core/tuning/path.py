@@ -1,0 +1,137 @@
+"""What steers the path solver. None of it changes the promise, which exact gradients decide.
+
+A KKT ratio is a fit's worst KKT residual over its tolerance. A cost is in processor cycles.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class PathTuning:
+    # The strong rule's slack is in steps of the grid. The published rule's is 2, which on
+    # correlated columns adds far more than it needs.
+    max_strong_rule_slack: float = 1.2
+    min_strong_rule_slack: float = 0.01  # From here it can still grow back in a few steps.
+    slack_growth: float = 1.3  # A miss costs another solve, so it grows faster than it decays.
+    slack_decay: float = 0.8  # It decays while the working set is mostly idle.
+    max_slack_fraction: float = 0.3  # Of lambda. On a coarse grid, more would add every column.
+    slack_to_stay: float = 1.3  # A variable stays within more slack than it joined by.
+    # A working set is mostly idle if it has more slots than these two allow for the columns in use.
+    slots_per_column: float = 1.4
+    spare_slots: float = 16
+
+    # The working set grows geometrically, so that it takes few rounds and does not overshoot.
+    min_variables_to_add: int = 32
+    slots_per_added_variable: int = 2
+    min_bundles_to_add: int = 16
+    slots_per_added_bundle: int = 4
+    max_variables_to_add_all: int = 32  # So few cost less to solve for than to screen.
+    # On tall data each addition costs passes over the rows, and most columns come in anyway. So
+    # they all do, once the working set has this fraction of them.
+    fraction_to_add_all: float = 0.25
+    rows_per_column_to_add_all: int = 10
+    min_size_to_remove: int = 64  # A smaller working set is cheap as it is.
+    max_kept_fraction: float = 0.85  # Closing up copies it, which a smaller gain does not repay.
+
+    # A fit far from its start brings in many columns that must leave again, so gaps are bridged.
+    widest_gap: float = 0.5  # This is the least ratio of two lambdas that is taken in one step.
+    bridging_step: float = 0.65
+    max_bridging_fits: int = 20  # They span a factor of 5,000, past which the support is settled.
+
+    # Newton's method.
+    max_newton_steps: int = 500  # A fit takes a handful, so this only ends a failure.
+    max_reweightings: int = 1000  # Reweighting converges linearly, and at worst slowly.
+    least_progress: float = 0.9  # A step that keeps more of the best KKT ratio is a stall.
+    max_stalls: int = 4  # By then the model is exact, so only rounding error can be the cause.
+    stalls_before_exact: int = 2  # The first may be an old Hessian's fault.
+    steps_before_exact: int = 30  # So many steps mean that an approximation holds the fit up.
+    steps_before_direct: int = 100  # So many mean that sweeps do.
+    steps_with_fresh_hessian: int = 2  # Any further step is charged to the Hessian's age.
+    newton_row_cost: float = 5  # A step spends this on each row, beside its passes.
+    slowest_convergence: float = 0.7  # If a step keeps more of the ratio, the Hessian is rebuilt.
+    max_backtracks: int = 40  # A step of 2^-40 changes nothing that can be measured.
+    max_extrapolation: float = 0.5  # In log lambda. Further on, the support has changed too much.
+    max_extrapolation_weight: float = 8  # A larger one magnifies the solutions' errors too much.
+    max_anderson_weight: float = 2  # A larger one means that the iterates are nearly dependent.
+    # Cox's diagonal bound is close to its Hessian once risk sets are this large beside p.
+    min_rows_per_column_for_bound: int = 3
+
+    # Relaxed refits have no penalty to keep their steps short.
+    refit_strictness: float = 10  # Their Hessians are worse conditioned, so they aim closer.
+    least_trust_radius: float = 5  # A step may double the largest coefficient, and add this.
+    radius_after_stall: float = 1e-3  # Three stalls take the radius to any scale.
+    separable_loss_fraction: float = 0.2  # Few fits that leave more of the null loss separate rows.
+
+    # The 16-bit copy of X.
+    max_int16_step: float = 0.02  # In standard deviations. Past it, an outlier has cost the digits.
+    min_columns_to_estimate: int = 12  # With fewer, the loss costs more than reading X.
+    min_entries_to_estimate: int = 102_400  # A smaller working set is in the cache anyway.
+    ratio_one_step_away: float = 10  # The next step is expected to solve it, so must be exact.
+    ratio_of_failed_estimate: float = 3  # Estimates said that it was solved, and it was this far.
+    estimate_failure_decay: float = 0.7
+    max_estimate_failures: float = 2  # With that decay, it takes three failures in a row.
+
+    # Row-major X has its working set packed into columns.
+    max_pack_fraction: float = 0.25  # Of X's memory.
+    free_pack_entries: int = 2**18  # So small a pack is allowed beside any X.
+
+    # The choice between a direct and an iterative inner solver goes by the working set's size.
+    max_size_always_direct: int = 100  # Its factor costs less than a few sweeps.
+    max_size_for_direct: int = 12_000  # Its Hessian and factor would take over 2 GB.
+    min_gain_to_iterate: float = 2  # The number of sweeps is a guess, so it must promise this much.
+    # An iterative solver aims closer after a step that fell short, and slowly relaxes again.
+    caution_growth: float = 4
+    caution_decay: float = 1.5
+    max_caution: float = 1e6  # Single precision has no more digits than this.
+    needless_accuracy: float = 0.25  # A step that ends below this KKT ratio aimed too closely.
+
+    # Direct solvers. An accuracy is a KKT ratio in the model.
+    direct_accuracy: float = 0.1  # The model's own error is then what is left.
+    direct_accuracy_quadratic: float = 1e-3  # The model is exact, and these digits come free.
+    active_set_entry_cost: float = 2  # A solve reads each entry of the Hessian a few times.
+    solves_per_factorization: float = 20  # A factor's updates add up to a new one this often.
+    max_size_to_refactor: int = 16  # So small a factor is remade whenever its ridge changes.
+    max_size_to_refactor_quadratic: int = 128  # An exact answer is worth more where it is final.
+    max_active_set_rounds: int = 200  # It takes a handful, unless rounding error makes it cycle.
+    spare_conjugate_gradient_steps: int = (
+        100  # These are beside one for each member that may leave.
+    )
+    min_leverage_to_exchange: float = 2  # A swap must at least halve a column's coefficient.
+
+    # Groups on a known Hessian.
+    group_entry_cost: float = 6  # A solve takes several sweeps over the Hessian.
+    group_slot_cost: float = 40  # A sweep spends this on each slot's part in its group's update.
+    group_newton_slot_cost: float = 100  # A Newton step spends this on each slot's line search.
+    group_sweeps_per_factorization: float = 2  # They may cost this many before a Newton step.
+    group_accuracy: float = 0.5  # Digits are not free, as they are without groups.
+    group_forcing: float = 1e-3  # A Newton step gains no more than this factor anyway.
+    min_ratio_to_update_group: float = 0.1  # A group that is so well solved is left alone.
+    max_overshoot: float = 0.1  # A step may end going uphill at this fraction of its first slope.
+    max_group_norm_steps: int = 100  # Newton's method takes two or three.
+    last_group_norm_step: float = 1e-6  # It converges quadratically, so the error is its square.
+
+    # Coordinate descent on the rows.
+    dense_sweeps: float = 30  # A solve is expected to take this many, until it is known better.
+    easy_sweeps: float = 6  # Ridge and sparse columns are better conditioned.
+    max_sweeps: int = 1000  # By then an exact gradient is worth having.
+    sweep_accuracy: float = 0.9  # The rest of the tolerance is for single precision's error.
+    sweep_forcing: float = 1e-2  # A step on a bound or an old Hessian gains no more than this.
+    sweep_forcing_quadratic: float = 1e-5  # Single precision gains no more than this.
+    over_relaxation: float = 1.25  # It speeds up sweeps in a fixed order, but not shuffled ones.
+    max_momentum: float = 2  # The line search cannot see kinks, which a longer step would cross.
+    group_sweeps_in_fixed_order: int = 50  # After these, momentum has shown that it is not enough.
+    passes_to_pack: float = 4  # Weighting and packing the columns costs this many passes.
+    packing_row_cost: float = 6  # It takes a square root for each row.
+    dense_sweep_slot_cost: float = 30  # An update waits for the one before it.
+    dense_sweep_speed: float = 5  # In rows a cycle, for a product and an update.
+    sparse_sweep_slot_cost: float = 25  # This is mostly the mispredicted end of a loop.
+    sweep_quad_cost: float = 8  # Four entries are gathered and scattered.
+    min_overlap_to_shuffle: float = 2  # Two columns that share fewer rows barely interact.
+    # A run's columns miss one another's moves of the mean, so their squared means must be small.
+    max_run_lag: float = 0.1
+
+    # Ridge by the Lanczos method.
+    min_variables_for_lanczos: int = 129  # Fewer are factored afresh at each lambda more quickly.
+    lanczos_entries: int = 2**23  # The basis may take 64 MB.
+    min_lanczos_vectors: int = 100  # It may always have these, which most paths do not pass.
+    lanczos_strictness: float = 16  # Its last digits cost only a few more vectors.

@@ -1,0 +1,6 @@
+"""The compiled copy of path.py."""
+
+
+def load(dict values):
+    global tuning
+    tuning = values
