@@ -5,7 +5,7 @@ from problems import STORES, base
 from reference import in_library
 
 from riata import _core
-from riata._paths.problem import Problem
+from riata._engine.path.problem import Problem
 
 plt.switch_backend("agg")
 

@@ -4,15 +4,20 @@ A method returns a family of candidate fits, and picking one gives a `Model`.
 """
 
 from . import families
-from ._assessment.assess import assess
-from ._assessment.compare import compare
-from ._paths.convert_lambda import convert_lambda
-from ._paths.cv_path import cv_path
-from ._paths.fit_path import fit_path
-from ._paths.fit_ridge import fit_ridge
+from ._api.assess import assess
+from ._api.best_model import best_model
+from ._api.best_subsets import best_subsets
+from ._api.compare import compare
+from ._api.convert_lambda import convert_lambda
+from ._api.cv_path import cv_path
+from ._api.fit_glm import fit_glm
+from ._api.fit_path import fit_path
+from ._api.fit_ridge import fit_ridge
+from ._api.lasso_effect import lasso_effect
+from ._api.rigorous_lasso import rigorous_lasso
+from ._api.stepwise import stepwise
 from ._plots.coefficients import plot_coefficients
 from ._plots.subsets import plot_subsets
-from ._regression.fit_glm import fit_glm
 from ._results.assessment import Assessment
 from ._results.comparison import Comparison
 from ._results.cross_validation import CrossValidation
@@ -24,12 +29,7 @@ from ._results.rigorous import Effect, RigorousLasso
 from ._results.selection import BestModel, Stepwise
 from ._results.subsets import Subsets
 from ._results.work import Work
-from ._rigorous.lasso_effect import lasso_effect
-from ._rigorous.rigorous_lasso import rigorous_lasso
 from ._saving.files import load, save
-from ._subsets.best_model import best_model
-from ._subsets.best_subsets import best_subsets
-from ._subsets.stepwise import stepwise
 from ._support.caller import ConvergenceWarning
 from ._support.errors import SeparationError
 

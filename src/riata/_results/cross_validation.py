@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._blocks.cutting import is_dask
+from .._dask.cutting import is_dask
 from .._support.arguments import choice
 from .._support.types import Floats
 from .baseline import Baseline

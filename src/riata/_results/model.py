@@ -129,8 +129,8 @@ class Model(Fitted, Result):
         se : str
             As for `fit_glm`.
         """
-        from .._paths.refit import refit_outputs
-        from .._regression.inference import regress
+        from .._engine.glm.inference import regress
+        from .._engine.path.refit import refit_outputs
 
         vectors = {"weights": weights, "offset": offset, "strata": strata}
         source = read_like(

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._blocks.cutting import is_dask, map_rows
-from .._blocks.streamed import Data
 from .._core import DenseMatrix, Threads
+from .._dask.cutting import is_dask, map_rows
+from .._dask.streamed import Data
 from .._data.encoding import Encoding
 from .._data.frames.frame import Frame
 from .._data.matrix import linear_predictor, native_matrix, require_finite

@@ -18,7 +18,7 @@ from .._data.frames.expression import Expression
 from .._data.frames.terms import Part, Term, Variable
 from .._data.qr import Design
 from .._data.recipe import Recipe
-from .._regression.reduced import Reduced, SubsetFitter
+from .._engine.glm.reduced import Reduced, SubsetFitter
 from .._results.aliases import Aliases
 from .._results.assessment import Assessment, Roc
 from .._results.baseline import Baseline

@@ -7,8 +7,8 @@ from typing import Any, Self
 from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 
-from .._paths.cv_path import cv_path
-from .._paths.fit_path import fit_path
+from .._api.cv_path import cv_path
+from .._api.fit_path import fit_path
 from .._results.model import Model
 from .._support.arguments import choice, number
 from .._support.types import Floats

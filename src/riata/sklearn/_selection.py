@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._paths.fit_path import fit_path
+from .._api.best_model import best_model
+from .._api.fit_path import fit_path
+from .._api.stepwise import stepwise
+from .._engine.subsets.judge import SeparatedChoiceError
 from .._results.model import Model
-from .._subsets.best_model import best_model
-from .._subsets.judge import SeparatedChoiceError
-from .._subsets.stepwise import stepwise
 from .._support.caller import ConvergenceWarning, warn
 from .._support.types import Floats
 from ..families import Family

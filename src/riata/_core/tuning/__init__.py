@@ -12,12 +12,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from . import machine_values, path_values
+from .engine import EngineTuning
 from .machine import MachineTuning
 from .path import PathTuning
 
 
 @dataclass
-class Tuning(MachineTuning, PathTuning):
+class Tuning(EngineTuning, MachineTuning, PathTuning):
     pass
 
 

@@ -1,0 +1,1 @@
+"""The public functions, one to a module, each with its whole signature and its documentation."""

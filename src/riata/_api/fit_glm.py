@@ -1,0 +1,77 @@
+from typing import Any
+
+import numpy as np
+
+from .._dask.block_fitter import BlockFitter
+from .._dask.streamed import Streamed, read_data
+from .._data.dataset import require_one_output
+from .._engine.glm.estimate import ALIASED, design_of
+from .._engine.glm.inference import regress
+from .._engine.glm.reduced import Reduced
+from .._results.predictor import Predictor
+from .._results.regression import Regression
+from .._support.threads import serial_blas
+from ..families import Family, Gaussian, _family_for
+
+
+def fit_glm(
+    X: Any,
+    y: Any,
+    *,
+    family: str | Family | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    strata: Any = None,
+    intercept: bool = True,
+    se: str = "classical",
+    missing: str = "error",
+) -> Regression:
+    """Fit a linear or generalised linear model by maximum likelihood, as R's `lm` and `glm` do.
+
+    A column that the ones before it explain to within 1e-7 is aliased: its coefficient is 0, and
+    it has no standard error. If some rows can be fitted exactly, as when a rare level has only one
+    class, the result is the limit that the likelihood approaches, and `unbounded` marks the
+    coefficients that have no finite estimate.
+
+    Parameters
+    ----------
+    X, y, family, weights, offset, strata, intercept, missing
+        As for `fit_path`.
+    se : {"classical", "robust", "HC0", "HC1", "HC2", "HC3"}
+        The standard errors that the table and the tests use. "robust" is "HC3".
+
+    Returns
+    -------
+    Regression
+
+    Raises
+    ------
+    SeparationError
+        If the columns separate the classes completely, or rank every event first.
+
+    Warns
+    -----
+    ConvergenceWarning
+        Names the coefficients that have no finite estimate.
+
+    Examples
+    --------
+    >>> fit = riata.fit_glm(X, y)
+    >>> fit.p_value[:3] < 0.001
+    array([ True,  True,  True])
+    """
+    family = _family_for(family, X)
+    options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
+    data, _ = read_data(X, y, family, "root", strata=strata, **options)
+    require_one_output(data.recipe, "fit_glm")
+    columns = np.arange(data.n_columns)
+    with serial_blas():
+        if not isinstance(data, Streamed):
+            return regress(data, family, columns, se)
+        if se != "classical":
+            raise ValueError(f"se must be 'classical' on Dask, not {se!r}")
+        if not isinstance(family, Gaussian):
+            return BlockFitter(data, family, ALIASED).regression(columns, "")
+        design, spread = design_of(data, columns)
+        reduced = Reduced.of(data, design, *data.triangle(design), ALIASED)
+        return reduced.regression(Predictor.of(data, family, spread), "", columns)

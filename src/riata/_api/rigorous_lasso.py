@@ -1,0 +1,109 @@
+from typing import Any
+
+import numpy as np
+
+from .._data.dataset import read_dataset, require_one_output
+from .._engine.rigorous.plug_in import Fit, Lasso, Rule
+from .._engine.rigorous.sup_score import sup_score_test
+from .._results.predictor import Predictor
+from .._results.rigorous import RigorousLasso
+from .._support.arguments import count, generator_of
+from .._support.threads import thread_count, threads_for
+from ..families import Binomial, Family, Gaussian, _resolve
+
+
+def rigorous_lasso(
+    X: Any,
+    y: Any,
+    *,
+    post: bool = True,
+    homoscedastic: bool = False,
+    family: str | Family = "gaussian",
+    c: float | None = None,
+    gamma: float | None = None,
+    n_draws: int = 500,
+    seed: Any = 0,
+    intercept: bool = True,
+    missing: str = "error",
+    n_threads: int | None = None,
+) -> RigorousLasso:
+    """Fit the lasso at the plug-in penalty of Belloni, Chernozhukov and Hansen, without folds.
+
+    The linear fit minimises `RSS + lambda0 * sum(loadings * abs(coef))`, where::
+
+        lambda0 = 2 c sqrt(n) * (the normal quantile at 1 - gamma / (2 p))
+
+    is just large enough to hold down the noise. The loadings depend on the residual, so the fit
+    is repeated until they settle, 15 times at most. The logistic fit is `fit_path`'s at
+    lambda0 / (2 n), with a quarter of that lambda0.
+
+    Parameters
+    ----------
+    X, y, intercept, missing, n_threads
+        As for `fit_path`.
+    post : bool
+        Refit the selected columns without penalty.
+    homoscedastic : bool
+        For the linear fit, take the noise to be as large in every row.
+    family : {"gaussian", "binomial"}
+    c, gamma : float, optional
+        By default 1.1 (0.5 without `post`) and 0.1 / log(n).
+    n_draws, seed : int
+        For the p-value of the sup-score test.
+
+    Returns
+    -------
+    RigorousLasso
+
+    Examples
+    --------
+    >>> riata.rigorous_lasso(X, y).selected
+    ['x0', 'x1', 'x2']
+    """
+    family, rule = _resolve(family), Rule.read(post, homoscedastic, c, gamma)
+    n_draws, generator = count("n_draws", n_draws, 1), generator_of(seed)
+    if family not in (Gaussian(), Binomial()):
+        raise ValueError(f"family must be 'gaussian' or 'binomial' (logit), not {family!r}")
+    if rule.homoscedastic and family != Gaussian():
+        raise ValueError("homoscedastic is for the gaussian family")
+    data = read_dataset(X, y, family, intercept=intercept, missing=missing)
+    require_one_output(data.recipe, "rigorous_lasso")
+    if data.trials is not None:
+        raise ValueError("y must have a label for each row: the plug-in penalty takes no counts")
+    n_rows, n_columns = data.X.shape
+    with threads_for(data, thread_count(n_threads)) as threads:
+        lasso = Lasso(data, family, np.ones(n_columns, np.bool_), threads)
+        scaling, lambda0 = lasso.scaling, rule.lambda0(n_rows, n_columns)
+        if family == Gaussian():
+            fit, residual, loadings, n_passes = lasso.iterate(rule)
+            unexplained = lasso.response
+        else:
+            lambda0, loadings, n_passes = lambda0 / 4, np.sign(scaling.inverse), 1
+            fit = lasso.solve(np.full(n_columns, lambda0 / (2 * n_rows)))
+            fit = _refit_logistic(lasso, fit) if rule.post else fit
+            residual = data.y - family.mean(lasso.link(fit))
+            unexplained = data.y - family.mean(lasso.link(lasso.refit(fit.columns[:0])))
+        test = sup_score_test(lasso, unexplained, n_draws, generator, threads)
+    coef = np.zeros(n_columns)
+    coef[fit.columns] = fit.coef
+    return RigorousLasso(
+        float(fit.centred_intercept - coef @ scaling.centre),
+        coef,
+        lambda0 / (2 * n_rows),
+        f"{family.label} rigorous {'post-' * rule.post}lasso",
+        Predictor.of(data, family, scaling.spread),
+        lambda0,
+        loadings / np.where(scaling.inverse > 0, scaling.inverse, 1),
+        n_passes,
+        n_rows,
+        float(np.std(residual, ddof=1)),
+        float(1 - residual @ residual / (unexplained @ unexplained or np.nan)),
+        *test,
+    )
+
+
+def _refit_logistic(lasso: Lasso, fit: Fit) -> Fit:
+    try:
+        return lasso.refit(fit.columns)
+    except ValueError as error:
+        raise ValueError(f"{error} on the selected columns; post=False has one") from error

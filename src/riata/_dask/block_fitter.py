@@ -1,0 +1,122 @@
+"""Maximum likelihood on Dask's blocks, which is a path's fit at lambda = 0."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import Threads
+from .._data.qr import Design, square_triangle
+from .._engine.glm.aliasing import find_aliases
+from .._engine.glm.estimate import ALIASED, design_of, separation_error, warn_of_unbounded
+from .._engine.glm.inference import in_callers_units
+from .._engine.glm.information import Factored
+from .._engine.glm.newton import NO_LOSS_LEFT
+from .._engine.path.settings import read_settings
+from .._engine.path.solver import Point, Solver
+from .._results.predictor import Predictor
+from .._results.regression import Regression
+from .._support.errors import SeparationError
+from .._support.linalg import eigh, solve_triangular
+from .._support.types import Floats, Ints
+from ..families import Family
+from .block_design import BlockDesign, BlockView
+from .passes import Information
+from .streamed import Streamed
+
+# Where a fit is known to have no minimum, a direction with less than this share of the greatest
+# information is one along which the loss falls for ever.
+_FLAT = 1e-9
+
+
+class BlockFit(NamedTuple):
+    point: Point
+    deviance: float
+    null_deviance: float
+    is_limit: bool  # Whether some rows are separated.
+
+
+class BlockFitter:
+    """Fits on any of the columns. Those begun by `passes.map` share their passes."""
+
+    def __init__(self, data: Streamed, family: Family, aliased: float) -> None:
+        self._data, self._family, self._aliased = data, family, aliased
+        self._settings = read_settings(data.recipe, family, lambdas=0)
+        view = BlockDesign(data, family, self._settings).whole
+        assert isinstance(view, BlockView)
+        self._view, self.passes = view, view.passes
+
+    def _factor(self, columns: Ints) -> tuple[Design, Factored]:
+        design = design_of(self._data, columns)[0]
+        whole = self._data.triangle(design)[0]
+        return design, Factored.of(whole, design.least(self._aliased), self._data.n_weighted)
+
+    def independent(self, columns: Ints) -> Ints:
+        design, factored = self._factor(columns)
+        return design.narrowed(factored.kept).columns
+
+    def fit(self, columns: Ints, near: Point | None = None) -> BlockFit:
+        scaling, used = self._view.scaling, np.isin(np.arange(self._data.n_columns), columns)
+        view = replace(self._view, scaling=scaling._replace(inverse=scaling.inverse * used))
+        solver = Solver(view, self._family, self._settings, 1.0, Threads())
+        if near is not None:
+            solver.start_from(near._replace(coef=near.coef * used[near.columns]))
+        try:
+            solver.run(np.zeros(1))
+        except SeparationError:
+            # A refit asks only that the gradient vanish, which it does in the limit.
+            found = solver.refit(columns, np.ones((1, len(columns)), np.bool_), np.zeros(1))
+            is_limit = True
+        else:
+            found, is_limit = solver.solutions(), False
+        null = 2 * solver.native.null_loss * self._data.total_weight
+        return BlockFit(found.point(0), float(null * (1 - found.dev_ratio[0])), null, is_limit)
+
+    def regression(self, columns: Ints, chosen_by: str) -> Regression:
+        data, family, whole = self._data, self._family, self.passes.design
+        offered, factored = self._factor(columns)
+        kept = np.r_[0, offered.narrowed(factored.kept).columns + 1]
+        point, deviance, null, is_limit = self.fit(kept[1:] - 1)
+        if is_limit and data.classes is not None and deviance < NO_LOSS_LEFT * null:
+            raise separation_error(data, family, kept[1:] - 1)
+        coef = np.zeros(whole.width)
+        coef[0] = point.centred_intercept[0]
+        coef[point.columns + 1] = point.coef[0] * whole.scale[point.columns]
+        answer = self._view.ask(Information, coef[:, None])
+        design = replace(whole.narrowed(kept), intercept=data.recipe.intercept)
+        kept, spare = kept[not design.intercept :], data.n_cases - design.width
+        dispersion = 1.0
+        if family.has_dispersion:
+            dispersion = float(answer[0] * data.total_weight / spare) if spare else np.nan
+        information = answer[1:].reshape(whole.width, -1)[np.ix_(kept, kept)]
+        hessian = _factor_information(information, factored.triangle[:-1, :-1], is_limit)
+        unbounded = hessian.undetermined(design)
+        warn_of_unbounded(data, family, design, unbounded)
+        root = hessian.inverse_root() * np.sqrt(dispersion / data.total_weight)
+        predictor = Predictor.of(data, family, self._view.scaling.spread)
+        means = data.column_moments()[0]
+        return Regression(
+            **in_callers_units(design, coef[kept], root, predictor, columns, chosen_by, unbounded),
+            _aliases=find_aliases(
+                offered, factored, columns, means, data.n_weighted, predictor.encoding
+            ),
+            deviance=deviance,
+            null_deviance=null,
+            log_likelihood=float(family.log_likelihood(data.census(family), deviance)),
+            dispersion=dispersion,
+            n_rows=data.n_cases,
+            _sample_size=data.n_cases,
+            se="classical",
+        )
+
+
+def _factor_information(information: Floats, triangle: Floats, is_limit: bool) -> Factored:
+    """`triangle` is the design's own, which tells a flat direction from correlated columns."""
+    width = len(triangle)
+    inverse = solve_triangular(triangle, np.eye(width))
+    sizes, directions = eigh(inverse.T @ information @ inverse)
+    sizes[sizes <= _FLAT * is_limit * sizes.max(initial=0)] = 0
+    root = np.sqrt(sizes)[:, None] * directions.T @ triangle
+    whole = square_triangle(np.column_stack([root, np.zeros(width)]))
+    least = ALIASED * is_limit * np.sqrt(sizes.max(initial=0))
+    return Factored.of(whole, np.full(width, least), int(np.count_nonzero(sizes)))

@@ -1,0 +1,96 @@
+"""Solves stretches of one path side by side, so that they share their passes over the blocks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import _core
+from .._core import StopRule
+from .._engine.path.settings import Settings
+from .._engine.path.solver import Point, Solutions, Solver, View
+from .._support.types import Floats
+from ..families import Family
+from .block_design import BlockView
+
+_MOST_LANES, _SHORTEST_LANE = 8, 4
+_MOST_HESSIAN_ENTRIES = 2**22  # Over one path's lanes.
+
+
+def new_solver(
+    view: View, family: Family, settings: Settings, l1_ratio: float, threads: _core.Threads
+) -> Solver:
+    if isinstance(view, BlockView):
+        return LanedSolver(view, family, settings, l1_ratio, threads)
+    return Solver(view, family, settings, l1_ratio, threads)
+
+
+class LanedSolver(Solver):
+    """Each lane is an ordinary solver. One that starts far from its first lambda needs a few more
+    steps, but no lane waits for another."""
+
+    def __init__(
+        self,
+        view: BlockView,
+        family: Family,
+        settings: Settings,
+        l1_ratio: float,
+        threads: _core.Threads,
+    ) -> None:
+        self._passes, self._is_fold = view.passes, view.data.held_out is not None
+        super().__init__(replace(view, known={}), family, settings, l1_ratio, threads)
+        self._lanes: list[Solver] = []
+        self._found: list[Solutions] = []
+        self._not_unique, none = False, np.empty(0, np.intc)
+        self._start = Point(np.inf, none, np.zeros((settings.n_outputs, 0)), view.first_intercepts)
+
+    def start_from(self, point: Point) -> None:
+        self._start = point
+
+    def run(
+        self, lambdas: Floats, *, stop_rule: StopRule | None = None, max_features: int | None = None
+    ) -> None:
+        size = (len(self._factor) * self.settings.n_outputs) ** 2
+        n_lanes = min(_MOST_LANES, len(lambdas) // _SHORTEST_LANE, _MOST_HESSIAN_ENTRIES // size)
+        stretches = np.array_split(lambdas, max(n_lanes // (1 + self._is_fold), 1))
+        self._planned, self._lanes = len(self.lambdas) + len(lambdas), []
+
+        settings = replace(self.settings, factor=self._factor, adaptive=False)
+
+        def solve(stretch: Floats) -> Solver:
+            lane = Solver(self.view, self.family, settings, self.l1_ratio, _core.Threads())
+            self._lanes.append(lane)
+            lane.start_from(self._start._replace(lam=stretch[0]))
+            lane.run(stretch, max_features=max_features)
+            return lane
+
+        lanes = self._passes.map(solve, stretches, self._threads)
+        self._side_work += [lane.work for lane in lanes]
+        for lane in lanes:
+            self._found.append(lane.solutions())
+            self._not_unique = lane.not_unique
+            if (ended := lane.ended) != "grid":
+                break
+        joined = Solutions.joined(self._found)
+        size = len(joined.lambdas)
+        if stop_rule is not None:
+            size, why = stop_rule.first_ending(joined.dev_ratio, len(self.lambdas))
+            ended = ended if why == "grid" else why
+        self._found, self.ended, self._lanes = [joined.first(size)], ended, []
+        self.lambdas = joined.lambdas[:size]
+        if size:
+            self._start = joined.point(size - 1)
+
+    @property
+    def not_unique(self) -> bool:
+        return self._not_unique
+
+    @property
+    def unexplained(self) -> Floats:
+        return np.maximum(1 - self.solutions().dev_ratio, 0)
+
+    def share_done(self) -> float:
+        solved = len(self.lambdas) + sum(lane.native.n_solved for lane in self._lanes.copy())
+        return solved / self._planned
+
+    def solutions(self) -> Solutions:
+        return self._found[0]

@@ -1,0 +1,1 @@
+"""The methods, which work on checked data and return results."""

@@ -1,0 +1,180 @@
+"""Cross-validates one penalty's path."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core import Threads
+from ..._dask.block_design import BlockDesign
+from ..._dask.lanes import new_solver
+from ..._data.dataset import Dataset
+from ..._results.baseline import Baseline
+from ..._results.cross_validation import GAMMAS, CrossValidation
+from ..._results.path import Path
+from ..._results.work import Work, total_work
+from ..._scoring.folds import Folds, Split
+from ..._scoring.measures import Measure
+from ..._scoring.scores import FoldScore, choose, pool_predictions, pool_scores
+from ..._support.errors import SeparationError
+from ..._support.memory import require_memory
+from ..._support.threads import map_in_threads
+from ..._support.types import Floats
+from ..path.moment_design import MomentDesign
+from ..path.problem import Problem
+from ..path.solver import Point, Solutions, warn_if_unsolved
+from .fold_scorer import FoldScorer
+from .grid_end import extend_path, gains_past, warn_if_best_is_beyond
+
+
+class _FoldFit(NamedTuple):
+    score: FoldScore
+    kkt: Floats
+    last: Point
+    work: Work
+
+
+@dataclass(frozen=True, eq=False)
+class Validator:
+    problem: Problem
+    folds: Folds
+    measure: Measure
+    se_by: str
+    keep_predictions: bool
+
+    def validate(self, l1_ratio: float, threads: Threads) -> CrossValidation:
+        problem, splits = self.problem, self.folds.splits
+        solver = problem.solve(l1_ratio, threads)
+        planned, ended, width = len(solver.lambdas), solver.ended, len(self._gammas)
+        cells = planned * width * problem.settings.n_outputs * self.folds.n_tests
+        require_memory(24 * cells * self.keep_predictions, "keep_predictions")
+        fits = self._fit_folds(l1_ratio, solver.lambdas, [None] * len(splits), threads)
+        while True:
+            scores = [fit.score for fit in fits]
+            mean, se = pool_scores(scores, self.folds, self.se_by)
+            losses = (self.measure.sign * mean).reshape(-1, width).min(axis=1)
+            if not extend_path(problem, solver, losses):
+                break
+            further = solver.lambdas[len(losses) :]
+            more = self._fit_folds(l1_ratio, further, [fit.last for fit in fits], threads)
+            fits = [_joined(old, new) for old, new in zip(fits, more, strict=True)]
+        if ended == "flat" and not gains_past(losses, planned):
+            losses, mean, se = losses[:planned], mean[: planned * width], se[: planned * width]
+        best, sparsest = choose(self.measure.sign * mean, se)
+        (best, turn_min), (sparsest, turn_1se) = divmod(best, width), divmod(sparsest, width)
+        # What was solved only to see that the score had stopped improving is not reported.
+        length = min(max(planned, best + 2), len(losses))
+        if length > planned:
+            is_capped = solver.ended == "max_features" and length == len(solver.lambdas)
+            ended = "max_features" if is_capped else "flat" if best == length - 1 else "grid"
+        warn_if_best_is_beyond(problem, solver, losses)
+        worst = np.max([fit.kkt[:length] for fit in fits], axis=0)
+        warn_if_unsolved(solver.lambdas[:length], worst, problem.settings.tol, " to a fold")
+        order = problem.reported_order(solver.lambdas[:length])
+        predictions = None
+        if self.keep_predictions and isinstance(problem.data, Dataset):
+            predictions = pool_predictions(scores, splits, len(problem.data.y))
+            predictions = predictions[:, order * width + turn_min]
+        mean, se = mean.reshape(-1, width)[order], se.reshape(-1, width)[order]
+        path, relax = problem.path(solver, length, ended), problem.settings.relax
+        gamma_min, gamma_1se = self._gammas[turn_min], self._gammas[turn_1se]
+        return CrossValidation(
+            path=path,
+            measure=self.measure.name,
+            mean=mean[:, turn_min],
+            se=se[:, turn_min],
+            index_min=int(np.argmax(order == best)),
+            index_1se=int(np.argmax(order == sparsest)),
+            gamma_min=gamma_min,
+            gamma_1se=gamma_1se,
+            gamma_means=mean.T[::-1] if relax else None,
+            gamma_ses=se.T[::-1] if relax else None,
+            folds=self.folds.reported,
+            predictions=predictions,
+            work=total_work([solver.work, *(fit.work for fit in fits)]),
+            _n_splits=len(splits),
+            _predictor=path._predictor,
+            _baseline_min=self._baseline(path, solver.lambdas[best], gamma_min),
+            _baseline_1se=self._baseline(path, solver.lambdas[sparsest], gamma_1se),
+        )
+
+    def _baseline(self, path: Path, lam: float, gamma: float) -> Baseline | None:
+        data, family = self.problem.data, self.problem.family
+        if not (family.ignores_shift and isinstance(data, Dataset)):
+            return None
+        return Baseline.of(data, family, path._at(lam, gamma, False).coef)
+
+    @property
+    def _gammas(self) -> tuple[float, ...]:
+        """Each lambda is scored at these, in turn, so that a tie goes to the more shrunken."""
+        return GAMMAS[::-1] if self.problem.settings.relax else (1.0,)
+
+    def _fit_folds(
+        self, l1_ratio: float, lambdas: Floats, starts: list[Point] | list[None], threads: Threads
+    ) -> list[_FoldFit]:
+        problem, design = self.problem, self.problem.design
+        fit, tasks = (
+            partial(self._fit_fold, l1_ratio, lambdas),
+            list(zip(self.folds.splits, starts, strict=True)),
+        )
+        if isinstance(design, BlockDesign):
+            return design.passes.map(lambda task: fit(task, Threads()), tasks, threads)
+        # A small fold is mostly Python, which threads would only fight over.
+        p, n_entries = problem.data.n_columns, problem.data.n_entries
+        is_small = (
+            p < 64 and n_entries < 10**6 if isinstance(design, MomentDesign) else n_entries < 2000
+        )
+        return map_in_threads(fit, tasks, 1 if is_small else problem.n_threads, threads)
+
+    def _fit_fold(
+        self, l1_ratio: float, lambdas: Floats, task: tuple[Split, Point | None], threads: Threads
+    ) -> _FoldFit:
+        problem, (split, start) = self.problem, task
+        try:
+            view = problem.design.view(split, threads)
+            solver = new_solver(view, problem.family, problem.settings, l1_ratio, threads)
+            if start is not None:
+                solver.start_from(start)
+            with problem.progress.task(solver.share_done):
+                solver.run(lambdas)
+        except SeparationError as error:
+            message = f"with fold {split.label!r} held out, {error}"
+            raise SeparationError(message, error.columns) from error
+        except ValueError as error:
+            raise ValueError(f"with fold {split.label!r} held out, {error}") from error
+        threads.poll_now()
+        solutions = solver.solutions()
+        kkt, last, refits = solutions.kkt, solutions.point(-1), solver.refits(solutions)
+        if refits is not None:
+            kkt, solutions = np.maximum(kkt, refits.kkt), self._blends(solutions, refits)
+        return _FoldFit(self._scorer.score(view, solutions, split, threads), kkt, last, solver.work)
+
+    def _blends(self, penalised: Solutions, refits: Solutions) -> Solutions:
+        # A trace of the penalised fit tells apart the lambdas that share one refit.
+        gammas = np.maximum(self._gammas, 1e-5)
+
+        def blend(first: Floats, second: Floats) -> Floats:
+            return np.stack([g * first + (1 - g) * second for g in gammas], 1).reshape(
+                len(first) * len(gammas), *first.shape[1:]
+            )
+
+        return penalised._replace(
+            coefs=blend(penalised.coefs, refits.coefs),
+            centred_intercepts=blend(penalised.centred_intercepts, refits.centred_intercepts),
+        )
+
+    @property
+    def _scorer(self) -> FoldScorer:
+        return FoldScorer(self.problem, self.measure, self.se_by == "row", self.keep_predictions)
+
+
+def _joined(earlier: _FoldFit, later: _FoldFit) -> _FoldFit:
+    first, second, predictions = earlier.score, later.score, None
+    if first.predictions is not None and second.predictions is not None:
+        predictions = np.concatenate([first.predictions, second.predictions])
+    score = FoldScore(
+        np.append(first.mean, second.mean), np.append(first.spread, second.spread), predictions
+    )
+    work = total_work([earlier.work, later.work])
+    return _FoldFit(score, np.append(earlier.kkt, later.kkt), later.last, work)

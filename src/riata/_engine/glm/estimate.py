@@ -1,0 +1,156 @@
+"""The maximum-likelihood estimate on chosen columns, or the limit that stands in for it."""
+
+import bisect
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import _core
+from ..._dask.streamed import Data
+from ..._data.dataset import Dataset, centred_response
+from ..._data.limits import require_columns_in_range
+from ..._data.numbers import normalised
+from ..._data.qr import DEPENDENT, Design
+from ..._support.caller import ConvergenceWarning, warn
+from ..._support.errors import SeparationError, listed
+from ..._support.types import Bools, Floats, Ints
+from ...families import Family, Gaussian
+from .information import Factored, factor_hessian
+from .newton import Newton
+
+ALIASED = 1e-7  # A column is aliased if those before it leave no more than this share of it.
+
+
+class Estimate(NamedTuple):
+    """On the design's own scale, under weights that sum to 1."""
+
+    design: Design  # Without the aliased columns.
+    coef: Floats
+    loss: float
+    residual: Floats  # Each row's negative gradient in eta.
+    curvature: Floats  # Each row's observed information; 0 for a row that is at its limit.
+    eta: Floats
+    hessian: Factored
+    unbounded: Bools  # The coefficients that have no finite estimate.
+    offered: Factored  # The design that was offered, in which the aliased columns were found.
+
+
+def design_of(data: Data, columns: Ints) -> tuple[Design, Floats]:
+    """The design on those of `columns` that can be told from the intercept, and X's spreads."""
+    (mean, variance, constant), intercept = data.column_moments(), data.recipe.intercept
+    spread = np.sqrt(np.where(constant, 0, np.maximum(variance, 0)))
+    require_columns_in_range(data.recipe.encoding, np.where(constant, 1.0, variance))
+    scale = spread if data.recipe.centred else np.hypot(spread, mean)
+    columns = columns[scale[columns] > 0]
+    centre = mean[columns] * data.recipe.centred
+    X = data.X if isinstance(data, Dataset) else None
+    return Design(X, columns, centre, scale[columns], intercept), spread
+
+
+def maximise(
+    design: Design, data: Dataset, family: Family, aliased: float = ALIASED, *, warns: bool = True
+) -> Estimate:
+    """Warns of coefficients that have no finite estimate, and raises if none of the loss is left
+    in the limit."""
+    weights, blank = normalised(data.weights), np.zeros(len(data.weights))
+    if isinstance(family, Gaussian):
+        return _least_squares(design, data, weights, design.least(aliased))
+    loss = family.native_loss(data.y, weights, data.offset)
+    # Cox's own Hessian also finds the columns that the strata explain.
+    prior = loss.derivatives(blank)[2] if loss.couples_rows else weights
+    offered = factor_hessian(design, loss, prior, blank, aliased)
+    design = design.narrowed(offered.kept)
+    newton = Newton(design, loss, weights, data.offset)
+    ending = newton.run()
+    if ending == "separated":
+        raise separation_error(data, family, _few_that_separate(design, newton, loss, data))
+    if ending == "stalled":
+        warn("the fit did not converge, so its coefficients are not exact", ConvergenceWarning)
+    unbounded = newton.factored.undetermined(design)
+    if warns:
+        warn_of_unbounded(data, family, design, unbounded)
+    point, is_used = newton.point, newton.used_weights > 0
+    return Estimate(
+        design=design,
+        coef=point.coef,
+        loss=max(point.loss, 0),
+        residual=point.residual * is_used,
+        curvature=newton.used_weights,
+        eta=point.eta,
+        hessian=newton.factored,
+        unbounded=unbounded,
+        offered=offered,
+    )
+
+
+def with_expected_information(estimate: Estimate, data: Dataset, family: Family) -> Estimate:
+    """As R does, standard errors use Fisher's information where it is not the observed one."""
+    rows = estimate.curvature > 0
+    with np.errstate(all="ignore"):
+        information = family.information(estimate.eta[rows])
+    if information is None:
+        return estimate
+    weights, curvature = normalised(data.weights), estimate.curvature.copy()
+    # Far in a tail it can be 0/0, and the observed curvature is then as good.
+    curvature[rows] = np.where(information > 0, weights[rows] * information, curvature[rows])
+    if np.allclose(curvature, estimate.curvature, rtol=1e-12, atol=0):
+        return estimate
+    loss = family.native_loss(data.y, weights, data.offset)
+    hessian = factor_hessian(estimate.design, loss, curvature, 0 * curvature, DEPENDENT)
+    return estimate._replace(curvature=curvature, hessian=hessian)
+
+
+def separation_error(data: Data, family: Family, columns: Ints) -> SeparationError:
+    names = data.recipe.encoding.names(columns)
+    message = f"y: {family.no_minimum} by {listed(names)}, so no finite fit exists"
+    return SeparationError(message, names)
+
+
+def warn_of_unbounded(data: Data, family: Family, design: Design, unbounded: Bools) -> None:
+    if unbounded.any():
+        lead = int(design.intercept)
+        names = data.recipe.encoding.names(design.columns[unbounded[lead:]])
+        names = ["Intercept", *names] if unbounded[:lead].any() else names
+        warn(
+            f"{family.partly_no_minimum}, so there is no finite estimate for {listed(names)}. "
+            "The fit is the limit that the likelihood approaches, and the other coefficients and "
+            "their errors hold",
+            ConvergenceWarning,
+        )
+
+
+def _few_that_separate(design: Design, newton: Newton, loss: _core.Loss, data: Dataset) -> Ints:
+    """The shortest run of the largest coefficients whose columns separate the rows alone."""
+    lead = int(design.intercept)
+    by_size = lead + np.argsort(-np.abs(newton.point.coef[lead:]), kind="stable")
+
+    def largest(count: int) -> Design:
+        return design.narrowed(np.concatenate([np.arange(lead), np.sort(by_size[:count])]))
+
+    def separate(count: int) -> bool:
+        trial = Newton(largest(count), loss, normalised(data.weights), data.offset)
+        return trial.run() == "separated"
+
+    return largest(bisect.bisect_left(range(len(by_size)), True, lo=1, key=separate)).columns
+
+
+def _least_squares(design: Design, data: Dataset, weights: Floats, least: Floats) -> Estimate:
+    y, origin = centred_response(data, weights)
+    offered = Factored.of(design.triangle(weights, y), least, data.n_weighted)
+    design = design.narrowed(offered.kept)
+    hessian = Factored(offered.triangle, np.arange(design.width), offered.triangle)
+    coef = hessian.newton_step()
+    fitted = design.times(coef)
+    coef[: design.intercept] += origin
+    residual = weights * (y - fitted)
+    return Estimate(
+        design=design,
+        coef=coef,
+        loss=float(residual @ (y - fitted)) / 2,
+        residual=residual,
+        curvature=weights,
+        eta=fitted + origin,
+        hessian=hessian,
+        unbounded=np.zeros(design.width, np.bool_),
+        offered=offered,
+    )

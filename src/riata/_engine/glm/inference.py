@@ -1,0 +1,144 @@
+"""From a maximum-likelihood estimate to a Regression, with its standard errors."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._data.dataset import Dataset
+from ..._data.numbers import normalised
+from ..._data.qr import Design
+from ..._results.aliases import Aliases
+from ..._results.baseline import Baseline
+from ..._results.predictor import Predictor
+from ..._results.regression import Regression
+from ..._support.arguments import choice
+from ..._support.linalg import eigh, gram, product
+from ..._support.types import Bools, Floats, Ints
+from ...families import Family
+from .aliasing import find_aliases
+from .estimate import ALIASED, Estimate, design_of, maximise, with_expected_information
+from .information import Factored
+
+STANDARD_ERRORS = ("classical", "robust", "HC0", "HC1", "HC2", "HC3")
+_FITTED_EXACTLY = 1e-8  # A leverage this near to 1 leaves a residual that is rounding error.
+
+
+def regress(
+    data: Dataset,
+    family: Family,
+    columns: Ints,
+    se: str = "classical",
+    *,
+    chosen_by: str = "",
+    aliased: float = ALIASED,
+    warns: bool = True,
+) -> Regression:
+    """Fit these columns without penalty. `chosen_by` names the method that selected them."""
+    se = "HC3" if choice("se", se, STANDARD_ERRORS) == "robust" else se
+    if se != "classical" and family.ignores_shift:
+        raise ValueError(
+            "se must be 'classical' for the cox family, whose rows are not independent"
+        )
+    offered, spread = design_of(data, columns)
+    estimate = maximise(offered, data, family, aliased, warns=warns)
+    estimate = with_expected_information(estimate, data, family)
+    null = maximise(offered.narrowed(np.arange(int(offered.intercept))), data, family)
+    design, total, n_rows = estimate.design, data.total_weight, data.n_cases
+    df_residual, rows = n_rows - design.width, estimate.curvature > 0
+    residual = estimate.residual[rows]
+    with np.errstate(over="ignore"):  # A row far on the wrong side has next to no variance.
+        pearson = total * (residual / estimate.curvature[rows]) @ residual
+    scatter = float(pearson / df_residual) if df_residual else np.nan
+    dispersion = scatter if family.has_dispersion else 1.0
+
+    root = estimate.hessian.inverse_root()
+    if se == "classical":
+        root *= np.sqrt(dispersion / total)
+    else:
+        root = product(root, _root_of_meat(estimate, root, se, n_rows, scatter / total))
+    deviance, predictor = 2 * estimate.loss * total, Predictor.of(data, family, spread)
+    fields = in_callers_units(
+        design, estimate.coef, root, predictor, columns, chosen_by, estimate.unbounded
+    )
+    return Regression(
+        **fields,
+        _aliases=_aliases(data, family, offered, estimate.offered, columns),
+        _baseline=Baseline.of(data, family, fields["coef"]),
+        deviance=deviance,
+        null_deviance=2 * null.loss * total,
+        log_likelihood=float(family.log_likelihood(data.census(family), deviance)),
+        dispersion=dispersion,
+        n_rows=n_rows,
+        _sample_size=family.sample_size(data),
+        se=se,
+    )
+
+
+def _aliases(
+    data: Dataset, family: Family, design: Design, factored: Factored, offered: Ints
+) -> Aliases | None:
+    if family.ignores_shift and len(factored.dropped):
+        # Cox's Hessian is blind to each stratum's level, which the relations must account for.
+        blank = np.zeros(len(data.weights))
+        factored = factored._replace(whole=design.triangle(normalised(data.weights), blank))
+    means = data.column_moments()[0]
+    return find_aliases(design, factored, offered, means, data.n_weighted, data.recipe.encoding)
+
+
+def in_callers_units(
+    design: Design,
+    coef: Floats,
+    root: Floats,
+    predictor: Predictor,
+    offered: Ints,
+    chosen_by: str,
+    unbounded: Bools | None = None,
+) -> dict[str, Any]:
+    """A Regression's fields for the design's coefficients and the root of their covariance."""
+    lead = int(design.intercept)
+    units = np.concatenate([np.ones(lead), design.scale])
+    values, root = coef / units, root / units[:, None]
+    values[:lead] -= design.centre @ values[lead:]
+    root[:lead] -= design.centre @ root[lead:]
+    unbounded = np.zeros(design.width, np.bool_) if unbounded is None else unbounded
+    root[unbounded] = np.nan
+    coef = np.zeros(predictor.encoding.n_columns)
+    coef[design.columns] = values[lead:]
+    chosen = f" on the columns chosen by {chosen_by}" if chosen_by else ""
+    return {
+        "intercept": float(values[0]) if lead else 0.0,
+        "coef": coef,
+        "lam": 0.0,
+        "_title": f"{predictor.family.label} regression{chosen}",
+        "_predictor": predictor,
+        "_offered": offered,
+        "_estimated": design.columns,
+        "_root": root,
+        "_unbounded": unbounded,
+        "_after_selection": bool(chosen_by),
+    }
+
+
+def _root_of_meat(
+    estimate: Estimate, inverse: Floats, se: str, n_rows: int, unit_variance: float
+) -> Floats:
+    """A square root of the scores' sum of squares, in coordinates where the information is 1.
+
+    `unit_variance` is the pooled variance of a score, for each unit of its row's information.
+    """
+    width = estimate.design.width
+    if n_rows == width:
+        return np.full((width, width), np.nan)
+    power = {"HC2": 0.5, "HC3": 1.0}.get(se, 0.0)
+    inflation = np.sqrt(n_rows / (n_rows - width)) if se == "HC1" else 1.0
+    meat = np.zeros((width, width))
+    for rows, band in estimate.design.bands():
+        whitened, information = product(band, inverse), estimate.curvature[rows]
+        room = 1 - information * np.einsum("ij,ij->i", whitened, whitened)
+        own = estimate.residual[rows] * inflation / np.maximum(room, _FITTED_EXACTLY) ** power
+        # A row that is fitted exactly has no residual of its own, so it takes the pooled variance.
+        scores = np.where(room > _FITTED_EXACTLY, own, np.sqrt(unit_variance * information))
+        whitened *= scores[:, None]
+        meat += gram(whitened)
+    sizes, directions = eigh(meat)
+    return directions * np.sqrt(np.maximum(sizes, 0))

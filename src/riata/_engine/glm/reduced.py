@@ -1,0 +1,119 @@
+"""Least squares on any of a few columns, once the rows are gone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._dask.streamed import Data
+from ..._data.qr import Design, square_triangle
+from ..._results.predictor import Predictor
+from ..._results.regression import Regression
+from ..._support.linalg import solve_triangular
+from ..._support.types import Floats, Ints
+from ...families import Gaussian
+from .aliasing import find_aliases
+from .inference import in_callers_units
+from .information import Factored
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    design: Design  # Without its X.
+    triangle: Floats  # Of [design, response - origin], under weights that sum to 1.
+    origin: float
+    aliased: float
+    n_columns: int
+    n_rows: int
+    total_weight: float
+    unit_log_likelihood: float  # Of a fit whose RSS is 1.
+    means: Floats  # Of all the columns.
+
+    @classmethod
+    def of(
+        cls, data: Data, design: Design, matrix: Floats, origin: float, aliased: float
+    ) -> "Reduced":
+        """From any matrix with the inner products of [design, response - origin]."""
+        sizes = data.n_columns, data.n_cases, data.total_weight
+        return cls(
+            design,
+            square_triangle(matrix),
+            origin,
+            aliased,
+            *sizes,
+            Gaussian().log_likelihood(data.census(Gaussian()), 1.0),
+            data.column_moments()[0],
+        )
+
+    @property
+    def tss(self) -> float:
+        rest = self.triangle[int(self.design.intercept) :, -1]
+        return float(rest @ rest) * self.total_weight
+
+    @property
+    def centre(self) -> Floats:
+        centre = np.zeros(self.n_columns)
+        centre[self.design.columns] = self.design.centre
+        return centre
+
+    def log_likelihood(self, rss: Any) -> Any:
+        with np.errstate(divide="ignore"):
+            return self.unit_log_likelihood - self.n_rows / 2 * np.log(rss)
+
+    def _solve(self, columns: Ints) -> tuple[Design, Factored, Floats]:
+        """The design on these columns, its factor, and the coefficients of those not aliased."""
+        lead = int(self.design.intercept)
+        places = np.flatnonzero(np.isin(self.design.columns, columns)) + lead
+        places = np.concatenate([np.arange(lead), places])
+        design, triangle = self.design.narrowed(places), self.triangle[:, np.append(places, -1)]
+        factored = Factored.of(square_triangle(triangle), design.least(self.aliased), self.n_rows)
+        coef = factored.newton_step()[factored.kept]
+        coef[:lead] += self.origin
+        return design, factored, coef
+
+    def centred_fit(self, columns: Ints) -> tuple[float, Floats]:
+        """The intercept for the columns less `centre`, and all p coefficients."""
+        offered, factored, values = self._solve(columns)
+        design = offered.narrowed(factored.kept)
+        coef = np.zeros(self.n_columns)
+        coef[design.columns] = values[int(design.intercept) :] / design.scale
+        return float(values[0]) if design.intercept else 0.0, coef
+
+    def regression(self, predictor: Predictor, chosen_by: str, columns: Ints) -> Regression:
+        offered, factored, coef = self._solve(columns)
+        design, triangle = offered.narrowed(factored.kept), factored.triangle
+        rss, spare = float(triangle[-1, -1] ** 2 * self.total_weight), self.n_rows - design.width
+        dispersion = rss / spare if spare > 0 else np.nan
+        root = solve_triangular(triangle[:-1, :-1], np.eye(design.width))
+        return Regression(
+            **in_callers_units(
+                design,
+                coef,
+                root * np.sqrt(dispersion / self.total_weight),
+                predictor,
+                columns,
+                chosen_by,
+            ),
+            _aliases=find_aliases(
+                offered, factored, columns, self.means, self.n_rows, predictor.encoding
+            ),
+            deviance=rss,
+            null_deviance=self.tss,
+            log_likelihood=float(self.log_likelihood(rss)),
+            dispersion=dispersion,
+            n_rows=self.n_rows,
+            _sample_size=self.n_rows,
+            se="classical",
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class SubsetFitter:
+    """What `Subsets` keeps to fit any of its rows with."""
+
+    reduced: Reduced
+    predictor: Predictor
+    chosen_by: str
+
+    def __call__(self, columns: Ints) -> Regression:
+        return self.reduced.regression(self.predictor, self.chosen_by, columns)

@@ -1,0 +1,72 @@
+"""The compiled penalty for one view: by variable, and in bundles where variables move together."""
+
+import numpy as np
+
+from ... import _core
+from ..._support.types import Floats, Ints
+from .scaling import Scaling
+from .settings import Settings
+
+
+def block_order(scaling: Scaling, settings: Settings) -> Ints | None:
+    """The columns with each group's side by side, and the dropped ones last."""
+    if settings.groups is None:
+        return None
+    return np.lexsort([settings.groups, scaling.inverse == 0]).astype(np.intc)
+
+
+def native_penalty(
+    scaling: Scaling,
+    settings: Settings,
+    factor: Floats,
+    l1_ratio: float,
+    ridge_scale: float,
+    tol: float,
+) -> _core.ElasticNet:
+    inverse, unit, lower, upper = scaling.inverse, scaling.unit, settings.lower, settings.upper
+    n_outputs, p = settings.n_outputs, len(factor)
+    arrays = {"inverse": inverse, "unit": unit, "factor": factor, "lower": lower, "upper": upper}
+    if settings.groups is None and n_outputs == 1:
+        return _core.ElasticNet(l1_ratio, ridge_scale, tol=tol, **arrays)
+    order, live = block_order(scaling, settings), scaling.inverse != 0
+    order = np.arange(p) if order is None else order
+    # A dropped column is a bundle of its own, and adds nothing to its group's weight.
+    groups = (
+        np.arange(p)
+        if settings.groups is None
+        else np.where(live, settings.groups, p + np.arange(p))
+    )
+    sizes = np.bincount(groups)[groups]
+    arrays["factor"] = factor * np.sqrt(sizes)
+    variables = (order[:, None] * n_outputs + np.arange(n_outputs)).ravel()
+    opens = np.diff(groups[variables // n_outputs], prepend=-1) != 0
+    bundle_sizes, following = (
+        np.zeros(len(variables), np.intc),
+        np.full(len(variables), -1, np.intc),
+    )
+    bundle_sizes[variables[opens]] = sizes[variables[opens] // n_outputs] * n_outputs
+    following[variables[:-1]] = np.where(opens[1:], -1, variables[1:])
+    return _core.ElasticNet(
+        l1_ratio,
+        ridge_scale,
+        tol=tol,
+        bundle_sizes=bundle_sizes,
+        following=following,
+        by_norm=settings.by_norm,
+        **{name: np.repeat(array, n_outputs) for name, array in arrays.items()},
+    )
+
+
+def adaptive_factor(scaling: Scaling, settings: Settings, first_stage: Floats) -> Floats:
+    """Each penalty factor times the largest first-stage coefficient over the column's own.
+
+    `first_stage` is (K, p), in the caller's units. A group's size is its root mean square.
+    """
+    live = scaling.inverse != 0
+    scaled = first_stage * scaling.unit / np.where(live, scaling.inverse, 1)
+    sizes = ((scaled / (np.abs(scaled).max(initial=0) or 1)) ** 2).sum(axis=0)
+    if settings.groups is not None:
+        counts = np.maximum(np.bincount(settings.groups, live), 1)
+        sizes = (np.bincount(settings.groups, sizes) / counts)[settings.groups]
+    largest = sizes[settings.factor > 0].max(initial=0) or 1
+    return settings.factor / np.sqrt(np.maximum(sizes / largest, 1e-16))

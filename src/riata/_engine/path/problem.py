@@ -1,0 +1,109 @@
+"""The fit to all the rows: its storage and its grid."""
+
+import numpy as np
+
+from ..._core import StopRule, Threads
+from ..._dask.block_design import BlockDesign
+from ..._dask.lanes import new_solver
+from ..._dask.streamed import Data, Streamed
+from ..._data.dataset import Dataset
+from ..._results.path import Path
+from ..._scoring.folds import Split
+from ..._support.memory import require_memory
+from ..._support.progress import Progress
+from ..._support.types import Floats, Ints
+from ...families import Family, Gaussian
+from .grid import Grid, largest_lambda
+from .moment_design import MomentDesign
+from .reporter import Reporter
+from .row_design import RowDesign
+from .scaling import warn_of_constants
+from .settings import Settings
+from .solver import Solver
+
+
+class Problem:
+    def __init__(
+        self,
+        data: Data,
+        family: Family,
+        settings: Settings,
+        n_threads: int,
+        progress: Progress,
+        threads: Threads,
+        partition: list[Split] | None = None,
+    ) -> None:
+        """`partition` is given for a cross-validation, even if it is empty."""
+        self.data, self.family, self.settings, self.n_threads = data, family, settings, n_threads
+        self.progress = progress
+        n_fits = settings.n_lambdas if settings.lambdas is None else len(settings.lambdas)
+        n_fits *= 1 if partition is None else 10
+        self.design: MomentDesign | RowDesign | BlockDesign
+        if isinstance(data, Streamed):
+            self.design = BlockDesign(data, family, settings)
+        elif isinstance(family, Gaussian) and data.y.ndim == 1 and self._moments_pay(data, n_fits):
+            self.design = MomentDesign(data, settings, partition or [], threads)
+        else:
+            self.design = RowDesign(data, family, settings, n_fits, threads)
+        warn_of_constants(self.design.whole.scaling, data.recipe, settings)
+
+    def _moments_pay(self, data: Dataset, n_fits: int) -> bool:
+        """Whether the products of all the columns cost less than the passes that they save."""
+        p = data.X.shape[1]
+        if not isinstance(data.X, np.ndarray):
+            return p <= 100 or (p <= data.n_weighted and p * p <= 6 * data.n_entries)
+        goes_far = n_fits >= 20 and (self.settings.max_features or p) > p / 4
+        return p <= 100 or (p <= data.n_weighted and (goes_far or p <= 300))
+
+    def solve(self, l1_ratio: float, threads: Threads) -> Solver:
+        settings = self.settings
+        self._require_room(l1_ratio)
+        solver = new_solver(self.design.whole, self.family, settings, l1_ratio, threads)
+        with self.progress.task(solver.share_done):
+            if (grid := self.grid(solver)) is not None:
+                lambdas, rule = grid.points(0, grid.size), self._stop_rule(grid)
+                solver.run(lambdas, stop_rule=rule, max_features=settings.max_features)
+            else:
+                assert settings.lambdas is not None
+                decreasing = np.unique(settings.lambdas)[::-1].copy()
+                solver.run(decreasing, max_features=settings.max_features)
+        if len(solver.lambdas) == 0:
+            raise ValueError(
+                f"max_features is {settings.max_features}, but the fit at the largest lambda "
+                "already has more columns than that"
+            )
+        return solver
+
+    def _require_room(self, l1_ratio: float) -> None:
+        settings, p = self.settings, self.data.n_columns
+        size = settings.n_lambdas if settings.lambdas is None else len(settings.lambdas)
+        most = min(p if l1_ratio == 0 else min(p, self.data.n_weighted), settings.max_features or p)
+        require_memory(16 * size * most * settings.n_outputs, f"{size} lambdas of {most} columns")
+
+    def grid(self, solver: Solver) -> Grid | None:
+        """None if the caller gave the lambdas."""
+        if self.settings.lambdas is not None:
+            return None
+        largest = largest_lambda(solver.native.lasso_max, solver.l1_ratio)
+        return Grid.of(largest, self.settings, self.data.n_cases)
+
+    def _stop_rule(self, grid: Grid) -> StopRule | None:
+        # A bound at zero can hold the fit still for a while, so the path must not end there.
+        if not (self.settings.lower.all() and self.settings.upper.all()):
+            return None
+        return StopRule(*self.family.stop_rule(self.settings.n_outputs), grid.density)
+
+    def reported_order(self, solved: Floats) -> Ints:
+        """Where each lambda that the caller is to see lies among the solved ones."""
+        given = self.settings.lambdas
+        if given is None:
+            return np.arange(len(solved))
+        return np.searchsorted(-solved, -given[given >= solved[-1]])
+
+    def path(self, solver: Solver, length: int | None = None, ended: str | None = None) -> Path:
+        """Report all the fits; or the first `length`, which `ended` for this reason."""
+        known = solver.solutions() if length is None else solver.solutions().first(length)
+        reporter = Reporter(self.data, solver, known, self.n_threads)
+        return reporter.path(
+            solver, known, self.reported_order(known.lambdas), ended or solver.ended
+        )

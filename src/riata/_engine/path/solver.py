@@ -1,0 +1,225 @@
+"""One run of the compiled path solver, on one view of the data."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ... import _core
+from ..._core import StopRule
+from ..._dask.block_design import BlockView
+from ..._results.work import Work, total_work
+from ..._support.caller import ConvergenceWarning, warn
+from ..._support.errors import SeparationError, listed
+from ..._support.types import Bools, Floats, Ints
+from ...families import Family, Multinomial
+from .moment_design import MomentView
+from .penalty import adaptive_factor, block_order, native_penalty
+from .row_design import RowView
+from .settings import Settings
+
+View: TypeAlias = RowView | MomentView | BlockView
+
+
+class Solutions(NamedTuple):
+    """Fits at decreasing lambdas, in the caller's units, with an axis for the K outputs."""
+
+    lambdas: Floats
+    columns: Ints  # Those that any fit uses.
+    coefs: Floats  # (L, K, columns)
+    centred_intercepts: Floats  # (L, K), for the columns less the view's centre.
+    dev_ratio: Floats
+    kkt: Floats
+
+    @classmethod
+    def joined(cls, parts: list["Solutions"]) -> "Solutions":
+        columns = np.unique(np.concatenate([part.columns for part in parts]))
+        wide = []
+        for part in parts:
+            wide.append(np.zeros((*part.coefs.shape[:2], len(columns))))
+            wide[-1][..., np.searchsorted(columns, part.columns)] = part.coefs
+        lambdas, _, _, *rest = zip(*parts, strict=True)
+        return cls(np.concatenate(lambdas), columns, *map(np.concatenate, [wide, *rest]))
+
+    def first(self, count: int) -> "Solutions":
+        if count == len(self.lambdas):
+            return self
+        lambdas, columns, coefs, *rest = self
+        used = coefs[:count].any(axis=(0, 1))
+        shortened = (array[:count] for array in rest)
+        return Solutions(lambdas[:count], columns[used], coefs[:count, :, used], *shortened)
+
+    def point(self, index: int) -> "Point":
+        coef, intercept = self.coefs[index].copy(), self.centred_intercepts[index]
+        return Point(self.lambdas[index], self.columns, coef, intercept)
+
+
+class Point(NamedTuple):
+    lam: float
+    columns: Ints
+    coef: Floats
+    centred_intercept: Floats
+
+
+class Solver:
+    def __init__(
+        self,
+        view: View,
+        family: Family,
+        settings: Settings,
+        l1_ratio: float,
+        threads: _core.Threads,
+    ) -> None:
+        self.view: View
+        self.view, self.family, self.settings, self.l1_ratio = view, family, settings, l1_ratio
+        self.lambdas, self.ended, self._planned, self._threads = np.empty(0), "grid", 1, threads
+        self._factor = settings.factor
+        self._side_work: list[Work] = []  # Of first stages, refits and lanes.
+        if settings.adaptive:
+            self._factor = adaptive_factor(view.scaling, settings, self._first_stage())
+        self.native = self._new_native(l1_ratio)
+
+    def _new_native(self, l1_ratio: float) -> _core.PathSolver:
+        view, settings = self.view, self.settings
+        # A tiny fit is mostly overhead, so another digit or so costs it nothing.
+        is_tiny = isinstance(view, RowView) and view.matrix.n_rows * view.matrix.n_columns < 4000
+        tol = settings.tol / 30 if is_tiny else settings.tol
+        penalty = native_penalty(
+            view.scaling, settings, self._factor, l1_ratio, view.ridge_scale, tol
+        )
+        datafit = view.datafit(block_order(view.scaling, settings), self._threads)
+        try:
+            return _core.PathSolver(datafit, penalty)
+        except _core.NoMinimumError:
+            free = (view.scaling.inverse != 0) & (self._factor == 0)
+            raise self._no_minimum(free, "whose penalty_factor is 0") from None
+
+    def _first_stage(self) -> Floats:
+        """Ridge with the weight p / n, which exists for p > n and vanishes as n grows."""
+        ridge, p = self._new_native(0), len(self._factor)
+        lam = np.count_nonzero(self.view.scaling.inverse) / self.view.n_rows * self.view.ridge_scale
+        ridge.run(np.array([lam]), None, p)
+        self._side_work.append(Work(*ridge.work_done()))
+        columns, coefs, *_ = ridge.solutions()
+        return self._spread_out(columns, coefs[0]).T
+
+    def _spread_out(self, columns: Ints, coef: Floats | Bools) -> Floats:
+        """(p, K): in the order of the core's variables."""
+        dense = np.zeros((len(self._factor), len(coef)))
+        dense[columns] = coef.T
+        return dense
+
+    def _in_cores_terms(self, point: Point) -> tuple[Floats, Floats]:
+        """A coefficient for every variable, and the intercepts."""
+        scale = self.view.response_scale
+        coefs = self._spread_out(point.columns, point.coef) / scale
+        return coefs.ravel(), (point.centred_intercept - self.view.origin) / scale
+
+    def start_from(self, point: Point) -> None:
+        self.native.start_from(*self._in_cores_terms(point), point.lam)
+
+    def run(
+        self, lambdas: Floats, *, stop_rule: StopRule | None = None, max_features: int | None = None
+    ) -> None:
+        """Go on down these decreasing lambdas."""
+        p, self._planned = len(self._factor), len(self.lambdas) + len(lambdas)
+        try:
+            self.ended = self.native.run(
+                lambdas,
+                stop_rule,
+                p if max_features is None else min(p, max_features),
+            )
+        except _core.NoMinimumError:
+            raise self._no_minimum(self.view.scaling.inverse != 0, "with lambda = 0") from None
+        self.lambdas = np.concatenate([self.lambdas, lambdas])[: self.native.n_solved]
+
+    @property
+    def not_unique(self) -> bool:
+        """Known of the fit at lambda = 0."""
+        return self.native.not_unique and self.native.lasso_max > 0
+
+    @property
+    def unexplained(self) -> Floats:
+        """The share of the null deviance that each fit so far leaves."""
+        return np.maximum(1 - self.native.dev_ratios, 0)
+
+    @property
+    def least_relative_penalty(self) -> float:
+        """The least penalty on a standardised column, over the greatest."""
+        scaling = self.view.scaling
+        weights = (self._factor * scaling.unit)[(scaling.inverse != 0) & (self._factor > 0)]
+        return float(weights.min() / weights.max()) if len(weights) else 1.0
+
+    @property
+    def work(self) -> Work:
+        return total_work([Work(*self.native.work_done()), *self._side_work])
+
+    def share_done(self) -> float:
+        return self.native.n_solved / self._planned
+
+    def solutions(self) -> Solutions:
+        return self._read(self.native, self.lambdas, penalised=True)
+
+    def refits(self, solutions: Solutions) -> Solutions | None:
+        """If the path is relaxed, the fit without penalty on each solution's columns."""
+        if not self.settings.relax:
+            return None
+        used = np.count_nonzero(solutions.coefs, axis=1) > 0
+        changes = np.count_nonzero(np.diff(used, axis=0, prepend=used[:1]), axis=1) > 0
+        changes[0] = True
+        # One refit serves a run of lambdas, so it is solved for the last and strictest of them.
+        lasts, places = np.flatnonzero(np.append(changes[1:], True)), changes.cumsum() - 1
+        refitter = self._new_native(1)
+        for last in lasts.tolist():
+            point = solutions.point(last)
+            penalised = *self._in_cores_terms(point), solutions.dev_ratio[last]
+            refitter.refit(self._marks(point.columns, used[last]), point.lam, penalised)
+        self._side_work.append(Work(*refitter.work_done()))
+        found = self._read(refitter, solutions.lambdas[lasts], penalised=False)
+        coefs = np.zeros_like(solutions.coefs)
+        coefs[..., np.searchsorted(solutions.columns, found.columns)] = found.coefs[places]
+        return Solutions(
+            solutions.lambdas, solutions.columns, coefs, *(a[places] for a in found[3:])
+        )
+
+    def refit(self, columns: Ints, supports: Bools, lambdas: Floats) -> Solutions:
+        """Without penalty on each marked subset of `columns`, as exactly as at its lambda."""
+        refitter = self._new_native(1)
+        for support, lam in zip(supports, lambdas, strict=True):
+            refitter.refit(self._marks(columns, support), lam)
+        return self._read(refitter, lambdas, penalised=False)
+
+    def _marks(self, columns: Ints, support: Bools) -> Floats:
+        marks = np.broadcast_to(support, (self.settings.n_outputs, len(columns)))
+        return self._spread_out(columns, marks).ravel()
+
+    def _read(self, solver: _core.PathSolver, lambdas: Floats, penalised: bool) -> Solutions:
+        columns, coefs, intercepts, (dev_ratio, kkt) = solver.solutions()
+        view, settings = self.view, self.settings
+        if settings.n_outputs > 1:
+            coefs, intercepts = (
+                coefs * np.reshape(view.response_scale, (-1, 1)),
+                intercepts * view.response_scale,
+            )
+        if isinstance(self.family, Multinomial):  # Nothing else fixes the classes' common level.
+            is_free = np.outer(lambdas * penalised, self._factor[columns]) == 0
+            is_free &= np.isinf(settings.lower[columns]) & np.isinf(settings.upper[columns])
+            coefs -= (coefs.mean(axis=1) * is_free)[:, None]
+        if self.family.ignores_shift:
+            intercepts = coefs @ view.scaling.centre[columns]
+        return Solutions(lambdas, columns, coefs, intercepts + view.origin, dev_ratio, kkt)
+
+    def _no_minimum(self, unpenalised: Bools, reason: str) -> SeparationError:
+        names = self.settings.encoding.names(np.flatnonzero(unpenalised))
+        cause = f"{self.family.no_minimum} by {listed(names)}, {reason}"
+        return SeparationError(f"y: {cause}, so no finite fit exists", names)
+
+
+def warn_if_unsolved(lambdas: Floats, kkt: Floats, tol: float, where: str = "") -> None:
+    if not kkt.max() <= tol:
+        missed = [f"{lam:.6g}" for lam in lambdas[~(kkt <= tol)]]
+        listed = ", ".join(missed if len(missed) <= 8 else [*missed[:7], "...", missed[-1]])
+        warn(
+            f"the fit{where} missed tol = {tol:g} at lambda = {listed}: its KKT residual is "
+            f"up to {kkt.max():.3g} of lambda",
+            ConvergenceWarning,
+        )

@@ -1,0 +1,91 @@
+"""Runs the branch and bound: a heuristic start, a deadline and a progress bar around it."""
+
+import numpy as np
+
+from ... import _core
+from ..._support.arguments import count
+from ..._support.deadline import Deadline
+from ..._support.progress import Progress
+from ..._support.threads import threads_of
+from ..._support.types import Floats
+from .pool import Engine
+from .start import Start
+
+_MAX_HELD, _MOST_KEPT = 2**29, 10_000
+_WORTH_THREADS = 25  # Groups; with fewer, least squares is done before a thread has started.
+SEARCHING_SHARE = 0.8  # Of a time limit, if many subsets must be fitted or listed after the search.
+_PATIENCE = 3  # Steps that do not lower a criterion, after which a first pass ends.
+
+
+def seed_incumbents(greedy: _core.Greedy, engine: Engine) -> None:
+    """Good incumbents make the bounds bite from the start. The answer does not depend on them."""
+    if engine.likelihood is not None:
+        return  # Fits are dear, and the search's first dive is itself a greedy pass.
+    for _ in range(3):
+        greedy.forward(swaps=True)
+        if not greedy.backward(swaps=True, from_all=False):
+            break
+
+
+def _find_something(
+    greedy: _core.Greedy, start: Start, max_size: int, deadline: Deadline, threads: _core.Threads
+) -> None:
+    """The quickest way to good subsets, for a search that may be stopped at any time."""
+    greedy.begin()
+    if start.engine.likelihood is None:
+        greedy.grow(1, _PATIENCE)
+        with deadline.enforced(threads):
+            greedy.grow(max_size, _PATIENCE)
+        return
+    with deadline.enforced(threads):
+        greedy.follow(start.leads, _PATIENCE)
+    with deadline.share(1 / 2).enforced(threads):
+        greedy.begin()
+        greedy.grow(max_size, _PATIENCE)
+
+
+def search_exactly(
+    start: Start,
+    incumbents: _core.Incumbents,
+    deadline: Deadline,
+    n_threads: int,
+    progress: Progress,
+    threads: _core.Threads,
+) -> Floats:
+    """By size, a bound on the losses that are not ruled out: all infinite if it finished.
+
+    `threads` is the one that the engine polls.
+    """
+    pool, engine = start.pool, start.engine
+    n_rows, width = pool.matrix.shape
+    each = width * (width if engine.likelihood is not None else n_rows * (n_rows < width))
+    can_be_held = each * incumbents.max_size <= _MAX_HELD
+    if not (can_be_held or deadline.is_set):
+        raise ValueError(
+            f"max_size must be at most {_MAX_HELD // each} for an exact search of {width - 1} "
+            "columns, whose every level holds a matrix"
+        )
+    greedy = _core.Greedy(engine.walker, incumbents)
+    is_small = engine.likelihood is None and len(pool.groups) < _WORTH_THREADS
+    bounds = np.zeros(incumbents.max_size + 1)
+    if deadline.is_set:
+        _find_something(greedy, start, incumbents.max_size, deadline, threads)
+    if not deadline.has_passed():  # The walker may otherwise have been stopped in mid-step.
+        with deadline.enforced(threads):
+            seed_incumbents(greedy, engine)
+    if can_be_held and (is_small or not deadline.has_passed()):
+        search = None
+        with threads_of(1 if is_small else n_threads, progress) as crew, deadline.enforced(crew):
+            search = _core.Search(incumbents, engine.likelihood, crew)
+            with progress.task(search.share_done):
+                search.run()
+        if search is not None and start.is_whole:
+            bounds = search.open_bounds()
+    least_loss = pool.least_loss * pool.data.total_weight / engine.unit if start.is_whole else 0
+    return np.maximum(bounds, least_loss)
+
+
+def read_n_best(n_best: int) -> int:
+    if count("n_best", n_best, 1) > _MOST_KEPT:
+        raise ValueError(f"n_best may be at most {_MOST_KEPT}, not {n_best}")
+    return int(n_best)

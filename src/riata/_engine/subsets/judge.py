@@ -1,0 +1,81 @@
+"""What `best_model` and `stepwise` share: a criterion on a pool, and the fit that it chooses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._dask.block_fitter import BlockFitter
+from ..._data.dataset import Census, Dataset
+from ..._data.groups import Groups
+from ..._data.qr import DEPENDENT
+from ..._results.criteria import penalty
+from ..._results.predictor import Predictor
+from ..._results.regression import Regression
+from ..._support.errors import SeparationError
+from ..._support.types import Bools, Floats, Ints
+from ...families import Gaussian
+from ..glm.inference import regress
+from .pool import Pool
+
+
+class SeparatedChoiceError(SeparationError):
+    """`chosen` holds the positions of all the columns that the search chose."""
+
+    chosen: Ints
+
+
+@dataclass(frozen=True)
+class Judge:
+    pool: Pool
+    groups: Groups
+    criterion: str | float
+
+    def penalties(self, max_size: int) -> Floats:
+        """For each size from 0."""
+        others = int(self.pool.design.intercept) + self.pool.family.has_dispersion
+        data, sizes = self.pool.data, np.arange(max_size + 1)
+        n = self.pool.family.sample_size(data) if isinstance(data, Dataset) else data.n_cases
+        values = penalty(self.criterion, sizes, others, n, data.n_columns)
+        return np.where(sizes + others <= min(data.n_weighted, data.n_cases), values, np.inf)
+
+    @cached_property
+    def _census(self) -> Census:
+        return self.pool.data.census(self.pool.family)
+
+    def misfit(self, deviance: Any) -> Any:
+        """-2 log-likelihood."""
+        return -2 * self.pool.family.log_likelihood(self._census, deviance)
+
+    def deviance_at(self, misfits: Floats) -> Floats:
+        """The inverse of `misfit`, from above, by bisection of the logarithm."""
+        low, high = np.full(len(misfits), -100.0), np.full(len(misfits), 100.0)
+        for _ in range(50):
+            middle = (low + high) / 2
+            is_high = self.misfit(np.exp(middle)) > misfits
+            low, high = np.where(is_high, low, middle), np.where(is_high, middle, high)
+        return np.exp(high)
+
+    def fit(self, members: Bools, chosen_by: str, warns: bool = True) -> dict[str, Any]:
+        """The fields of the Regression on these of the pool's groups, with their `terms`."""
+        numbers = self.pool.groups[members]
+        terms = [self.groups.labels[g] for g in numbers]
+        columns = np.flatnonzero(np.isin(self.groups.of_column, numbers))
+        try:
+            fit = self._regression(columns, chosen_by, warns)
+        except SeparationError as error:
+            message = f"{error} for the chosen terms, {terms}; penalise or drop some"
+            refusal = SeparatedChoiceError(message, error.columns)
+            refusal.chosen = columns
+            raise refusal from error
+        return {**vars(fit), "terms": terms}
+
+    def _regression(self, columns: Ints, chosen_by: str, warns: bool) -> Regression:
+        pool, data, family = self.pool, self.pool.data, self.pool.family
+        if isinstance(family, Gaussian):
+            predictor = Predictor.of(data, family, pool.spread)
+            return pool.reduced(columns).regression(predictor, chosen_by, columns)
+        if not isinstance(data, Dataset):
+            return BlockFitter(data, family, DEPENDENT).regression(columns, chosen_by)
+        return regress(data, family, columns, chosen_by=chosen_by, aliased=DEPENDENT, warns=warns)

@@ -1,0 +1,152 @@
+"""The columns that a search chooses from, in the form that the compiled core takes."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from ... import _core
+from ..._dask.streamed import Data
+from ..._data.dataset import Dataset, centred_response
+from ..._data.groups import Groups
+from ..._data.numbers import normalised
+from ..._data.qr import DEPENDENT, Design, TooWideError, independent_columns
+from ..._support.types import Bools, Floats, Ints
+from ...families import Family, Gaussian
+from ..glm.estimate import design_of
+from ..glm.reduced import Reduced
+
+_MAX_ENTRIES, _MAX_WIDE_ENTRIES = 2**28, 2**25  # Of a dense copy; with p >= n there are several.
+# Shares of a column's length. Within the first of a span it is a copy but for rounding, and it must
+# be beyond the second to stand in for another column without loss of accuracy.
+_COPY, _DISTINCT = 1e-13, 1e-3
+
+
+class Engine(NamedTuple):
+    candidates: _core.Candidates
+    walker: _core.Walker
+    likelihood: _core.Likelihood | None
+    unit: float  # Times a loss, the deviance.
+    noise: float  # A loss this small is zero.
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Columns in the order of their groups. A group of constants is left out."""
+
+    data: Data
+    family: Family
+    design: Design
+    spread: Floats
+    matrix: Floats  # For least squares, [design, response] or its triangle; else [columns, 1].
+    origin: float
+    groups: Ints  # Their numbers among the caller's.
+    starts: Ints
+    forced: Bools
+    rank: int  # At most, beside the intercept.
+    least_loss: float  # With all the columns, if that is known.
+
+    @classmethod
+    def of(
+        cls,
+        data: Data,
+        family: Family,
+        groups: Groups,
+        forced: Bools,
+        columns: Ints | None = None,
+    ) -> "Pool":
+        columns = np.arange(data.n_columns) if columns is None else columns
+        design, spread = design_of(
+            data, columns[np.argsort(groups.of_column[columns], kind="stable")]
+        )
+        lead, origin, least_loss = int(design.intercept), 0.0, 0.0
+        rank = min(design.width - lead, data.n_weighted - data.recipe.centred)
+        is_linear = isinstance(family, Gaussian)
+        if not isinstance(data, Dataset) or (is_linear and len(data.weights) > design.width):
+            matrix, origin = data.triangle(design)
+            kept, triangle = independent_columns(matrix, design.least(DEPENDENT), data.n_weighted)
+            rank, least_loss = min(rank, len(kept) - lead), triangle[-1, -1] ** 2
+        elif is_linear:
+            weights = normalised(data.weights)
+            response, origin = centred_response(data, weights)
+            matrix = _dense(design, np.sqrt(weights)[:, None], response)
+        else:
+            matrix = _dense(design, 1.0, 1.0)[:, lead:]
+            matrix[data.weights == 0] = 0
+        numbers, starts = np.unique(groups.of_column[design.columns], return_index=True)
+        starts = np.append(starts, len(design.columns)).astype(np.intc)
+        fields = origin, numbers, starts, forced[numbers], rank, least_loss
+        return cls(data, family, design, spread, matrix, *fields)
+
+    def engine(self, threads: _core.Threads) -> Engine:
+        lead, total = int(self.design.intercept), self.data.total_weight
+        least, forced = self.design.least(DEPENDENT)[lead:], self.forced.view(np.int8)
+        if not isinstance(self.family, Gaussian):
+            if not isinstance(self.data, Dataset):
+                raise ValueError("an exact search on Dask needs the gaussian family; try stepwise")
+            candidates = _core.Candidates(self.matrix, least, self.starts, forced)
+            loss = self.family.native_loss(
+                self.data.y, normalised(self.data.weights), self.data.offset
+            )
+            likelihood = _core.Likelihood(candidates, loss, total, bool(lead), threads)
+            return Engine(candidates, _core.LikelihoodWalker(likelihood), likelihood, 1.0, 0.0)
+        matrix, ones = self.matrix[:, lead:].copy(order="F"), self.matrix[:, :lead]
+        matrix -= ones @ (ones.T @ matrix)
+        spread = float(np.linalg.norm(matrix[:, -1])) or 1.0
+        matrix[:, -1] /= spread
+        rounding = np.finfo(float).eps * (32 + abs(self.origin) / spread)
+        candidates = _core.Candidates(matrix, least, self.starts, forced)
+        walker = _core.Tableau(candidates, threads)
+        return Engine(candidates, walker, None, total * spread**2, rounding**2)
+
+    def columns_of(self, members: Bools) -> Ints:
+        """The caller's columns, in order, of a subset of this pool's groups."""
+        return np.sort(self.design.columns[np.repeat(members, np.diff(self.starts))])
+
+    def earliest_equivalent(self, members: Bools) -> Bools:
+        """The first groups that span what these do. Among copies of a column, a search on several
+        threads would otherwise keep whichever it happened to meet first."""
+        lead, widths = int(self.design.intercept), np.diff(self.starts)
+        if isinstance(self.family, Gaussian):
+            ones, columns = self.matrix[:, :lead], self.matrix[:, lead:-1]
+        else:
+            ones, columns = self.matrix[:, -1:][:, :lead], self.matrix[:, :-1]
+        norms = np.linalg.norm(columns, axis=0)
+
+        def spanned(chosen: Bools, share: float) -> Bools:
+            basis = linalg.orth(np.column_stack([ones, columns[:, np.repeat(chosen, widths)]]))
+            left = np.linalg.norm(columns - basis @ (basis.T @ columns), axis=0)
+            return chosen | np.logical_and.reduceat(left <= share * norms, self.starts[:-1])
+
+        if not members.any() or (within := spanned(members, _COPY)).sum() == members.sum():
+            return members
+        chosen = self.forced.copy()
+        while (needed := within & ~spanned(chosen, _DISTINCT)).any():
+            chosen[needed.argmax()] = True
+        return chosen if widths[chosen].sum() == widths[members].sum() else members
+
+    def reduced(self, columns: Ints) -> Reduced:
+        """For least squares on any of these of the caller's columns."""
+        order = np.argsort(self.design.columns)
+        places = order[np.isin(self.design.columns[order], columns)] + self.design.intercept
+        kept = np.concatenate([np.arange(int(self.design.intercept)), places])
+        design = replace(self.design.narrowed(kept), X=None)
+        matrix = self.matrix[:, np.append(kept, -1)]
+        return Reduced.of(self.data, design, matrix, self.origin, DEPENDENT)
+
+
+def _dense(design: Design, row_scale: Floats | float, last: Floats | float) -> Floats:
+    shape = design.X.shape[0], design.width + 1
+    limit = _MAX_ENTRIES if shape[0] > design.width else _MAX_WIDE_ENTRIES
+    if shape[0] * shape[1] > limit:
+        raise TooWideError(
+            f"X has {shape[0]} rows and {len(design.columns)} columns, and this search takes "
+            f"{limit} entries; best_subsets(method='forward') on single columns takes any"
+        )
+    matrix = np.empty(shape, order="F")
+    for rows, band in design.bands():
+        matrix[rows, :-1] = band
+    matrix[:, -1] = last
+    matrix *= row_scale
+    return matrix

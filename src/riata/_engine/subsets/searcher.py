@@ -1,0 +1,167 @@
+"""One search for the best subsets of each size, on all the rows or without a fold."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import _core
+from ..._dask.streamed import Data
+from ..._data.dataset import Dataset
+from ..._data.groups import Groups
+from ..._data.matrix import linear_predictor, native_matrix
+from ..._scoring.folds import Split
+from ..._support.deadline import Deadline
+from ..._support.progress import Progress
+from ..._support.types import Bools, Floats, Ints
+from ...families import Gaussian
+from .exact import SEARCHING_SHARE, search_exactly
+from .pool import Engine, Pool
+from .screening import forward_shortlist
+from .start import start_search
+
+_ALWAYS_SCORED = 10  # A fold's smallest subsets, however late it is.
+
+
+class Found(NamedTuple):
+    pool: Pool
+    sizes: Ints
+    rss: Floats
+    members: Bools
+    open_bounds: Floats  # By size: on the RSS of what the search has not ruled out.
+    least_rss: float
+    zero: float  # An RSS below this is rounding error.
+    is_whole: bool  # False if there was time only for a shortlist of the columns.
+    reached: float  # The time ran out before any size above this.
+
+
+class Scored(NamedTuple):
+    sizes: Ints
+    errors: Floats  # On the fold's own rows.
+    proven: bool
+    reached: float
+
+
+@dataclass(frozen=True)
+class Searcher:
+    method: str
+    max_size: int | None
+    n_best: int
+    groups: Groups
+    forced: Bools
+    n_threads: int
+    progress: Progress
+    threads: _core.Threads
+
+    def search(self, data: Data, deadline: Deadline) -> Found:
+        max_size = min(self.max_size or data.n_columns, data.n_columns)
+        if self.method == "exhaustive":
+            return self._search_exactly(data, max_size, deadline)
+        n, p, shortlist = data.n_weighted, data.n_columns, None
+        if self.method == "backward" and p + data.recipe.intercept > data.n_weighted:
+            raise ValueError(
+                f"method='backward' needs more rows than the {p} columns; try 'forward'"
+            )
+        if (
+            self.method == "forward"
+            and isinstance(data, Dataset)
+            and len(self.forced) == p
+            and p > min(n, 2000)
+            and 2 * max_size < p + n
+        ):
+            forced = np.flatnonzero(self.forced[self.groups.of_column])
+            shortlist = np.sort(forward_shortlist(data, forced, max_size, self.n_best, deadline))
+        pool = Pool.of(data, Gaussian(), self.groups, self.forced, shortlist)
+        engine = pool.engine(self.threads)
+        incumbents = self._incumbents(engine, min(max_size, pool.rank))
+        greedy = _core.Greedy(engine.walker, incumbents)
+        with self.progress.task(lambda: 0.5):
+            if self.method == "backward":
+                greedy.backward(swaps=False, from_all=True)
+            else:
+                greedy.forward(swaps=False)
+            if self.method == "replace":
+                greedy.forward(swaps=True)
+        bounds = np.zeros(incumbents.max_size + 1)
+        return _collect(pool, engine, incumbents, bounds, has_all_columns=shortlist is None)
+
+    def _search_exactly(self, data: Data, max_size: int, deadline: Deadline) -> Found:
+        start = start_search(
+            data, Gaussian(), self.groups, self.forced, max_size, deadline, self.threads
+        )
+        incumbents = self._incumbents(start.engine, min(max_size, start.pool.rank))
+        bounds = search_exactly(
+            start, incumbents, deadline, self.n_threads, self.progress, self.threads
+        )
+        found = _collect(
+            start.pool, start.engine, incumbents, bounds, has_all_columns=start.is_whole
+        )
+        largest = int(found.sizes.max(initial=0))
+        lacks_sizes = (
+            np.isfinite(bounds[largest + 1 :]).any() if start.is_whole else largest < max_size
+        )
+        return found._replace(is_whole=start.is_whole, reached=largest if lacks_sizes else np.inf)
+
+    def _incumbents(self, engine: Engine, max_size: int) -> _core.Incumbents:
+        verify = self.method == "exhaustive"
+        return _core.Incumbents(engine.candidates, max_size, self.n_best, engine.noise, verify)
+
+    def score(self, data: Data, split: Split, deadline: Deadline) -> Scored:
+        """Search without a fold, and test on it."""
+        training: Data
+        if isinstance(data, Dataset):
+            training = replace(data, weights=split.training_weights(data.weights))
+        else:
+            training = data.without(split)
+        found = self.search(training, deadline.share(SEARCHING_SHARE))
+        subsets = [np.empty(0, np.intp), *map(found.pool.columns_of, found.members)]
+        columns = np.unique(np.concatenate(subsets)).astype(np.intc)
+        reduced = found.pool.reduced(columns)
+        fits: list[tuple[float, Floats]] = []
+        for subset in subsets:
+            if len(fits) > _ALWAYS_SCORED and deadline.has_passed():
+                break
+            fits.append(reduced.centred_fit(subset))
+        intercepts, coefs = map(np.array, zip(*fits, strict=True))
+        if isinstance(data, Dataset):
+            rows, matrix = split.test[data.weights[split.test] > 0], native_matrix(data.X)
+            eta = linear_predictor(
+                matrix, rows, columns, reduced.centre, coefs[:, columns], self.threads
+            )
+            squares = (data.target[rows] - eta - intercepts[:, None]) ** 2
+            errors = squares @ data.weights[rows] / (data.weights[rows].sum() or 1)
+        else:
+            errors = data.parts[split.label].squared_errors(reduced.centre, coefs, intercepts)
+        sizes = np.r_[0, found.sizes][: len(fits)]
+        return Scored(
+            sizes=sizes,
+            errors=errors,
+            proven=bool(np.isinf(found.open_bounds).all()),
+            reached=found.reached if len(fits) == len(subsets) else sizes[-1],
+        )
+
+
+def _collect(
+    pool: Pool,
+    engine: Engine,
+    incumbents: _core.Incumbents,
+    bounds: Floats,
+    has_all_columns: bool,
+) -> Found:
+    sizes, losses, members = incumbents.best()
+    if len(sizes) == 0:
+        raise ValueError(
+            f"max_size is {incumbents.max_size}, but force names more columns than that"
+        )
+    rows = sizes > 0
+    return Found(
+        pool=pool,
+        sizes=sizes[rows],
+        rss=losses[rows] * engine.unit,
+        members=members[rows],
+        open_bounds=bounds * engine.unit,
+        least_rss=pool.least_loss * pool.data.total_weight if has_all_columns else 0.0,
+        zero=engine.noise * engine.unit,
+        is_whole=True,
+        reached=np.inf,
+    )
