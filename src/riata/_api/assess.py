@@ -12,12 +12,15 @@ from .._results.path import Path
 from .._results.ridge import RidgePath
 from .._scoring.measures import likeliest_class, measure_for
 from .._support.arguments import number
+from .._support.choices import Missing, Unseen
+from .._support.keywords import explains_keywords
 from .._support.types import Floats
 from ..families import Binomial, Cox, Family
 
 _CELLS_AT_ONCE = 2**19
 
 
+@explains_keywords
 def assess(
     model: Model | Path | CrossValidation,
     X: Any,
@@ -27,8 +30,8 @@ def assess(
     weights: Any = None,
     offset: Any = None,
     strata: Any = None,
-    missing: str | None = None,
-    unseen: str = "error",
+    missing: Missing | None = None,
+    unseen: Unseen = "error",
 ) -> Assessment:
     """Score a model, or each fit of a path, on these rows, by cross-validation's measures.
 

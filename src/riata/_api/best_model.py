@@ -14,7 +14,9 @@ from .._results.criteria import criterion_name, read_criterion
 from .._results.selection import BestModel
 from .._support.arguments import count
 from .._support.caller import warn
+from .._support.choices import CriterionName, FamilyName, Missing
 from .._support.deadline import Deadline
+from .._support.keywords import explains_keywords
 from .._support.progress import Progress
 from .._support.threads import thread_count, threads_of
 from ..families import Family, _family_for
@@ -22,12 +24,13 @@ from ..families import Family, _family_for
 _WORK_OF_A_FIT = 1e6  # In cycles, for the calls alone.
 
 
+@explains_keywords
 def best_model(
     X: Any,
     y: Any,
     *,
-    criterion: str | float = "bic",
-    family: str | Family | None = None,
+    criterion: CriterionName | float = "bic",
+    family: FamilyName | Family | None = None,
     groups: Any = "terms",
     n_best: int = 1,
     max_size: int | None = None,
@@ -36,7 +39,7 @@ def best_model(
     offset: Any = None,
     strata: Any = None,
     intercept: bool = True,
-    missing: str = "error",
+    missing: Missing = "error",
     time_limit: float | None = None,
     n_threads: int | None = None,
     progress: bool | None = None,

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,18 +14,21 @@ from .._results.subsets import Subsets
 from .._scoring.folds import Folds
 from .._scoring.scores import FoldScore, pool_scores
 from .._support.arguments import choice, count
+from .._support.choices import Missing
 from .._support.deadline import Deadline
+from .._support.keywords import explains_keywords
 from .._support.progress import Progress
 from .._support.threads import thread_count, threads_of
 from .._support.types import Floats
 from ..families import Gaussian
 
 
+@explains_keywords
 def best_subsets(
     X: Any,
     y: Any,
     *,
-    method: str = "exhaustive",
+    method: Literal["exhaustive", "forward", "backward", "replace"] = "exhaustive",
     max_size: int | None = None,
     n_best: int = 1,
     force: Any = None,
@@ -33,7 +36,7 @@ def best_subsets(
     weights: Any = None,
     offset: Any = None,
     intercept: bool = True,
-    missing: str = "error",
+    missing: Missing = "error",
     folds: Any = None,
     seed: Any = 0,
     time_limit: float | None = None,

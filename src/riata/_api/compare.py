@@ -19,11 +19,14 @@ from .._results.comparison import Comparison
 from .._scoring.folds import Folds, is_per_row, make_folds
 from .._scoring.measures import measure_for
 from .._scoring.scores import FoldScore, pool_scores
+from .._support.choices import FamilyName, MeasureName, Missing
+from .._support.keywords import explains_keywords
 from .._support.progress import Progress
 from .._support.types import Floats
 from ..families import Binomial, Cox, Family, Gaussian, Multinomial, _resolve
 
 
+@explains_keywords
 def compare(
     methods: Mapping[str, Any],
     X: Any,
@@ -33,12 +36,12 @@ def compare(
     test: Any = None,
     repeats: int = 1,
     seed: Any = 0,
-    measure: str | None = None,
-    family: str | Family | None = None,
+    measure: MeasureName | None = None,
+    family: FamilyName | Family | None = None,
     weights: Any = None,
     offset: Any = None,
     strata: Any = None,
-    missing: str = "error",
+    missing: Missing = "error",
     progress: bool | None = None,
 ) -> Comparison:
     """Fit several methods to the same training rows, and score them on the same held-out rows.

@@ -4,9 +4,14 @@ import numpy as np
 
 from .._data.numbers import as_reals, normalised, row_vector, row_weights, weighted_mean
 from .._support.arguments import choice
+from .._support.choices import RidgeScale
+from .._support.keywords import explains_keywords
 
 
-def convert_lambda(lam: Any, source: str, target: str, y: Any, *, weights: Any = None) -> Any:
+@explains_keywords
+def convert_lambda(
+    lam: Any, source: RidgeScale, target: RidgeScale, y: Any, *, weights: Any = None
+) -> Any:
     """Convert ridge penalties from one function's scale to another's.
 
     Parameters

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -8,15 +8,18 @@ from .._dask.cutting import is_dask
 from .._dask.streamed import FoldPlan, read_data
 from .._engine.cv.validator import Validator
 from .._engine.path.problem import Problem
-from .._engine.path.settings import read_l1_ratio, read_settings, refuse_keywords
+from .._engine.path.settings import read_l1_ratio, read_settings
 from .._results.cross_validation import CrossValidation
 from .._scoring.measures import measure_for
 from .._support.arguments import choice, flag
+from .._support.choices import FamilyName, MeasureName, Missing
+from .._support.keywords import explains_keywords
 from .._support.progress import Progress
 from .._support.threads import thread_count, threads_for
 from ..families import Family, _family_for
 
 
+@explains_keywords
 def cv_path(
     X: Any,
     y: Any,
@@ -24,19 +27,31 @@ def cv_path(
     folds: Any = 10,
     repeats: int = 1,
     seed: Any = 0,
-    measure: str | None = None,
-    se_by: str = "fold",
+    measure: MeasureName | None = None,
+    se_by: Literal["fold", "row"] = "fold",
     keep_predictions: bool = False,
-    family: str | Family | None = None,
+    family: FamilyName | Family | None = None,
     l1_ratio: float | Sequence[float] = 1.0,
+    lambdas: Any = None,
+    n_lambdas: int = 100,
+    lambda_min_ratio: float | None = None,
     weights: Any = None,
     offset: Any = None,
     strata: Any = None,
+    penalty_factor: Any = None,
+    lower: Any = None,
+    upper: Any = None,
+    groups: Any = "columns",
+    adaptive: bool = False,
+    relax: bool = False,
+    standardize: bool = True,
+    standardize_response: bool = False,
     intercept: bool = True,
-    missing: str = "error",
+    max_features: int | None = None,
+    tol: float = 1e-4,
+    missing: Missing = "error",
     n_threads: int | None = None,
     progress: bool | None = None,
-    **options: Any,
 ) -> CrossValidation:
     """Fit a path, and choose its penalty by cross-validation.
 
@@ -47,7 +62,11 @@ def cv_path(
 
     Parameters
     ----------
-    X, y, family, weights, offset, strata, intercept, missing, n_threads, progress, **options
+    X, y, family, weights, offset, strata, intercept, missing, n_threads, progress
+        As for `fit_path`.
+    lambdas, n_lambdas, lambda_min_ratio, penalty_factor, lower, upper, groups, max_features, tol
+        As for `fit_path`.
+    adaptive, relax, standardize, standardize_response
         As for `fit_path`. With `relax`, gamma is tuned too; with `adaptive`, each fold learns its
         own weights.
     folds : int, labels of shape (n,), a column's name, a scikit-learn splitter, or its splits
@@ -74,7 +93,6 @@ def cv_path(
     >>> cv.l1_ratio, len(cv.candidates)
     (1.0, 2)
     """
-    refuse_keywords("cv_path", options)
     family, n_threads = _family_for(family, X), thread_count(n_threads)
     scorer = measure_for(family, measure)
     if choice("se_by", se_by, ("fold", "row")) == "row" and (
@@ -101,7 +119,23 @@ def cv_path(
         intercept=intercept,
         missing=missing,
     )
-    settings = read_settings(data.recipe, family, **options)
+    settings = read_settings(
+        data.recipe,
+        family,
+        lambdas=lambdas,
+        n_lambdas=n_lambdas,
+        lambda_min_ratio=lambda_min_ratio,
+        penalty_factor=penalty_factor,
+        lower=lower,
+        upper=upper,
+        groups=groups,
+        adaptive=adaptive,
+        relax=relax,
+        standardize=standardize,
+        standardize_response=standardize_response,
+        max_features=max_features,
+        tol=tol,
+    )
     assert made is not None
     bar = Progress(progress, "cv_path", len(l1_ratios) * (1 + len(made.splits)))
     with bar, threads_for(data, n_threads, bar) as threads:

@@ -10,21 +10,24 @@ from .._engine.glm.inference import regress
 from .._engine.glm.reduced import Reduced
 from .._results.predictor import Predictor
 from .._results.regression import Regression
+from .._support.choices import FamilyName, Missing, StandardErrors
+from .._support.keywords import explains_keywords
 from .._support.threads import serial_blas
 from ..families import Family, Gaussian, _family_for
 
 
+@explains_keywords
 def fit_glm(
     X: Any,
     y: Any,
     *,
-    family: str | Family | None = None,
+    family: FamilyName | Family | None = None,
     weights: Any = None,
     offset: Any = None,
     strata: Any = None,
     intercept: bool = True,
-    se: str = "classical",
-    missing: str = "error",
+    se: StandardErrors = "classical",
+    missing: Missing = "error",
 ) -> Regression:
     """Fit a linear or generalised linear model by maximum likelihood, as R's `lm` and `glm` do.
 

@@ -2,18 +2,21 @@ from typing import Any
 
 from .._dask.streamed import read_data
 from .._engine.path.problem import Problem
-from .._engine.path.settings import read_l1_ratio, read_settings, refuse_keywords
+from .._engine.path.settings import read_l1_ratio, read_settings
 from .._results.path import Path
+from .._support.choices import FamilyName, Missing
+from .._support.keywords import explains_keywords
 from .._support.progress import Progress
 from .._support.threads import thread_count, threads_for
 from ..families import Family, _family_for
 
 
+@explains_keywords
 def fit_path(
     X: Any,
     y: Any,
     *,
-    family: str | Family | None = None,
+    family: FamilyName | Family | None = None,
     l1_ratio: float = 1.0,
     lambdas: Any = None,
     n_lambdas: int = 100,
@@ -32,10 +35,9 @@ def fit_path(
     intercept: bool = True,
     max_features: int | None = None,
     tol: float = 1e-4,
-    missing: str = "error",
+    missing: Missing = "error",
     n_threads: int | None = None,
     progress: bool | None = None,
-    **unknown: Any,
 ) -> Path:
     """Fit the lasso, ridge or elastic net at each of a sequence of penalties.
 
@@ -108,7 +110,6 @@ def fit_path(
     >>> bool(path.kkt.max() <= 1e-4)
     True
     """
-    refuse_keywords("fit_path", unknown)
     family, l1_ratio, n_threads = (
         _family_for(family, X),
         read_l1_ratio(l1_ratio),

@@ -17,6 +17,8 @@ from .._engine.ridge.ridge import Ridge
 from .._engine.ridge.spectrum import ColumnSpectrum, RowSpectrum, Spectrum, require_decomposable
 from .._results.predictor import Predictor
 from .._results.ridge import RidgePath
+from .._support.choices import Missing
+from .._support.keywords import explains_keywords
 from .._support.memory import require_memory
 from .._support.threads import thread_count, threads_for
 from .._support.types import Floats
@@ -25,6 +27,7 @@ from ..families import Gaussian
 _CHEAP_TO_COPY = 2**17  # Entries.
 
 
+@explains_keywords
 def fit_ridge(
     X: Any,
     y: Any,
@@ -34,7 +37,7 @@ def fit_ridge(
     weights: Any = None,
     offset: Any = None,
     intercept: bool = True,
-    missing: str = "error",
+    missing: Missing = "error",
     n_threads: int | None = None,
 ) -> RidgePath:
     """Fit ridge regression at many penalties from one decomposition, and score each without folds.

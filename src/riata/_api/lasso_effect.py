@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from .._engine.rigorous.plug_in import IteratedLasso, Lasso, Rule
 from .._engine.rigorous.treatment import Treatment, read_treatment, refuse_copies
 from .._results.rigorous import Effect
 from .._support.arguments import choice
+from .._support.choices import Missing
+from .._support.keywords import explains_keywords
 from .._support.threads import thread_count, threads_for
 from .._support.types import Bools, Floats, Ints
 from ..families import Gaussian
@@ -22,17 +24,18 @@ _CONSTANT = 1e-7  # The controls explain a treatment if they leave no more than 
 _DOMINANT = 0.2
 
 
+@explains_keywords
 def lasso_effect(
     X: Any,
     y: Any,
     treatment: Any,
     *,
-    method: str = "double selection",
+    method: Literal["double selection", "partialling out"] = "double selection",
     force: Any = None,
     homoscedastic: bool = False,
     c: float | None = None,
     gamma: float | None = None,
-    missing: str = "error",
+    missing: Missing = "error",
     n_threads: int | None = None,
 ) -> Effect:
     """Estimate one regressor's linear effect on y, with controls that `rigorous_lasso` selects.
@@ -71,7 +74,7 @@ def lasso_effect(
     >>> round(effect.estimate, 2), effect.selected
     (-0.95, ['x0', 'x2'])
     """
-    spelt = method.replace("_", " ") if isinstance(method, str) else method
+    spelt: Any = method.replace("_", " ") if isinstance(method, str) else method
     method = choice("method", spelt, ("double selection", "partialling out"))
     rule = Rule.read(True, homoscedastic, c, gamma)
     own = treatment if np.ndim(treatment) else None

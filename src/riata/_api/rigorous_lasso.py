@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -8,23 +8,26 @@ from .._engine.rigorous.sup_score import sup_score_test
 from .._results.predictor import Predictor
 from .._results.rigorous import RigorousLasso
 from .._support.arguments import count, generator_of
+from .._support.choices import Missing
+from .._support.keywords import explains_keywords
 from .._support.threads import thread_count, threads_for
 from ..families import Binomial, Family, Gaussian, _resolve
 
 
+@explains_keywords
 def rigorous_lasso(
     X: Any,
     y: Any,
     *,
     post: bool = True,
     homoscedastic: bool = False,
-    family: str | Family = "gaussian",
+    family: Literal["gaussian", "binomial"] | Family = "gaussian",
     c: float | None = None,
     gamma: float | None = None,
     n_draws: int = 500,
     seed: Any = 0,
     intercept: bool = True,
-    missing: str = "error",
+    missing: Missing = "error",
     n_threads: int | None = None,
 ) -> RigorousLasso:
     """Fit the lasso at the plug-in penalty of Belloni, Chernozhukov and Hansen, without folds.

@@ -16,6 +16,8 @@ from .._results.criteria import criterion_name, read_criterion
 from .._results.selection import Step, Steps, Stepwise
 from .._support.arguments import choice
 from .._support.caller import ConvergenceWarning, warn
+from .._support.choices import CriterionName, Direction, FamilyName, Missing
+from .._support.keywords import explains_keywords
 from .._support.progress import Progress
 from .._support.threads import threads_of
 from .._support.types import Bools
@@ -24,21 +26,22 @@ from ..families import ExponentialFamily, Family, Gaussian, _family_for
 _LEAST_GAIN = 1e-7  # In the criterion; less is rounding error.
 
 
+@explains_keywords
 def stepwise(
     X: Any,
     y: Any,
     *,
-    criterion: str | float = "aic",
-    family: str | Family | None = None,
+    criterion: CriterionName | float = "aic",
+    family: FamilyName | Family | None = None,
     groups: Any = "terms",
-    direction: str = "both",
+    direction: Direction = "both",
     start: Any = None,
     force: Any = None,
     weights: Any = None,
     offset: Any = None,
     strata: Any = None,
     intercept: bool = True,
-    missing: str = "error",
+    missing: Missing = "error",
     progress: bool | None = None,
 ) -> Stepwise:
     """Add or drop one term at a time while that lowers a criterion, as R's `stepAIC` does.

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._results.criteria import criterion_name
 from .._results.subsets import Subsets
+from .._support.choices import SubsetCriterion
 from .axes import axes_or_new, label_rows, legend, titled
 
 _NAMES = {
@@ -21,7 +22,7 @@ def plot_subsets(
     searches: Subsets | Sequence[Subsets] | Mapping[str, Subsets],
     ax: Any = None,
     *,
-    criterion: str | float = "bic",
+    criterion: SubsetCriterion | float = "bic",
 ) -> Any:
     """Plot a criterion against size for one search or several, ringing each one's best.
 

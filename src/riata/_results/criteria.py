@@ -1,17 +1,18 @@
 """Information criteria: -2 log-likelihood plus a penalty on the number of parameters."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from scipy.special import gammaln
 
 from .._support.arguments import choice, number
+from .._support.choices import CriterionName
 from .._support.types import Floats
 
 
-def read_criterion(criterion: Any) -> str | float:
+def read_criterion(criterion: CriterionName | float) -> CriterionName | float:
     if isinstance(criterion, str):
-        return choice("criterion", criterion, ("aic", "aicc", "bic", "ebic"))
+        return choice("criterion", criterion, get_args(CriterionName))
     return number("criterion", criterion, 0, 1e300, closed=True)
 
 

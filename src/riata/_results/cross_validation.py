@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._dask.cutting import is_dask
 from .._support.arguments import choice
+from .._support.choices import CvRule, PredictionKind, Unseen
 from .._support.types import Floats
 from .baseline import Baseline
 from .model import Model
@@ -98,7 +99,7 @@ class CrossValidation(Fitted, Result):
         return float(self.lambdas[self.index_1se])
 
     def at(
-        self, lam: str | float = "1se", *, gamma: float | None = None, interpolate: bool = False
+        self, lam: CvRule | float = "1se", *, gamma: float | None = None, interpolate: bool = False
     ) -> Model:
         """The model, fitted to all the rows, at "min", at "1se" or at any penalty.
 
@@ -115,7 +116,11 @@ class CrossValidation(Fitted, Result):
         return replace(self.path._at(lam, chosen, interpolate), _baseline=baseline)
 
     def predict(
-        self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
+        self,
+        X: Any,
+        kind: PredictionKind = "response",
+        offset: Any = None,
+        unseen: Unseen = "error",
     ) -> NDArray[Any]:
         """As `Model.predict`, at "1se"."""
         return self._default.predict(X, kind, offset, unseen)

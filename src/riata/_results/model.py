@@ -11,6 +11,7 @@ from .._data.frames.frame import Frame
 from .._data.later_rows import read_like
 from .._data.numbers import as_reals, finite_floats
 from .._data.vectors import read_vectors
+from .._support.choices import Missing, PredictionKind, StandardErrors, Unseen
 from .._support.extras import require
 from .._support.types import Floats, Ints
 from .baseline import Baseline
@@ -60,7 +61,11 @@ class Model(Fitted, Result):
         return self._predictor.encoding.names(self._used)
 
     def predict(
-        self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
+        self,
+        X: Any,
+        kind: PredictionKind = "response",
+        offset: Any = None,
+        unseen: Unseen = "error",
     ) -> NDArray[Any]:
         """Predict each row of X, which needs only the columns that the model kept.
 
@@ -110,8 +115,8 @@ class Model(Fitted, Result):
         weights: Any = None,
         offset: Any = None,
         strata: Any = None,
-        missing: str | None = None,
-        se: str = "classical",
+        missing: Missing | None = None,
+        se: StandardErrors = "classical",
     ) -> "Model":
         """Fit the selected columns without penalty. After a formula, the frame alone will do.
 

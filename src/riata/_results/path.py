@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._support.arguments import flag, number
+from .._support.choices import PathAxis, PredictionKind, Unseen
 from .._support.types import Floats, Ints
 from .baseline import Baseline
 from .model import Model
@@ -124,7 +125,11 @@ class Path(Fitted, Result):
         return self._source.solve(lam)._at(lam, gamma, False)
 
     def predict(
-        self, X: Any, kind: str = "response", offset: Any = None, unseen: str = "error"
+        self,
+        X: Any,
+        kind: PredictionKind = "response",
+        offset: Any = None,
+        unseen: Unseen = "error",
     ) -> NDArray[Any]:
         """As `Model.predict`, with a column for each penalty: (n, L) or (n, L, K)."""
         return self._predictor.predict(X, self._fits, kind, offset, unseen)
@@ -137,7 +142,7 @@ class Path(Fitted, Result):
         self,
         ax: Any = None,
         *,
-        against: str = "lambda",
+        against: PathAxis = "lambda",
         labels: int = 10,
         standardize: bool = False,
         output: Any = None,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._support.arguments import choice
+from .._support.choices import RidgeRule
 from .._support.types import Floats
 from .model import Model
 from .path import Path
@@ -66,7 +67,7 @@ class RidgePath(Path):
         return self._least(self.loocv)
 
     def at(
-        self, lam: str | float = "gcv", *, gamma: float = 1.0, interpolate: bool = False
+        self, lam: RidgeRule | float = "gcv", *, gamma: float = 1.0, interpolate: bool = False
     ) -> Model:
         """The model at "gcv", "loocv", "hkb" or "lw", or at any penalty, as `Path.at`."""
         if not isinstance(lam, str):

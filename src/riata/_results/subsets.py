@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from .._scoring.scores import choose
-from .._support.arguments import count
+from .._support.arguments import choice, count
+from .._support.choices import SubsetCriterion
 from .._support.extras import require
 from .._support.types import Bools, Floats, Ints
 from .criteria import penalty, read_criterion
@@ -99,7 +100,7 @@ class Subsets(Fitted, Result):
             )
         return self._fit(np.flatnonzero(self.which[rows[rank]]))
 
-    def best(self, criterion: str | float = "bic") -> Regression:
+    def best(self, criterion: SubsetCriterion | float = "bic") -> Regression:
         """The model that a criterion prefers, the intercept alone included.
 
         It is "aic", "aicc", "bic", "ebic", a penalty for each coefficient, "cp" or "adj_r2"; or,
@@ -135,7 +136,7 @@ class Subsets(Fitted, Result):
             }
         )
 
-    def plot(self, ax: Any = None, *, criterion: str | float = "bic") -> Any:
+    def plot(self, ax: Any = None, *, criterion: SubsetCriterion | float = "bic") -> Any:
         """As `plot_subsets`, for this search alone."""
         from .._plots.subsets import plot_subsets
 
@@ -147,8 +148,10 @@ class Subsets(Fitted, Result):
 
         return plot_which(self, ax)
 
-    def _scores(self, criterion: str | float) -> Floats:
+    def _scores(self, criterion: Any) -> Floats:
         """For the intercept alone and then each row; less is better."""
+        if isinstance(criterion, str):
+            choice("criterion", criterion, get_args(SubsetCriterion))
         sizes, rss = np.concatenate([[0], self.sizes]), np.concatenate([[self.tss], self.rss])
         lead, n = int(self._predictor.recipe.intercept), self.n_rows
         if criterion in ("cv", "1se"):

@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import erfcx, gammaln, log_ndtr, ndtr, ndtri
@@ -27,7 +27,7 @@ class Binomial(ExponentialFamily):
     'binomial'
     """
 
-    link: str = "logit"
+    link: Literal["logit", "probit", "cloglog"] = "logit"
     name = "binomial"
     measures = ("deviance", "class", "auc", "mse", "mae")
     no_minimum = "the classes are separable"

@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Cox(Family):
     (5, 3)
     """
 
-    ties: str = "efron"
+    ties: Literal["efron", "breslow"] = "efron"
     name = "cox"
     measures = ("deviance", "concordance")
     no_minimum = "every event can be ranked first among those at risk"

@@ -1,7 +1,7 @@
 """Families whose mean is positive."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit, gammaln, xlogy
@@ -143,7 +143,7 @@ class Gamma(_LogLinked):
     'log'
     """
 
-    link: str = "log"
+    link: Literal["log", "inverse"] = "log"
     name = "gamma"
     has_dispersion = True
     misfit_is_logarithmic = False

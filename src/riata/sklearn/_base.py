@@ -21,6 +21,7 @@ from .._data.frames.leftovers import (
 from .._data.labels import DeclaredLabels, declared_levels
 from .._results.model import Model
 from .._support.caller import warn
+from .._support.choices import FamilyName
 from .._support.types import Floats, Labels
 from ..families import Binomial, Family, _resolve
 from ._inputs import (
@@ -130,7 +131,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
-    family: str | Family
+    family: FamilyName | Family
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

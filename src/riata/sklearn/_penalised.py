@@ -11,6 +11,7 @@ from .._api.cv_path import cv_path
 from .._api.fit_path import fit_path
 from .._results.model import Model
 from .._support.arguments import choice, number
+from .._support.choices import CvRule, FamilyName, MeasureName
 from .._support.types import Floats
 from ..families import Family
 from ._base import Classifier, Estimator, Regressor
@@ -65,8 +66,8 @@ class _AtOnePenalty(_Penalised):
 @dataclass(eq=False, repr=False, kw_only=True)
 class _CrossValidated(_Penalised):
     cv: Any = None
-    rule: str = "min"
-    measure: str | None = None
+    rule: CvRule = "min"
+    measure: MeasureName | None = None
     lambdas: Any = None
     n_lambdas: int = 100
     lambda_min_ratio: float | None = None
@@ -106,7 +107,7 @@ class ElasticNetRegressor(_AtOnePenalty, Regressor):
     """
 
     _: KW_ONLY
-    family: str | Family = "gaussian"
+    family: FamilyName | Family = "gaussian"
 
 
 @dataclass(eq=False, repr=False)
@@ -135,7 +136,7 @@ class ElasticNetRegressorCV(_CrossValidated, Regressor):
     1.0
     """
 
-    family: str | Family = "gaussian"
+    family: FamilyName | Family = "gaussian"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

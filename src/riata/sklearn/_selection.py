@@ -12,6 +12,7 @@ from .._api.stepwise import stepwise
 from .._engine.subsets.judge import SeparatedChoiceError
 from .._results.model import Model
 from .._support.caller import ConvergenceWarning, warn
+from .._support.choices import CriterionName, Direction, FamilyName
 from .._support.types import Floats
 from ..families import Family
 from ._base import Classifier, Estimator, Regressor
@@ -72,7 +73,7 @@ def _merge_copies(X: Any, y: Any, weights: Floats | None) -> tuple[Any, Any, Flo
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _BestSubset(_Selector):
-    criterion: str | float = "bic"
+    criterion: CriterionName | float = "bic"
     max_size: int | None = None
     time_limit: float | None = None
     n_threads: int | None = None
@@ -89,8 +90,8 @@ class _BestSubset(_Selector):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Stepwise(_Selector):
-    criterion: str | float = "aic"
-    direction: str = "both"
+    criterion: CriterionName | float = "aic"
+    direction: Direction = "both"
 
     def _search(self, **arguments: Any) -> Model:
         return stepwise(**arguments, criterion=self.criterion, direction=self.direction)
@@ -109,7 +110,7 @@ class BestSubsetRegressor(_BestSubset, Regressor):
     ['x0', 'x1']
     """
 
-    family: str | Family = "gaussian"
+    family: FamilyName | Family = "gaussian"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -139,7 +140,7 @@ class StepwiseRegressor(_Stepwise, Regressor):
     'x0'
     """
 
-    family: str | Family = "gaussian"
+    family: FamilyName | Family = "gaussian"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

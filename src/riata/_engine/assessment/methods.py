@@ -2,7 +2,7 @@
 
 import inspect
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -93,7 +93,7 @@ def _one_model(fit: Any) -> tuple[Any, str]:
     if isinstance(fit, CrossValidation):
         return fit._default, "1se"
     if isinstance(fit, Subsets):
-        rule = "bic" if fit.cv_mean is None else "1se"
+        rule: Literal["bic", "1se"] = "bic" if fit.cv_mean is None else "1se"
         return fit.best(rule), rule
     if isinstance(fit, RidgePath):
         return fit.at("gcv"), "gcv"

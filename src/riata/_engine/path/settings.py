@@ -122,17 +122,6 @@ def read_l1_ratio(l1_ratio: Any) -> float:
     return number("l1_ratio", l1_ratio, 0, 1, closed=True)
 
 
-def refuse_keywords(function: str, keywords: dict[str, Any]) -> None:
-    if "alpha" in keywords:
-        raise TypeError(
-            f"{function}() has no alpha, because the name has two meanings. For glmnet's alpha "
-            "(1 for the lasso, 0 for ridge) pass l1_ratio; for scikit-learn's (the strength of "
-            "the penalty) pass lambdas"
-        )
-    for keyword in keywords.keys() - (read_settings.__kwdefaults__ or {}):
-        raise TypeError(f"{function}() got an unexpected keyword argument {keyword!r}")
-
-
 def _read_lambdas(lambdas: Any) -> Floats:
     values = np.array(as_reals("lambdas", lambdas), np.float64, ndmin=1)
     if values.ndim != 1 or len(values) == 0:
