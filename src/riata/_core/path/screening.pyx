@@ -176,3 +176,10 @@ cdef class Screening(Arena):
                     self.worst = max(self.worst,
                                      self.penalty.reported_kkt(j, lam, surplus, rounding_error))
         self.n_candidates = min(self.n_candidates, most)
+
+    def nominate(self, double lam):
+        """Python's access to `check`, at the datafit's current fit, by which it is tested alone."""
+        self.datafit.refresh()
+        self.check(lam, lam, self.n_variables)
+        nominated = sorted([self.candidates[i].variable for i in range(self.n_candidates)])
+        return nominated, self.datafit.counter.as_dict()

@@ -1,4 +1,4 @@
-"""Problems large enough to be screened or steered by a sketch are still solved exactly."""
+"""Problems that are large enough to be screened or steered by a quantized copy are still solved."""
 
 import numpy as np
 import pytest
