@@ -98,7 +98,7 @@ def test_each_inner_solver_alone(name, options, store, changes, solver):
     if solver == "cholesky" and ("groups" in options or name in ("responses", "grouped")):
         solver = "group cholesky"
     changes = changes | {"min_size_to_remove": 0, "max_kept_fraction": 0.95}
-    path = fit(name, store=store, changes=changes, lambda_min_ratio=0.1, **options)
+    path = fit(name, store=store, changes=changes, lambda_min_ratio=0.2, **options)
     assert list(path.work.solvers) == [solver]
 
 

@@ -1,4 +1,4 @@
-"""The work that a fit did, counted in steps so that it is the same on every machine."""
+"""The work that a fit did, counted in steps and not in seconds."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
