@@ -5,7 +5,7 @@ from problems import STORES, base
 from reference import in_library
 
 from riata import _core
-from riata._engine.path.problem import Problem
+from riata._core.tuning import tuning
 
 plt.switch_backend("agg")
 
@@ -61,9 +61,11 @@ def store(request):
 
 
 @pytest.fixture(params=["moments", "rows"])
-def either_design(request, monkeypatch):
+def either_design(request):
     """Small Gaussian problems would otherwise never reach the code that reads rows."""
-    monkeypatch.setattr(Problem, "_moments_pay", lambda *_: request.param == "moments")
+    by_moments = {"max_columns_always_by_moments": float("inf")}
+    with tuning(**by_moments if request.param == "moments" else {"max_columns_for_moments": -1}):
+        yield
 
 
 @pytest.fixture(params=_core.kernel_tables())

@@ -1,7 +1,6 @@
 """What must hold for any data. `pytest --hypothesis-profile=long` tries far more of them."""
 
 from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import riata
-from riata._engine.path.problem import Problem
+from riata._core.tuning import tuning
 
 EXACT = {"tol": 1e-9, "n_lambdas": 6, "lambda_min_ratio": 0.02}
 
@@ -65,7 +64,7 @@ def test_every_fit_is_optimal(own, weighted, standardize, is_sparse):
 def test_dense_sparse_gram_and_frame_agree(own):
     expected = riata.fit_path(own.X, own.y, **own.options, **EXACT)
     for X in (sparse.csr_array(own.X), pd.DataFrame(own.X), np.asfortranarray(own.X)):
-        with mock.patch.object(Problem, "_moments_pay", return_value=False):
+        with tuning(max_columns_for_moments=-1):
             assert_same_fits(riata.fit_path(X, own.y, **own.options, **EXACT), expected, own.X)
 
 

@@ -1,23 +1,16 @@
 from typing import Any
 
-import numpy as np
-
 from .._data.dataset import dataset_of
 from .._data.later_rows import read_like
-from .._data.numbers import normalised
-from .._results.assessment import Assessment, Scored
+from .._engine.assessment.assess import assess_fits
+from .._results.assessment import Assessment
 from .._results.cross_validation import CrossValidation
 from .._results.model import Model
 from .._results.path import Path
-from .._results.ridge import RidgePath
-from .._scoring.measures import likeliest_class, measure_for
 from .._support.arguments import number
 from .._support.choices import Missing, Unseen
 from .._support.keywords import explains_keywords
-from .._support.types import Floats
-from ..families import Binomial, Cox, Family
-
-_CELLS_AT_ONCE = 2**19
+from ..families import Binomial
 
 
 @explains_keywords
@@ -76,7 +69,7 @@ def assess(
     predictor = model._predictor
     X = predictor.recipe.open(X)
     fits = predictor.checking(model._fits, X)
-    source = read_like(
+    inputs = read_like(
         predictor.recipe,
         X,
         y,
@@ -86,43 +79,9 @@ def assess(
         missing=missing,
         dropped=predictor.dropped,
     )
-    data = dataset_of(source, family, held_out=True, classes=classes)
-    if data.recipe.n_outputs != source.recipe.n_outputs:
+    data = dataset_of(inputs, family, held_out=True, classes=classes)
+    if data.recipe.n_outputs != inputs.recipe.n_outputs:
         raise ValueError(
-            f"y has {data.recipe.n_outputs} column(s), but the model has {source.recipe.n_outputs}"
+            f"y has {data.recipe.n_outputs} column(s), but the model has {inputs.recipe.n_outputs}"
         )
-    kept = slice(None) if data.weights.all() else data.weights > 0
-    rows = Scored(data.y[kept], fits.link(data.X, data.offset)[..., kept], data.weights[kept])
-    step = max(_CELLS_AT_ONCE // rows.eta[0].size, 1)
-    parts = [
-        _score(family, rows._replace(eta=rows.eta[start : start + step]), threshold)
-        for start in range(0, len(rows.eta), step)
-    ]
-    scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    lambdas = model.lambdas if isinstance(model, Path) else None
-    title = model._title if isinstance(model, Model) else f"{model._method()} path"
-    scale = ", on lm.ridge's scale" * isinstance(model, RidgePath)
-    chosen = threshold if isinstance(family, Binomial) else None
-    return Assessment.of(
-        scores, rows, lambdas, chosen, title + scale, family, classes, len(data.dropped)
-    )
-
-
-def _score(family: Family, rows: Scored, threshold: float) -> dict[str, Floats]:
-    y, eta, shares = rows.y, rows.eta, normalised(rows.weights)
-    scores = {}
-    for name in family.measures:
-        if name == "class":
-            truth = y if y.ndim == 2 else np.column_stack([1 - y, y])
-            counts, size = truth.T * rows.weights, truth.shape[1]
-            scores["confusion"] = np.array(
-                [
-                    [np.bincount(guesses, own, size) for own in counts]
-                    for guesses in likeliest_class(family, eta, threshold)
-                ]
-            )
-        elif name == "deviance" and isinstance(family, Cox):
-            scores[name] = family.deviances(y, eta, shares)
-        else:
-            scores[name] = measure_for(family, name).score(family, y, eta, shares)[0]
-    return scores
+    return assess_fits(model, fits, data, threshold)

@@ -1,29 +1,21 @@
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
 from .._data.dataset import dataset_of, require_cox_for_survival
-from .._data.frames.formula import is_survival
-from .._data.labels import as_labels
+from .._data.inputs import read_inputs
 from .._data.matrix import require_finite
-from .._data.numbers import as_array, normalised
-from .._data.sources import Source, read_source
 from .._data.vectors import index_of, require_aligned
-from .._engine.assessment.holdout import read_test, row_errors
-from .._engine.assessment.methods import fit_and_predict, is_estimator
-from .._engine.assessment.task import new_task, own_copy
+from .._engine.assessment.comparer import Comparer
+from .._engine.assessment.holdout import read_test
+from .._engine.assessment.methods import guess_family, is_estimator
 from .._results.comparison import Comparison
-from .._scoring.folds import Folds, is_per_row, make_folds
+from .._scoring.folds import is_per_row, make_folds
 from .._scoring.measures import measure_for
-from .._scoring.scores import FoldScore, pool_scores
 from .._support.choices import FamilyName, MeasureName, Missing
 from .._support.keywords import explains_keywords
-from .._support.progress import Progress
-from .._support.types import Floats
-from ..families import Binomial, Cox, Family, Gaussian, Multinomial, _resolve
+from ..families import Family, _resolve
 
 
 @explains_keywords
@@ -95,102 +87,29 @@ def compare(
     labels["test"] = test if isinstance(test, str) else None
     rows_given = y if isinstance(X, str) else X
     require_aligned({"X": index_of(rows_given), "test": index_of(test) if _is_mask(test) else None})
-    source = read_source(X, y, per_row | labels, True, missing)
-    family = _guess_family(X, source, methods) if family is None else _resolve(family)
+    inputs = read_inputs(X, y, per_row | labels, True, missing)
+    family = guess_family(X, inputs, methods) if family is None else _resolve(family)
     require_cox_for_survival(X, family)
     if measure is None:
         measure = next((m for m in ("class", "concordance") if m in family.measures), None)
-    scorer, data = measure_for(family, measure), dataset_of(source, family)
+    scorer, data = measure_for(family, measure), dataset_of(inputs, family)
     if family.ignores_shift and scorer.joint_score is None:
         raise ValueError("measure must be 'concordance' to compare methods for the cox family")
     require_finite(data.X)
-    is_sparse = sparse.issparse(X)
-    reported: Any
-    if test is None:
-        made = make_folds(folds, repeats, seed, data, family)
-        splits, held, reported = made.splits, data, made.reported
-    else:
-        split, held = read_test(
-            test, seed, y if isinstance(y, str) else None, per_row, data, family, missing
-        )
-        splits, reported = [split], split.test
-    names, shape = [str(name) for name in methods], (len(methods), len(splits))
-    scores, sizes = np.full(shape, np.nan), np.full(shape, np.nan)
-    lambdas, rules = np.full(shape, np.nan), [""] * len(methods)
-    with Progress(progress, "compare", scores.size) as bar:
-        for turn, split in enumerate(splits):
-            rows = split.test[held.weights[split.test] > 0]
-            task = new_task(source, data, split, held, rows, is_sparse, family, scorer.name)
-            etas = []
-            for place, (name, method) in enumerate(methods.items() if len(rows) else ()):
-                with bar.task(lambda: 0):
-                    bar.draw()
-                    try:
-                        fit = fit_and_predict(method, own_copy(task, data))
-                    except Exception as error:
-                        error.add_note(f"This is from methods[{name!r}].")
-                        raise
-                    etas.append(fit.eta)
-                    sizes[place, turn] = fit.n_selected
-                    lambdas[place, turn] = fit.lam
-                    rules[place] = fit.rule
-            if etas:
-                outcome = family, held.y[rows], np.array(etas), normalised(held.weights[rows])
-                scores[:, turn] = scorer.score(*outcome)[0]
-    if test is None:
-        mean, se = _over_folds(scores, made)
-        best = int(np.argmin(scorer.sign * mean))
-        gaps = _over_folds(scores - scores[best], made)[1]
-        design, sizes = f"{len(splits)} folds", sizes[:, ~np.isnan(scores[0])]
-    else:
-        if np.isnan(mean := scores[:, 0]).all():
-            raise ValueError("test has no pair of rows that the measure can rank")
-        best, errors = int(np.argmin(scorer.sign * mean)), row_errors(scorer, *outcome)
-        se, gaps = np.hypot.reduce(errors, axis=1), np.hypot.reduce(errors - errors[best], axis=1)
-        design = f"{len(rows)} test rows"
-    return Comparison(
-        names=names,
-        measure=scorer.name,
-        mean=mean,
-        se=se,
-        best=names[best],
-        se_difference=gaps,
-        scores=scores,
-        n_selected=sizes.mean(axis=1),
-        rules=rules,
-        lambdas=lambdas,
-        folds=reported,
-        _design=design,
-        _n_dropped=len(data.dropped) + (0 if held is data else len(held.dropped)),
+    comparer = Comparer(
+        methods=methods,
+        inputs=inputs,
+        data=data,
+        is_sparse=sparse.issparse(X),
+        family=family,
+        measure=scorer,
+        progress=progress,
     )
+    if test is None:
+        return comparer.on_folds(make_folds(folds, repeats, seed, data, family))
+    y_name = y if isinstance(y, str) else None
+    return comparer.on_test(*read_test(test, seed, y_name, per_row, data, family, missing))
 
 
 def _is_mask(test: Any) -> bool:
     return getattr(getattr(test, "dtype", None), "kind", "") == "b"
-
-
-def _guess_family(X: Any, source: Source, methods: Mapping[str, Any]) -> Family:
-    bound = [getattr(method, "keywords", {}).get("family") for method in methods.values()]
-    named = [_resolve(family) for family in bound if family is not None]
-    if named and all(family == named[0] for family in named):
-        return named[0]
-    if isinstance(X, str) and is_survival(X):
-        return Cox()
-    y = as_array("y", source.vectors["y"])
-    if y.ndim == 0 or y.size != len(y):
-        return Gaussian()
-    if y.dtype.kind == "f" and (y != np.round(y)).any() and len(np.unique(y[:100])) > 2:
-        return Gaussian()
-    levels = as_labels("y", source.vectors["y"], len(y))[0]
-    if y.dtype.kind == "f" and levels[0] >= 0 and levels[-1] <= 1 and (levels % 1).any():
-        return Gaussian()  # The binomial family would read these as proportions, not as labels.
-    if len(levels) == 2:
-        return Binomial()
-    tags = [m.__sklearn_tags__() for m in methods.values() if hasattr(m, "__sklearn_tags__")]
-    is_text = not all(isinstance(level, Real) for level in levels[:100].tolist())
-    classifies = is_text or any(own.estimator_type == "classifier" for own in tags)
-    return Multinomial() if classifies else Gaussian()
-
-
-def _over_folds(scores: Floats, folds: Folds) -> tuple[Floats, Floats]:
-    return pool_scores([FoldScore(own, 0 * own) for own in scores.T], folds, "fold")

@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._dask.cutting import is_dask
-from .._dask.streamed import FoldPlan, read_data
+from .._door import read_data
 from .._engine.cv.validator import Validator
 from .._engine.path.problem import Problem
 from .._engine.path.settings import read_l1_ratio, read_settings
 from .._results.cross_validation import CrossValidation
+from .._scoring.folds import FoldPlan
 from .._scoring.measures import measure_for
 from .._support.arguments import choice, flag
 from .._support.choices import FamilyName, MeasureName, Missing
@@ -93,7 +93,8 @@ def cv_path(
     >>> cv.l1_ratio, len(cv.candidates)
     (1.0, 2)
     """
-    family, n_threads = _family_for(family, X), thread_count(n_threads)
+    family = _family_for(family, X)
+    n_threads = thread_count(n_threads)
     scorer = measure_for(family, measure)
     if choice("se_by", se_by, ("fold", "row")) == "row" and (
         scorer.row_loss is None or family.ignores_shift
@@ -105,14 +106,12 @@ def cv_path(
     l1_ratios = [read_l1_ratio(ratio) for ratio in given]
     if not l1_ratios:
         raise ValueError("l1_ratio is empty")
-    if is_dask(y if isinstance(X, str) else X) and (keep_predictions or scorer.row_loss is None):
-        raise ValueError("keep_predictions and measure='auc' need the rows in memory, not on Dask")
     data, made = read_data(
         X,
         y,
         family,
         "covariance",
-        FoldPlan(folds, repeats, seed),
+        FoldPlan(folds, repeats, seed, needs_rows=keep_predictions or scorer.row_loss is None),
         weights=weights,
         offset=offset,
         strata=strata,

@@ -2,18 +2,14 @@ from typing import Any
 
 import numpy as np
 
-from .._dask.block_fitter import BlockFitter
-from .._dask.streamed import Streamed, read_data
 from .._data.dataset import require_one_output
-from .._engine.glm.estimate import ALIASED, design_of
-from .._engine.glm.inference import regress
-from .._engine.glm.reduced import Reduced
-from .._results.predictor import Predictor
+from .._door import read_data
+from .._engine.glm.estimate import ALIASED
 from .._results.regression import Regression
 from .._support.choices import FamilyName, Missing, StandardErrors
 from .._support.keywords import explains_keywords
 from .._support.threads import serial_blas
-from ..families import Family, Gaussian, _family_for
+from ..families import Family, _family_for
 
 
 @explains_keywords
@@ -67,14 +63,5 @@ def fit_glm(
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
     data, _ = read_data(X, y, family, "root", strata=strata, **options)
     require_one_output(data.recipe, "fit_glm")
-    columns = np.arange(data.n_columns)
     with serial_blas():
-        if not isinstance(data, Streamed):
-            return regress(data, family, columns, se)
-        if se != "classical":
-            raise ValueError(f"se must be 'classical' on Dask, not {se!r}")
-        if not isinstance(family, Gaussian):
-            return BlockFitter(data, family, ALIASED).regression(columns, "")
-        design, spread = design_of(data, columns)
-        reduced = Reduced.of(data, design, *data.triangle(design), ALIASED)
-        return reduced.regression(Predictor.of(data, family, spread), "", columns)
+        return data.regression(family, np.arange(data.n_columns), aliased=ALIASED, se=se)

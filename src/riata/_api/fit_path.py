@@ -1,6 +1,6 @@
 from typing import Any
 
-from .._dask.streamed import read_data
+from .._door import read_data
 from .._engine.path.problem import Problem
 from .._engine.path.settings import read_l1_ratio, read_settings
 from .._results.path import Path
@@ -110,11 +110,9 @@ def fit_path(
     >>> bool(path.kkt.max() <= 1e-4)
     True
     """
-    family, l1_ratio, n_threads = (
-        _family_for(family, X),
-        read_l1_ratio(l1_ratio),
-        thread_count(n_threads),
-    )
+    family = _family_for(family, X)
+    l1_ratio = read_l1_ratio(l1_ratio)
+    n_threads = thread_count(n_threads)
     data, _ = read_data(
         X,
         y,

@@ -1,11 +1,8 @@
 from typing import Any, Literal
 
-import numpy as np
-
 from .._data.dataset import read_dataset, require_one_output
-from .._engine.rigorous.plug_in import Fit, Lasso, Rule
-from .._engine.rigorous.sup_score import sup_score_test
-from .._results.predictor import Predictor
+from .._engine.rigorous.plug_in import Rule
+from .._engine.rigorous.rigorous_lasso import fit_rigorous_lasso
 from .._results.rigorous import RigorousLasso
 from .._support.arguments import count, generator_of
 from .._support.choices import Missing
@@ -73,40 +70,5 @@ def rigorous_lasso(
     require_one_output(data.recipe, "rigorous_lasso")
     if data.trials is not None:
         raise ValueError("y must have a label for each row: the plug-in penalty takes no counts")
-    n_rows, n_columns = data.X.shape
     with threads_for(data, thread_count(n_threads)) as threads:
-        lasso = Lasso(data, family, np.ones(n_columns, np.bool_), threads)
-        scaling, lambda0 = lasso.scaling, rule.lambda0(n_rows, n_columns)
-        if family == Gaussian():
-            fit, residual, loadings, n_passes = lasso.iterate(rule)
-            unexplained = lasso.response
-        else:
-            lambda0, loadings, n_passes = lambda0 / 4, np.sign(scaling.inverse), 1
-            fit = lasso.solve(np.full(n_columns, lambda0 / (2 * n_rows)))
-            fit = _refit_logistic(lasso, fit) if rule.post else fit
-            residual = data.y - family.mean(lasso.link(fit))
-            unexplained = data.y - family.mean(lasso.link(lasso.refit(fit.columns[:0])))
-        test = sup_score_test(lasso, unexplained, n_draws, generator, threads)
-    coef = np.zeros(n_columns)
-    coef[fit.columns] = fit.coef
-    return RigorousLasso(
-        float(fit.centred_intercept - coef @ scaling.centre),
-        coef,
-        lambda0 / (2 * n_rows),
-        f"{family.label} rigorous {'post-' * rule.post}lasso",
-        Predictor.of(data, family, scaling.spread),
-        lambda0,
-        loadings / np.where(scaling.inverse > 0, scaling.inverse, 1),
-        n_passes,
-        n_rows,
-        float(np.std(residual, ddof=1)),
-        float(1 - residual @ residual / (unexplained @ unexplained or np.nan)),
-        *test,
-    )
-
-
-def _refit_logistic(lasso: Lasso, fit: Fit) -> Fit:
-    try:
-        return lasso.refit(fit.columns)
-    except ValueError as error:
-        raise ValueError(f"{error} on the selected columns; post=False has one") from error
+        return fit_rigorous_lasso(data, family, rule, n_draws, generator, threads)

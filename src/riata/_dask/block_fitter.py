@@ -7,8 +7,9 @@ import numpy as np
 
 from .._core import Threads
 from .._data.qr import Design, square_triangle
+from .._data.scaling import standardise
 from .._engine.glm.aliasing import find_aliases
-from .._engine.glm.estimate import ALIASED, design_of, separation_error, warn_of_unbounded
+from .._engine.glm.estimate import ALIASED, separation_error, warn_of_unbounded
 from .._engine.glm.inference import in_callers_units
 from .._engine.glm.information import Factored
 from .._engine.glm.newton import NO_LOSS_LEFT
@@ -20,7 +21,7 @@ from .._support.errors import SeparationError
 from .._support.linalg import eigh, solve_triangular
 from .._support.types import Floats, Ints
 from ..families import Family
-from .block_design import BlockDesign, BlockView
+from .block_storage import BlockStorage
 from .passes import Information
 from .streamed import Streamed
 
@@ -42,12 +43,11 @@ class BlockFitter:
     def __init__(self, data: Streamed, family: Family, aliased: float) -> None:
         self._data, self._family, self._aliased = data, family, aliased
         self._settings = read_settings(data.recipe, family, lambdas=0)
-        view = BlockDesign(data, family, self._settings).whole
-        assert isinstance(view, BlockView)
-        self._view, self.passes = view, view.passes
+        self._view = BlockStorage(data, family, self._settings).whole
+        self.passes = self._view.passes
 
     def _factor(self, columns: Ints) -> tuple[Design, Factored]:
-        design = design_of(self._data, columns)[0]
+        design = standardise(self._data, columns)[0]
         whole = self._data.triangle(design)[0]
         return design, Factored.of(whole, design.least(self._aliased), self._data.n_weighted)
 
@@ -102,7 +102,7 @@ class BlockFitter:
             ),
             deviance=deviance,
             null_deviance=null,
-            log_likelihood=float(family.log_likelihood(data.census(family), deviance)),
+            log_likelihood=float(family.log_likelihood(data.likelihood_totals(family), deviance)),
             dispersion=dispersion,
             n_rows=data.n_cases,
             _sample_size=data.n_cases,

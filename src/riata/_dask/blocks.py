@@ -60,8 +60,8 @@ class Reader:
         complete, gaps = self.complete(rows)
         data = None
         if complete is not None:
-            source = encode_rows(self.recipe, complete, "error")
-            data = dataset_of(source, self.family, held_out=True, classes=self.classes)
+            inputs = encode_rows(self.recipe, complete, "error")
+            data = dataset_of(inputs, self.family, held_out=True, classes=self.classes)
             data = data if data.weights.any() else None
         findings = None
         if inspect:

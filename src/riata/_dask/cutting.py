@@ -1,6 +1,5 @@
 """Cuts a Dask array or frame, and the vectors that go with it, into the same blocks of rows."""
 
-import sys
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
@@ -9,13 +8,9 @@ import numpy as np
 
 from .._data.numbers import as_array
 from .._data.vectors import index_of, read_vectors
-from .._support.extras import require
+from .._support.extras import is_lazy, require
 
 _FAN_IN = 8
-
-
-def is_dask(data: Any) -> bool:
-    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(data)
 
 
 def is_frame(data: Any) -> bool:
@@ -32,18 +27,18 @@ def cut(X: Any, vectors: dict[str, Any], names: Collection[str] | None) -> list[
         raise ValueError("X must be a Dask frame, or a Dask array with two dimensions")
     per_row = {role: v for role, v in vectors.items() if not (v is None or isinstance(v, str))}
     lengths = None if is_frame(X) or np.isnan(X.shape[0]) else X.chunks[0]
-    if lengths is None and not all(map(is_dask, per_row.values())):
+    if lengths is None and not all(map(is_lazy, per_row.values())):
         lengths = dask.compute(*(dask.delayed(_length)(block) for block in _blocks(X, True)))
     # Optimising collections one by one would make each of them redo the work that they share.
-    blocks = _blocks(X, optimize=not any(map(is_dask, per_row.values())))
+    blocks = _blocks(X, optimize=not any(map(is_lazy, per_row.values())))
     columns: dict[str, Sequence[Any]] = {role: [v] * len(blocks) for role, v in vectors.items()}
     for role, values in per_row.items():
-        if not is_dask(values):
+        if not is_lazy(values):
             values = _sliceable(role, values)
         size = np.nan if hasattr(values, "divisions") else _length(values)
         if lengths is not None and not np.isnan(size) and size != sum(lengths):
             raise ValueError(f"{role} must have one value for each of the {sum(lengths)} rows of X")
-        if not is_dask(values):
+        if not is_lazy(values):
             rows, stops = getattr(values, "iloc", values), np.cumsum(lengths or []).tolist()
             pieces = (rows[start:stop] for start, stop in zip([0, *stops], stops, strict=False))
             columns[role] = [dask.delayed(piece, traverse=False) for piece in pieces]

@@ -7,21 +7,13 @@ import numpy as np
 from .. import _core
 from .._core import StopRule
 from .._engine.path.settings import Settings
-from .._engine.path.solver import Point, Solutions, Solver, View
+from .._engine.path.solver import Point, Solutions, Solver
 from .._support.types import Floats
 from ..families import Family
-from .block_design import BlockView
+from .block_view import BlockView
 
 _MOST_LANES, _SHORTEST_LANE = 8, 4
 _MOST_HESSIAN_ENTRIES = 2**22  # Over one path's lanes.
-
-
-def new_solver(
-    view: View, family: Family, settings: Settings, l1_ratio: float, threads: _core.Threads
-) -> Solver:
-    if isinstance(view, BlockView):
-        return LanedSolver(view, family, settings, l1_ratio, threads)
-    return Solver(view, family, settings, l1_ratio, threads)
 
 
 class LanedSolver(Solver):

@@ -14,6 +14,7 @@ import numpy as np
 from .. import _core
 from .._data.numbers import normalised
 from .._data.qr import Design
+from .._data.scaling import centre_and_scale
 from .._scoring.measures import measure_for
 from .._support.types import Bools, Floats
 from ..families import Family
@@ -124,10 +125,9 @@ def _weighted_gram(columns: Floats, weights: Floats) -> Floats:
 class Passes(Rendezvous):
     def __init__(self, data: Streamed) -> None:
         super().__init__(self._pass)
-        mean, variance, constant = data.column_moments()
-        centre = mean * data.recipe.centred
-        scale = np.where(constant, 1, np.hypot(np.sqrt(variance), mean - centre))
-        self.design = Design(None, np.arange(len(mean)), centre, scale, True)
+        centre, scale, _ = centre_and_scale(data)
+        scale = np.where(data.summary.constant[:-1], 1, scale)
+        self.design = data.scaled_columns(np.arange(data.n_columns), centre, scale, True)
         self._data = data
 
     def _pass(self, questions: list[Question]) -> list[Any]:

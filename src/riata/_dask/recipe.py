@@ -11,8 +11,8 @@ from .._data.frames.expression import Expression, agree
 from .._data.frames.formula import Formula
 from .._data.frames.frame import Frame, as_frame
 from .._data.frames.terms import Variable
+from .._data.inputs import choose_columns, expressions_of, recipe_of
 from .._data.recipe import Recipe
-from .._data.sources import choose_columns, expressions_of, recipe_of
 from .._data.vectors import read_vectors
 from .._support.extras import require
 from .cutting import cut, gather, is_frame

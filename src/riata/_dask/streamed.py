@@ -3,25 +3,26 @@
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from numbers import Number
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._data.dataset import Census, Dataset, read_dataset, require_cox_for_survival
+from .._data.dataset import require_cox_for_survival
 from .._data.frames.encoding import TermEncoding
 from .._data.frames.leftovers import possible_row_numbers
 from .._data.qr import Design, square_triangle
 from .._data.recipe import Recipe
-from .._scoring.folds import Folds, Split, is_per_row, make_folds
+from .._data.row_source import LikelihoodTotals, Scatter
+from .._scoring.folds import FoldPlan, Folds, Split
 from .._support.arguments import choice, count, flag, generator_of
-from .._support.extras import require
+from .._support.extras import is_lazy, require
 from .._support.types import Bools, Floats, Ints, Labels
-from ..families import ExponentialFamily, Family, Gaussian
+from ..families import Family
 from .blocks import MOST_FOLDS, Block, Blocks, FoldKey, RandomFolds, Reader
-from .cutting import cut, is_dask
+from .cutting import cut
 from .findings import Findings
 from .recipe import learn_recipe
-from .summary import Scatter, Summary, merge
+from .summary import Summary, merge
 
 MAX_COLUMNS = 2000  # Times the classes.
 _MOST_MOMENTS = 2**26  # Entries, over all the folds.
@@ -29,7 +30,7 @@ _MOST_MOMENTS = 2**26  # Entries, over all the folds.
 
 @dataclass(frozen=True, eq=False)
 class Streamed:
-    """It answers what a `Dataset` can without showing its rows."""
+    """A `RowSource`, which answers from the summaries of its blocks."""
 
     blocks: Blocks
     recipe: Recipe
@@ -43,6 +44,10 @@ class Streamed:
     @property
     def n_columns(self) -> int:
         return self.recipe.encoding.n_columns
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.lengths)
 
     @property
     def n_weighted(self) -> int:
@@ -61,16 +66,21 @@ class Streamed:
         """That this process reads."""
         return self.n_columns**2
 
-    def census(self, family: Family) -> Census:
-        return Census(self.n_cases, self.total_weight, self.summary.likelihood)
+    def likelihood_totals(self, family: Family) -> LikelihoodTotals:
+        return LikelihoodTotals(self.n_cases, self.total_weight, self.summary.likelihood)
 
     def column_moments(self) -> tuple[Floats, Floats, Bools]:
         return self.summary.mean[:-1], self.summary.variance[:-1], self.summary.constant[:-1]
 
-    def without(self, split: Split) -> "Streamed":
+    def without(self, split: Split) -> Self:
         repeat, _ = key = split.label
         others = [part for own, part in self.parts.items() if own[0] == repeat and own != key]
         return replace(self, summary=merge(*others), held_out=key)
+
+    def scaled_columns(
+        self, columns: Ints, centre: Floats, scale: Floats, intercept: bool
+    ) -> Design:
+        return Design(None, columns, centre, scale, intercept)
 
     def triangle(self, design: Design) -> tuple[Floats, float]:
         summary, lead = self.summary, int(design.intercept)
@@ -81,31 +91,15 @@ class Streamed:
         return square_triangle(np.column_stack([np.eye(len(rows), lead), rows])), origin
 
 
-Data: TypeAlias = Dataset | Streamed
-
-
-class FoldPlan(NamedTuple):
-    folds: Any
-    repeats: int
-    seed: Any
-
-
-def read_data(
-    X: Any,
-    y: Any,
-    family: Family,
-    scatter: Scatter,
-    plan: FoldPlan | None = None,
-    **options: Any,
-) -> tuple[Data, Folds | None]:
-    """As `read_dataset` and `make_folds`, for Dask's collections too, of which one pass finds the
-    `scatter`. A family that is not Gaussian needs no covariance."""
-    labels = plan.folds if plan is not None and is_per_row(plan.folds) else None
-    if not is_dask(y if isinstance(X, str) else X):
-        data = read_dataset(X, y, family, folds=labels, **options)
-        return data, None if plan is None else make_folds(*plan, data, family)
-    if scatter == "covariance" and not isinstance(family, Gaussian):
+def read_blocks(
+    X: Any, y: Any, family: Family, scatter: Scatter, plan: FoldPlan | None, **options: Any
+) -> tuple[Streamed, Folds | None]:
+    """As `read_dataset` and `make_folds`, with one pass that finds the `scatter`."""
+    if plan is not None and plan.needs_rows:
+        raise ValueError("keep_predictions and measure='auc' need the rows in memory, not on Dask")
+    if scatter == "covariance" and not family.is_least_squares:
         scatter = "variance"
+    labels = None if plan is None else plan.labels
     streamed = _summarise(_open(X, y, family, plan, labels, **options), scatter)
     return streamed, None if plan is None else _folds(streamed, labels)
 
@@ -151,7 +145,7 @@ def _open(
     names = {*recipe.frame_columns, *(v for v in vectors.values() if isinstance(v, str))}
     blocks = Blocks(cut(X, vectors, names), reader).with_classes()
     classes = blocks.reader.classes
-    n_outputs = 1 if classes is None or isinstance(family, ExponentialFamily) else len(classes)
+    n_outputs = len(classes) if classes is not None and family.has_output_per_class else 1
     _require_narrow(recipe.encoding.n_columns * n_outputs, 1)
     recipe = replace(recipe, centred=recipe.intercept, n_outputs=n_outputs)
     recipe = recipe.with_output_names(y, vectors["offset"], classes)
@@ -178,7 +172,7 @@ class _Survey(NamedTuple):
 def _survey(family: Family, scatter: Scatter, block: Block) -> _Survey:
     data, parts = block.data, {}
     if data is not None:
-        if isinstance(family, Gaussian) and data.y.ndim > 1:
+        if family.is_least_squares and data.y.ndim > 1:
             raise ValueError("y must be one response on Dask")
         _require_narrow(data.n_columns, len(block.folds))
         for key, rows in (block.folds or {(0, None): np.ones(len(data.y), np.bool_)}).items():
@@ -224,7 +218,7 @@ def _require_variation(data: Streamed, where: str) -> None:
     if data.classes is not None and not ((means > 0) & (means < 1)).all():
         raise ValueError(f"{where}y lacks one of its classes")
     family = data.blocks.reader.family
-    if isinstance(family, ExponentialFamily) and family.free_sides(np.ravel(means)).all():
+    if family.is_never_attained(np.ravel(means)):
         raise ValueError(f"{where}y: all counts are zero, so the intercept has no finite value")
 
 
@@ -245,7 +239,7 @@ def _folds(data: Streamed, labels: Any) -> Folds:
     return Folds(
         splits,
         splits,
-        labels if is_dask(labels) else None,
+        labels if is_lazy(labels) else None,
         weights / weights.max(),
         int(counts.sum()),
         data.n_weighted,

@@ -1,7 +1,7 @@
 """Centred moments of some rows, which merge without cancellation (Chan, Golub and LeVeque)."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,9 @@ from .._data.dataset import Dataset
 from .._data.moments import MomentSums
 from .._data.numbers import normalised, weighted_mean
 from .._data.qr import Design, square_triangle
+from .._data.row_source import Scatter
 from .._support.types import Bools, Floats
-from ..families import Family, Gaussian
-
-# Each column's variance; their covariance; or a triangle R with that covariance as R'R, which
-# keeps the digits that subset selection needs.
-Scatter = Literal["variance", "covariance", "root"]
+from ..families import Family
 
 
 class Summary(NamedTuple):
@@ -38,7 +35,7 @@ class Summary(NamedTuple):
         offset = 0 * data.y if data.offset is None else data.offset
         outcome = np.array([weighted_mean(v, shares) for v in (data.y, offset)]).reshape(2, -1)
         totals = data.n_weighted, data.total_weight, family.likelihood_constant(data), outcome
-        if not isinstance(family, Gaussian):
+        if not family.is_least_squares:
             data = replace(data, y=np.zeros(len(shares)), offset=None)
         if kind == "covariance":
             sums = MomentSums(data, [], threads)

@@ -1,4 +1,4 @@
-"""Training data, checked once."""
+"""Training data in memory, checked once. A `Dataset` is a `RowSource`."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,12 +13,13 @@ from .frames.columns import Factor
 from .frames.encoding import TermEncoding, first_levels
 from .frames.formula import is_survival
 from .frames.leftovers import warn_of_doubtful_levels
+from .inputs import Inputs, read_inputs
 from .labels import declared_levels, spelt_as
 from .matrix import as_matrix, require_finite, require_room, summarise
 from .numbers import normalised, row_weights, weighted_mean
 from .qr import Design
 from .recipe import Recipe
-from .sources import Source, read_source
+from .row_source import LikelihoodTotals
 from .vectors import column_names
 
 _READ_HERE = ("y", "weights", "offset", "strata")
@@ -30,14 +31,6 @@ class Response(NamedTuple):
     classes: Labels | None = None
     trials: Floats | None = None  # For binomial counts.
     strata: Labels | None = None
-
-
-class Census(NamedTuple):
-    """All that a log-likelihood needs of the rows, beside a deviance."""
-
-    n_cases: float
-    total_weight: float
-    constant: float
 
 
 class RowCounts(NamedTuple):
@@ -76,6 +69,10 @@ class Dataset:
     weights_count_rows: bool = False
 
     @property
+    def n_rows(self) -> int:
+        return len(self.y)
+
+    @property
     def n_weighted(self) -> int:
         """The rows of positive weight."""
         return int(np.count_nonzero(self.weights))
@@ -102,8 +99,8 @@ class Dataset:
     def n_entries(self) -> int:
         return int(self.X.size)  # For a sparse matrix, the stored ones.
 
-    def census(self, family: ResponseReader) -> Census:
-        return Census(self.n_cases, self.total_weight, family.likelihood_constant(self))
+    def likelihood_totals(self, family: ResponseReader) -> LikelihoodTotals:
+        return LikelihoodTotals(self.n_cases, self.total_weight, family.likelihood_constant(self))
 
     def column_moments(self) -> tuple[Floats, Floats, Bools]:
         """The means, the variances, and which columns are constant."""
@@ -114,6 +111,11 @@ class Dataset:
         if self.n_columns == 0:
             return np.empty(0), np.empty(0), np.empty(0, np.bool_)
         return summarise(self.X, normalised(self.weights), Threads())
+
+    def scaled_columns(
+        self, columns: Ints, centre: Floats, scale: Floats, intercept: bool
+    ) -> Design:
+        return Design(self.X, columns, centre, scale, intercept)
 
     def triangle(self, design: Design) -> tuple[Floats, float]:
         """R of [design, target - origin] under weights that sum to 1, and that origin."""
@@ -145,10 +147,10 @@ def read_dataset(
     are_counts = isinstance(weights, RowCounts)
     weights = weights.weights if are_counts else weights
     vectors = {"weights": weights, "offset": offset, "strata": strata, **labels}
-    source = read_source(
+    inputs = read_inputs(
         X, y, vectors, flag("intercept", intercept) or family.ignores_shift, missing
     )
-    data = dataset_of(source, family)
+    data = dataset_of(inputs, family)
     return replace(data, weights_count_rows=True) if are_counts else data
 
 
@@ -158,14 +160,14 @@ def require_cox_for_survival(X: Any, family: ResponseReader) -> None:
 
 
 def dataset_of(
-    source: Source,
+    inputs: Inputs,
     family: ResponseReader,
     *,
     held_out: bool = False,
     classes: Labels | None = None,
 ) -> Dataset:
     """`classes` are those of an earlier fit. Rows that are `held_out` are only to be scored."""
-    matrix, vectors, recipe = source.matrix, source.vectors, source.recipe
+    matrix, vectors, recipe = inputs.matrix, inputs.vectors, inputs.recipe
     n_rows, n_columns = matrix.shape
     if n_rows == 0 or (n_columns == 0 and not recipe.response):
         raise ValueError(f"X is empty: its shape is {matrix.shape}")
@@ -185,30 +187,30 @@ def dataset_of(
             centred=recipe.intercept or family.ignores_shift,
             n_outputs=n_outputs,
         )
-        if source.is_new and (n_outputs > 1 or column_names(y) or recipe.response):
+        if inputs.is_new and (n_outputs > 1 or column_names(y) or recipe.response):
             recipe = recipe.with_output_names(y, vectors["offset"], response.classes)
-        total_offset = source.own_offset
+        total_offset = inputs.own_offset
         if n_outputs > 1 and total_offset is not None and total_offset.ndim == 1:
             raise ValueError("formula: with several outputs, pass an offset as an (n, K) array")
         if vectors["offset"] is not None:
             given = recipe.read_offset(vectors["offset"], n_rows)
             total_offset = given if total_offset is None else given + total_offset
     except ValueError as error:
-        if len(source.dropped):
+        if len(inputs.dropped):
             error.add_note(
-                f"Rows are counted after dropping {len(source.dropped)} incomplete ones."
+                f"Rows are counted after dropping {len(inputs.dropped)} incomplete ones."
             )
         raise
-    if source.is_new and (response.classes is not None or response.strata is not None):
-        _warn_of_doubtful_labels(source, response)
-    if source.codes and any(places := first_levels(source.codes, response.weights)):
+    if inputs.is_new and (response.classes is not None or response.strata is not None):
+        _warn_of_doubtful_labels(inputs, response)
+    if inputs.codes and any(places := first_levels(inputs.codes, response.weights)):
         assert isinstance(recipe.encoding, TermEncoding)
         recipe = replace(recipe, encoding=recipe.encoding.with_baselines(places))
-        matrix = recipe.encoding.transform(source.frame, "error")[0]
-    if source.needs_every_column and not response.weights.all():  # Some passes skip these rows.
+        matrix = recipe.encoding.transform(inputs.frame, "error")[0]
+    if inputs.needs_every_column and not response.weights.all():  # Some passes skip these rows.
         require_finite(matrix, np.flatnonzero(response.weights == 0))
     labels = {role: v for role, v in vectors.items() if role not in _READ_HERE}
-    return Dataset(matrix, *response, total_offset, recipe, source.dropped, labels)
+    return Dataset(matrix, *response, total_offset, recipe, inputs.dropped, labels)
 
 
 def _as_earlier_classes(y: Any, classes: Labels | None, n_rows: int) -> Any:
@@ -219,14 +221,14 @@ def _as_earlier_classes(y: Any, classes: Labels | None, n_rows: int) -> Any:
     return y if are_counts else spelt_as(classes, "y", y, n_rows)
 
 
-def _warn_of_doubtful_labels(source: Source, response: Response) -> None:
-    recipe = source.recipe
+def _warn_of_doubtful_labels(inputs: Inputs, response: Response) -> None:
+    recipe = inputs.recipe
     y_name = recipe.response[0].label if recipe.response else None
     for role, name, levels in [
         ("y", y_name, response.classes),
         ("strata", recipe.strata, response.strata),
     ]:
-        if levels is not None and declared_levels(source.vectors[role]) is None:
+        if levels is not None and declared_levels(inputs.vectors[role]) is None:
             warn_of_doubtful_levels(role if name is None else f"column {name!r}", levels.tolist())
 
 

@@ -10,10 +10,10 @@ from .._support.arguments import choice
 from .._support.caller import warn
 from .._support.types import Bools, Ints
 from .frames.frame import Frame
+from .inputs import NONE_DROPPED, Inputs, add_vectors, take_vectors
 from .matrix import as_matrix, finite_in
 from .missing import Gaps
 from .recipe import Recipe
-from .sources import NONE_DROPPED, Source, add_vectors, take_vectors
 from .vectors import in_order, read_vectors
 
 
@@ -51,7 +51,7 @@ def read_like(
     missing: str | None = "error",
     dropped: Ints = NONE_DROPPED,
     to_fit: bool = False,
-) -> Source:
+) -> Inputs:
     """After a formula, the frame alone will do. Only these `columns` of the design are read.
 
     Rows whose gaps are exactly where the fit `dropped` rows are taken for the fit's own, and lose
@@ -64,10 +64,10 @@ def read_like(
     weights = weights_again(like, X, vectors["weights"], to_fit=to_fit)
     rows = open_rows(like, X, vectors | {"y": y, "weights": weights})
     left_out = _rows_to_drop(like, rows, columns, missing, dropped)
-    source = encode_rows(like, rows.without(left_out), unseen, columns)
+    inputs = encode_rows(like, rows.without(left_out), unseen, columns)
     if columns is not None and to_fit:  # A fit reads every column.
-        source = source._replace(matrix=finite_in(source.matrix, columns))
-    return source._replace(dropped=np.flatnonzero(left_out), needs_every_column=columns is None)
+        inputs = inputs._replace(matrix=finite_in(inputs.matrix, columns))
+    return inputs._replace(dropped=np.flatnonzero(left_out), needs_every_column=columns is None)
 
 
 def _rows_to_drop(
@@ -116,7 +116,7 @@ def find_gaps(like: Recipe, rows: Rows, columns: Ints | None, only_present: bool
     return gaps
 
 
-def encode_rows(like: Recipe, rows: Rows, unseen: str, columns: Ints | None = None) -> Source:
+def encode_rows(like: Recipe, rows: Rows, unseen: str, columns: Ints | None = None) -> Inputs:
     vectors = dict(rows.vectors)
     matrix, offset = like.design(rows.X, vectors["offset"], unseen, columns)
     if vectors["y"] is None:
@@ -126,7 +126,7 @@ def encode_rows(like: Recipe, rows: Rows, unseen: str, columns: Ints | None = No
         vectors["strata"] = like.read_strata(rows.frame)
     if vectors["offset"] is not None and like.offset is False:
         like = replace(like, offset=True)
-    return Source(matrix, offset, vectors | {"offset": None}, like, NONE_DROPPED, is_new=False)
+    return Inputs(matrix, offset, vectors | {"offset": None}, like, NONE_DROPPED, is_new=False)
 
 
 def weights_again(like: Recipe, X: Any, weights: Any, *, to_fit: bool) -> Any:

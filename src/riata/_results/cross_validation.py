@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._dask.cutting import is_dask
 from .._support.arguments import choice
 from .._support.choices import CvRule, PredictionKind, Unseen
+from .._support.extras import is_lazy
 from .._support.types import Floats
 from .baseline import Baseline
 from .model import Model
@@ -78,7 +78,7 @@ class CrossValidation(Fitted, Result):
 
     def __getstate__(self) -> dict[str, Any]:
         # Lazy folds would bring the rows with them.
-        return {**vars(self), "folds": None if is_dask(self.folds) else self.folds}
+        return {**vars(self), "folds": None if is_lazy(self.folds) else self.folds}
 
     @property
     def lambdas(self) -> Floats:

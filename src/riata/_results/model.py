@@ -15,6 +15,7 @@ from .._support.choices import Missing, PredictionKind, StandardErrors, Unseen
 from .._support.extras import require
 from .._support.types import Floats, Ints
 from .baseline import Baseline
+from .hooks import HOOKS
 from .predictor import Fits, Fitted, Predictor
 from .table import Result, Table
 
@@ -134,11 +135,8 @@ class Model(Fitted, Result):
         se : str
             As for `fit_glm`.
         """
-        from .._engine.glm.inference import regress
-        from .._engine.path.refit import refit_outputs
-
         vectors = {"weights": weights, "offset": offset, "strata": strata}
-        source = read_like(
+        inputs = read_like(
             self._predictor.recipe,
             X,
             y,
@@ -148,10 +146,9 @@ class Model(Fitted, Result):
             dropped=self._predictor.dropped,
             to_fit=True,
         )
-        data = dataset_of(source, self.family, classes=self.classes)
-        if self.coef.ndim == 2:
-            return refit_outputs(data, self.family, self._used)
-        return regress(data, self.family, self._used, se, chosen_by="an earlier fit")
+        data = dataset_of(inputs, self.family, classes=self.classes)
+        refitted: Model = HOOKS.refit(self, data, se)
+        return refitted
 
     def summary(self) -> Table:
         """The whole table, of which printing shows the ends."""

@@ -22,7 +22,7 @@ _ENDINGS = {
 }
 
 
-class Source(Protocol):
+class PathSource(Protocol):
     """What a path needs its data for."""
 
     def solve(self, lam: float) -> "Path": ...
@@ -71,7 +71,7 @@ class Path(Fitted, Result):
     _columns: Ints  # Those that any fit uses.
     _values: Floats  # Their coefficients, (L, [K,] len(_columns)).
     _predictor: Predictor
-    _source: Source | None  # It may hold the training rows.
+    _source: PathSource | None  # It may hold the training rows.
     work: Work | None = field(default=None, kw_only=True)
 
     def __getstate__(self) -> dict[str, Any]:

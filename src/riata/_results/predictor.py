@@ -1,24 +1,24 @@
 """From new rows and coefficients to predictions."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core import DenseMatrix, Threads
-from .._dask.cutting import is_dask, map_rows
-from .._dask.streamed import Data
 from .._data.encoding import Encoding
 from .._data.frames.frame import Frame
 from .._data.matrix import linear_predictor, native_matrix, require_finite
 from .._data.recipe import Recipe
+from .._data.row_source import RowSource
 from .._scoring.measures import likeliest_class
 from .._support.arguments import choice
+from .._support.extras import is_lazy
 from .._support.types import Floats, Ints, Labels, Matrix
 from ..families import Binomial, Family
 from .aliases import Aliases
+from .hooks import HOOKS
 
 
 class Fits(NamedTuple):
@@ -71,7 +71,7 @@ class Predictor:
     dropped: Ints
 
     @classmethod
-    def of(cls, data: Data, family: Family, spread: Floats) -> "Predictor":
+    def of(cls, data: RowSource, family: Family, spread: Floats) -> "Predictor":
         return cls(family, data.recipe, data.classes, spread, data.dropped)
 
     @property
@@ -95,22 +95,10 @@ class Predictor:
         Of X, it reads only what the fits' columns are made from.
         """
         choice("kind", kind, ("response", "link") + ("class",) * (self.classes is not None))
-        X = X if is_dask(X) else self.recipe.open(X)
-        fits = self.checking(fits, X)
-        if is_dask(X):
-            offset = (
-                self.recipe.offset
-                if offset is None and isinstance(self.recipe.offset, str)
-                else offset
-            )
-            names = None
-            if self.encoding.has_names:
-                names = self.encoding.made_from(fits.columns_read)
-                names += [offset] if isinstance(offset, str) else []
-            like = self._finish(fits.link(np.empty((0, 0)), None), kind)
-            on_block = partial(self._on_block, fits, kind, unseen)
-            return map_rows(on_block, X, offset, names, like)
-        return self._on_block(fits, kind, unseen, X, offset)
+        if is_lazy(X):
+            return HOOKS.predict_lazily(self, X, fits, kind, offset, unseen)
+        X = self.recipe.open(X)
+        return self.predict_rows(self.checking(fits, X), kind, unseen, X, offset)
 
     def checking(self, fits: Fits, X: Any) -> Fits:
         """The fits, with only the aliased columns that these rows have, since none is needed."""
@@ -121,11 +109,11 @@ class Predictor:
         given = [present.issuperset(self.encoding.made_from(j)) for j in columns[:, None]]
         return fits._replace(aliases=fits.aliases.among(np.array(given)))
 
-    def _on_block(self, fits: Fits, kind: str, unseen: str, X: Any, offset: Any) -> NDArray[Any]:
+    def predict_rows(self, fits: Fits, kind: str, unseen: str, X: Any, offset: Any) -> NDArray[Any]:
         matrix, offset = self.recipe.design(X, offset, unseen, fits.columns_read)
-        return self._finish(fits.link(matrix, offset), kind)
+        return self.from_link(fits.link(matrix, offset), kind)
 
-    def _finish(self, eta: Floats, kind: str) -> NDArray[Any]:
+    def from_link(self, eta: Floats, kind: str) -> NDArray[Any]:
         if kind == "class":
             assert self.classes is not None
             return self.classes[likeliest_class(self.family, eta)].T

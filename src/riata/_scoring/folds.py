@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .._data.labels import as_labels
 from .._support.arguments import count, generator_of
 from .._support.memory import require_memory
 from .._support.types import Floats, Ints
-from ..families import Family, Gaussian
+from ..families import Family
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,20 @@ class Folds:
         )
 
 
+class FoldPlan(NamedTuple):
+    """The folds that the caller asked for, which are made as the data are read."""
+
+    folds: Any
+    repeats: int
+    seed: Any
+    needs_rows: bool = False  # Whether the scores need all of a fold's predictions at once.
+
+    @property
+    def labels(self) -> Any:
+        """Each row's fold, if that is how they were given."""
+        return self.folds if is_per_row(self.folds) else None
+
+
 def is_per_row(folds: Any) -> bool:
     """Whether `folds` gives each row a label, and so must be read with the data."""
     if isinstance(folds, (list, tuple)) and folds:
@@ -82,7 +96,7 @@ def make_folds(folds: Any, repeats: int, seed: Any, data: Dataset, family: Famil
             f"folds: need at least two folds with rows of positive weight, but there is {n_usable}"
         )
     for split in made.splits:
-        if split.train is not None or not isinstance(family, Gaussian):
+        if split.train is not None or not family.is_least_squares:
             weights = split.training_weights(data.weights)
             if not weights.any():
                 raise ValueError(f"folds: fold {split.label!r} has no rows to train on")

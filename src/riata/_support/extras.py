@@ -1,6 +1,7 @@
 """Optional libraries, imported on use."""
 
 import importlib
+import sys
 from typing import Any
 
 _EXTRAS = {
@@ -21,3 +22,8 @@ def require(module: str) -> Any:
         raise ImportError(
             f"this needs {library}, which comes with the extra riata[{_EXTRAS[library]}]"
         ) from error
+
+
+def is_lazy(data: Any) -> bool:
+    """Whether it is one of Dask's collections. Asking imports nothing."""
+    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(data)

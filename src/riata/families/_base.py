@@ -4,9 +4,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import _core
-from .._data.dataset import Census, Dataset, Response
+from .._data.dataset import Dataset, Response
 from .._data.frames.columns import places_among
 from .._data.labels import as_labels
+from .._data.row_source import LikelihoodTotals
 from .._support.types import Floats, Ints, Labels
 
 
@@ -27,6 +28,10 @@ class Family(ABC):
     # Whether -2 log-likelihood is then n log(deviance) and a constant.
     misfit_is_logarithmic: ClassVar[bool] = True
     ignores_shift: ClassVar[bool] = False  # Then there is no intercept.
+    # Whether the loss is the squared error, so that second moments are all that a fit needs.
+    is_least_squares: ClassVar[bool] = False
+    # Whether each class has an output. Adding one number to them all then changes nothing.
+    has_output_per_class: ClassVar[bool] = False
 
     @property
     def label(self) -> str:
@@ -36,6 +41,15 @@ class Family(ABC):
     def groups_outputs(self) -> bool:
         """Whether a column's coefficients for several outputs are penalised by their norm."""
         return True
+
+    @property
+    def may_saturate(self) -> bool:
+        """Whether a fit with a coefficient for every row can have a finite likelihood."""
+        return False
+
+    def is_never_attained(self, y: Floats) -> bool:
+        """Whether every row's loss falls for ever in some direction, as that of a label does."""
+        return False
 
     def stop_rule(self, n_outputs: int) -> tuple[int, float, float]:
         """(lag, a, r): a path ends once dev_ratio gains under a + r dev_ratio in lag steps."""
@@ -79,14 +93,14 @@ class Family(ABC):
         """The part of the log-likelihood that no fit changes: a sum over the rows."""
         return 0.0
 
-    def log_likelihood(self, census: Census, deviance: Any) -> Any:
+    def log_likelihood(self, totals: LikelihoodTotals, deviance: Any) -> Any:
         """Of fits with these deviances. With a dispersion, this default is a quasi-likelihood,
         which ranks the models of one response as it should."""
         if not self.has_dispersion:
-            return census.constant - deviance / 2
+            return totals.constant - deviance / 2
         with np.errstate(divide="ignore"):
-            spread = np.log(2 * np.pi * deviance / census.n_cases) + 1
-        return census.constant - census.n_cases / 2 * spread
+            spread = np.log(2 * np.pi * deviance / totals.n_cases) + 1
+        return totals.constant - totals.n_cases / 2 * spread
 
     def fold_strata(self, y: Floats) -> Ints | None:
         """Groups of rows to spread evenly over random folds."""

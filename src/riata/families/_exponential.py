@@ -66,6 +66,13 @@ class ExponentialFamily(Family):
             lowest, highest = self.mean(np.array([-np.inf, np.inf]))
         return (y == highest) - (y == lowest).astype(np.float64)
 
+    @property
+    def may_saturate(self) -> bool:
+        return not self.has_dispersion
+
+    def is_never_attained(self, y: Floats) -> bool:
+        return bool(self.free_sides(y).all())
+
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
         start = self.first_intercept(y, weights, offset)
         if type(self).__module__.rpartition(".")[0] != __package__:  # It is the caller's own.

@@ -21,6 +21,7 @@ class Gaussian(Family):
     name = "gaussian"
     measures = ("mse", "mae", "deviance")
     has_dispersion = True
+    is_least_squares = True
 
     def stop_rule(self, n_outputs: int) -> tuple[int, float, float]:
         return (1, 0.0, 1e-5) if n_outputs == 1 else (1, 1e-5, -1e-5)

@@ -29,6 +29,7 @@ class Multinomial(Family):
     name = "multinomial"
     measures = ("deviance", "class", "mse", "mae")
     no_minimum = "the classes are separable"
+    has_output_per_class = True
 
     def __post_init__(self) -> None:
         flag("grouped", self.grouped)

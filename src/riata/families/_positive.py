@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import expit, gammaln, xlogy
 
 from .. import _core
-from .._data.dataset import Census, Dataset, Response
+from .._data.dataset import Dataset, Response
+from .._data.row_source import LikelihoodTotals
 from .._support.arguments import choice, number
 from .._support.types import Floats, Labels
 from ._base import require_no_negative
@@ -186,9 +187,9 @@ class Gamma(_LogLinked):
     def likelihood_constant(self, data: Dataset) -> float:
         return -float(data.weights @ np.log(data.y))
 
-    def log_likelihood(self, census: Census, deviance: Any) -> Any:
+    def log_likelihood(self, totals: LikelihoodTotals, deviance: Any) -> Any:
         """As in R, at the dispersion deviance / sum(weights)."""
-        total = census.total_weight
+        total = totals.total_weight
         shape = total / np.maximum(deviance, 1e-12 * total)
         perfect = shape * np.log(shape) - shape - gammaln(shape)
-        return total * (perfect - 0.5) + census.constant
+        return total * (perfect - 0.5) + totals.constant

@@ -1,13 +1,18 @@
 """Fits one method of a comparison, and gets its predictions on the scale of the link."""
 
 import inspect
+from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..._data.frames.columns import places_among
-from ..._data.numbers import row_weights
+from ..._data.frames.formula import is_survival
+from ..._data.inputs import Inputs
+from ..._data.labels import as_labels
+from ..._data.numbers import as_array, row_weights
 from ..._results.cross_validation import CrossValidation
 from ..._results.model import Model
 from ..._results.path import Path
@@ -16,7 +21,7 @@ from ..._results.ridge import RidgePath
 from ..._results.subsets import Subsets
 from ..._support.extras import require
 from ..._support.types import Floats, Ints, Labels, Matrix
-from ...families import Binomial, ExponentialFamily, Gaussian
+from ...families import Binomial, Cox, ExponentialFamily, Family, Gaussian, Multinomial, _resolve
 from .task import Task
 
 
@@ -134,9 +139,32 @@ def _to_link(means: Any, classes: Labels | None, task: Task) -> Floats:
         )
     if not np.isfinite(means).all():
         raise ValueError("its predictions are not finite")
-    if isinstance(family, Gaussian) or family.ignores_shift:  # Any score will do to rank risks by.
+    if family.is_least_squares or family.ignores_shift:  # Any score will do to rank risks by.
         return means
     if isinstance(family, Binomial):
         return family.to_link(means)
     positive = np.maximum(means, 1e-300)
     return family.to_link(positive) if isinstance(family, ExponentialFamily) else np.log(positive)
+
+
+def guess_family(X: Any, inputs: Inputs, methods: Mapping[str, Any]) -> Family:
+    bound = [getattr(method, "keywords", {}).get("family") for method in methods.values()]
+    named = [_resolve(family) for family in bound if family is not None]
+    if named and all(family == named[0] for family in named):
+        return named[0]
+    if isinstance(X, str) and is_survival(X):
+        return Cox()
+    y = as_array("y", inputs.vectors["y"])
+    if y.ndim == 0 or y.size != len(y):
+        return Gaussian()
+    if y.dtype.kind == "f" and (y != np.round(y)).any() and len(np.unique(y[:100])) > 2:
+        return Gaussian()
+    levels = as_labels("y", inputs.vectors["y"], len(y))[0]
+    if y.dtype.kind == "f" and levels[0] >= 0 and levels[-1] <= 1 and (levels % 1).any():
+        return Gaussian()  # The binomial family would read these as proportions, not as labels.
+    if len(levels) == 2:
+        return Binomial()
+    tags = [m.__sklearn_tags__() for m in methods.values() if hasattr(m, "__sklearn_tags__")]
+    is_text = not all(isinstance(level, Real) for level in levels[:100].tolist())
+    classifies = is_text or any(own.estimator_type == "classifier" for own in tags)
+    return Multinomial() if classifies else Gaussian()

@@ -8,11 +8,11 @@ from scipy import sparse
 
 from ..._data.dataset import Dataset
 from ..._data.encoded import with_encoding
+from ..._data.inputs import Inputs
 from ..._data.labels import DeclaredLabels, as_labels, declared_levels
 from ..._data.matrix import as_matrix
 from ..._data.missing import take_rows
 from ..._data.numbers import as_array
-from ..._data.sources import Source
 from ..._scoring.folds import Split
 from ..._support.types import Floats, Ints, Labels, Matrix
 from ...families import Family
@@ -35,7 +35,7 @@ class Task(NamedTuple):
 
 
 def new_task(
-    source: Source,
+    inputs: Inputs,
     data: Dataset,
     split: Split,
     held: Dataset,
@@ -50,7 +50,7 @@ def new_task(
     X, new_X = as_matrix(data.X[train]), as_matrix(held.X[rows])
     if sparse.issparse(X) and not is_sparse and n_rows * data.n_columns <= _MOST_DENSE:
         X, new_X = X.toarray(), new_X.toarray() if sparse.issparse(new_X) else new_X
-    given = source.vectors | {"offset": data.offset}
+    given = inputs.vectors | {"offset": data.offset}
     per_row = {
         role: take_rows(role, given[role], train, n_rows)
         for role in ("y", "weights", "offset", "strata")

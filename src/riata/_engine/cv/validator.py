@@ -7,9 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core import Threads
-from ..._dask.block_design import BlockDesign
-from ..._dask.lanes import new_solver
-from ..._data.dataset import Dataset
 from ..._results.baseline import Baseline
 from ..._results.cross_validation import GAMMAS, CrossValidation
 from ..._results.path import Path
@@ -19,12 +16,10 @@ from ..._scoring.measures import Measure
 from ..._scoring.scores import FoldScore, choose, pool_predictions, pool_scores
 from ..._support.errors import SeparationError
 from ..._support.memory import require_memory
-from ..._support.threads import map_in_threads
 from ..._support.types import Floats
-from ..path.moment_design import MomentDesign
 from ..path.problem import Problem
 from ..path.solver import Point, Solutions, warn_if_unsolved
-from .fold_scorer import FoldScorer
+from ..path.storage import Scoring
 from .grid_end import extend_path, gains_past, warn_if_best_is_beyond
 
 
@@ -73,8 +68,8 @@ class Validator:
         warn_if_unsolved(solver.lambdas[:length], worst, problem.settings.tol, " to a fold")
         order = problem.reported_order(solver.lambdas[:length])
         predictions = None
-        if self.keep_predictions and isinstance(problem.data, Dataset):
-            predictions = pool_predictions(scores, splits, len(problem.data.y))
+        if self.keep_predictions:
+            predictions = pool_predictions(scores, splits, problem.data.n_rows)
             predictions = predictions[:, order * width + turn_min]
         mean, se = mean.reshape(-1, width)[order], se.reshape(-1, width)[order]
         path, relax = problem.path(solver, length, ended), problem.settings.relax
@@ -100,10 +95,9 @@ class Validator:
         )
 
     def _baseline(self, path: Path, lam: float, gamma: float) -> Baseline | None:
-        data, family = self.problem.data, self.problem.family
-        if not (family.ignores_shift and isinstance(data, Dataset)):
+        if not self.problem.family.ignores_shift:
             return None
-        return Baseline.of(data, family, path._at(lam, gamma, False).coef)
+        return self.problem.storage.retained().baseline(path._at(lam, gamma, False).coef)
 
     @property
     def _gammas(self) -> tuple[float, ...]:
@@ -113,27 +107,17 @@ class Validator:
     def _fit_folds(
         self, l1_ratio: float, lambdas: Floats, starts: list[Point] | list[None], threads: Threads
     ) -> list[_FoldFit]:
-        problem, design = self.problem, self.problem.design
-        fit, tasks = (
-            partial(self._fit_fold, l1_ratio, lambdas),
-            list(zip(self.folds.splits, starts, strict=True)),
-        )
-        if isinstance(design, BlockDesign):
-            return design.passes.map(lambda task: fit(task, Threads()), tasks, threads)
-        # A small fold is mostly Python, which threads would only fight over.
-        p, n_entries = problem.data.n_columns, problem.data.n_entries
-        is_small = (
-            p < 64 and n_entries < 10**6 if isinstance(design, MomentDesign) else n_entries < 2000
-        )
-        return map_in_threads(fit, tasks, 1 if is_small else problem.n_threads, threads)
+        fit = partial(self._fit_fold, l1_ratio, lambdas)
+        tasks = list(zip(self.folds.splits, starts, strict=True))
+        return self.problem.storage.map_folds(fit, tasks, self.problem.n_threads, threads)
 
     def _fit_fold(
         self, l1_ratio: float, lambdas: Floats, task: tuple[Split, Point | None], threads: Threads
     ) -> _FoldFit:
         problem, (split, start) = self.problem, task
         try:
-            view = problem.design.view(split, threads)
-            solver = new_solver(view, problem.family, problem.settings, l1_ratio, threads)
+            view = problem.storage.view(split, threads)
+            solver = problem.storage.new_solver(view, l1_ratio, threads)
             if start is not None:
                 solver.start_from(start)
             with problem.progress.task(solver.share_done):
@@ -148,7 +132,9 @@ class Validator:
         kkt, last, refits = solutions.kkt, solutions.point(-1), solver.refits(solutions)
         if refits is not None:
             kkt, solutions = np.maximum(kkt, refits.kkt), self._blends(solutions, refits)
-        return _FoldFit(self._scorer.score(view, solutions, split, threads), kkt, last, solver.work)
+        scoring = Scoring(self.measure, self.se_by == "row", self.keep_predictions)
+        score = problem.storage.score(view, solutions, split, scoring, threads)
+        return _FoldFit(score=score, kkt=kkt, last=last, work=solver.work)
 
     def _blends(self, penalised: Solutions, refits: Solutions) -> Solutions:
         # A trace of the penalised fit tells apart the lambdas that share one refit.
@@ -163,10 +149,6 @@ class Validator:
             coefs=blend(penalised.coefs, refits.coefs),
             centred_intercepts=blend(penalised.centred_intercepts, refits.centred_intercepts),
         )
-
-    @property
-    def _scorer(self) -> FoldScorer:
-        return FoldScorer(self.problem, self.measure, self.se_by == "row", self.keep_predictions)
 
 
 def _joined(earlier: _FoldFit, later: _FoldFit) -> _FoldFit:

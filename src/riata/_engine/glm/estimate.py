@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _core
-from ..._dask.streamed import Data
 from ..._data.dataset import Dataset, centred_response
-from ..._data.limits import require_columns_in_range
 from ..._data.numbers import normalised
 from ..._data.qr import DEPENDENT, Design
+from ..._data.row_source import RowSource
 from ..._support.caller import ConvergenceWarning, warn
 from ..._support.errors import SeparationError, listed
 from ..._support.types import Bools, Floats, Ints
-from ...families import Family, Gaussian
+from ...families import Family
 from .information import Factored, factor_hessian
 from .newton import Newton
 
@@ -35,25 +34,13 @@ class Estimate(NamedTuple):
     offered: Factored  # The design that was offered, in which the aliased columns were found.
 
 
-def design_of(data: Data, columns: Ints) -> tuple[Design, Floats]:
-    """The design on those of `columns` that can be told from the intercept, and X's spreads."""
-    (mean, variance, constant), intercept = data.column_moments(), data.recipe.intercept
-    spread = np.sqrt(np.where(constant, 0, np.maximum(variance, 0)))
-    require_columns_in_range(data.recipe.encoding, np.where(constant, 1.0, variance))
-    scale = spread if data.recipe.centred else np.hypot(spread, mean)
-    columns = columns[scale[columns] > 0]
-    centre = mean[columns] * data.recipe.centred
-    X = data.X if isinstance(data, Dataset) else None
-    return Design(X, columns, centre, scale[columns], intercept), spread
-
-
 def maximise(
     design: Design, data: Dataset, family: Family, aliased: float = ALIASED, *, warns: bool = True
 ) -> Estimate:
     """Warns of coefficients that have no finite estimate, and raises if none of the loss is left
     in the limit."""
     weights, blank = normalised(data.weights), np.zeros(len(data.weights))
-    if isinstance(family, Gaussian):
+    if family.is_least_squares:
         return _least_squares(design, data, weights, design.least(aliased))
     loss = family.native_loss(data.y, weights, data.offset)
     # Cox's own Hessian also finds the columns that the strata explain.
@@ -100,13 +87,13 @@ def with_expected_information(estimate: Estimate, data: Dataset, family: Family)
     return estimate._replace(curvature=curvature, hessian=hessian)
 
 
-def separation_error(data: Data, family: Family, columns: Ints) -> SeparationError:
+def separation_error(data: RowSource, family: Family, columns: Ints) -> SeparationError:
     names = data.recipe.encoding.names(columns)
     message = f"y: {family.no_minimum} by {listed(names)}, so no finite fit exists"
     return SeparationError(message, names)
 
 
-def warn_of_unbounded(data: Data, family: Family, design: Design, unbounded: Bools) -> None:
+def warn_of_unbounded(data: RowSource, family: Family, design: Design, unbounded: Bools) -> None:
     if unbounded.any():
         lead = int(design.intercept)
         names = data.recipe.encoding.names(design.columns[unbounded[lead:]])

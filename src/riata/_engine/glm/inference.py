@@ -7,6 +7,7 @@ import numpy as np
 from ..._data.dataset import Dataset
 from ..._data.numbers import normalised
 from ..._data.qr import Design
+from ..._data.scaling import standardise
 from ..._results.aliases import Aliases
 from ..._results.baseline import Baseline
 from ..._results.predictor import Predictor
@@ -16,7 +17,7 @@ from ..._support.linalg import eigh, gram, product
 from ..._support.types import Bools, Floats, Ints
 from ...families import Family
 from .aliasing import find_aliases
-from .estimate import ALIASED, Estimate, design_of, maximise, with_expected_information
+from .estimate import ALIASED, Estimate, maximise, with_expected_information
 from .information import Factored
 
 STANDARD_ERRORS = ("classical", "robust", "HC0", "HC1", "HC2", "HC3")
@@ -39,7 +40,7 @@ def regress(
         raise ValueError(
             "se must be 'classical' for the cox family, whose rows are not independent"
         )
-    offered, spread = design_of(data, columns)
+    offered, spread = standardise(data, columns)
     estimate = maximise(offered, data, family, aliased, warns=warns)
     estimate = with_expected_information(estimate, data, family)
     null = maximise(offered.narrowed(np.arange(int(offered.intercept))), data, family)
@@ -66,7 +67,7 @@ def regress(
         _baseline=Baseline.of(data, family, fields["coef"]),
         deviance=deviance,
         null_deviance=2 * null.loss * total,
-        log_likelihood=float(family.log_likelihood(data.census(family), deviance)),
+        log_likelihood=float(family.log_likelihood(data.likelihood_totals(family), deviance)),
         dispersion=dispersion,
         n_rows=n_rows,
         _sample_size=family.sample_size(data),

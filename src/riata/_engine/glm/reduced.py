@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._dask.streamed import Data
 from ..._data.qr import Design, square_triangle
+from ..._data.row_source import RowSource
 from ..._results.predictor import Predictor
 from ..._results.regression import Regression
 from ..._support.linalg import solve_triangular
@@ -31,7 +31,7 @@ class Reduced:
 
     @classmethod
     def of(
-        cls, data: Data, design: Design, matrix: Floats, origin: float, aliased: float
+        cls, data: RowSource, design: Design, matrix: Floats, origin: float, aliased: float
     ) -> "Reduced":
         """From any matrix with the inner products of [design, response - origin]."""
         sizes = data.n_columns, data.n_cases, data.total_weight
@@ -41,7 +41,7 @@ class Reduced:
             origin,
             aliased,
             *sizes,
-            Gaussian().log_likelihood(data.census(Gaussian()), 1.0),
+            Gaussian().log_likelihood(data.likelihood_totals(Gaussian()), 1.0),
             data.column_moments()[0],
         )
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ... import _core
+from ..._data.scaling import Scaling
 from ..._support.types import Floats, Ints
-from .scaling import Scaling
 from .settings import Settings
 
 

@@ -3,21 +3,17 @@
 import numpy as np
 
 from ..._core import StopRule, Threads
-from ..._dask.block_design import BlockDesign
-from ..._dask.lanes import new_solver
-from ..._dask.streamed import Data, Streamed
-from ..._data.dataset import Dataset
+from ..._core.tuning import TUNING
+from ..._data.scaling import warn_of_constants
 from ..._results.path import Path
 from ..._scoring.folds import Split
 from ..._support.memory import require_memory
 from ..._support.progress import Progress
 from ..._support.types import Floats, Ints
-from ...families import Family, Gaussian
+from ...families import Family
+from ..source import Source
 from .grid import Grid, largest_lambda
-from .moment_design import MomentDesign
-from .reporter import Reporter
-from .row_design import RowDesign
-from .scaling import warn_of_constants
+from .path_builder import PathBuilder
 from .settings import Settings
 from .solver import Solver
 
@@ -25,7 +21,7 @@ from .solver import Solver
 class Problem:
     def __init__(
         self,
-        data: Data,
+        data: Source,
         family: Family,
         settings: Settings,
         n_threads: int,
@@ -34,31 +30,21 @@ class Problem:
         partition: list[Split] | None = None,
     ) -> None:
         """`partition` is given for a cross-validation, even if it is empty."""
-        self.data, self.family, self.settings, self.n_threads = data, family, settings, n_threads
+        self.data = data
+        self.family = family
+        self.settings = settings
+        self.n_threads = n_threads
         self.progress = progress
         n_fits = settings.n_lambdas if settings.lambdas is None else len(settings.lambdas)
-        n_fits *= 1 if partition is None else 10
-        self.design: MomentDesign | RowDesign | BlockDesign
-        if isinstance(data, Streamed):
-            self.design = BlockDesign(data, family, settings)
-        elif isinstance(family, Gaussian) and data.y.ndim == 1 and self._moments_pay(data, n_fits):
-            self.design = MomentDesign(data, settings, partition or [], threads)
-        else:
-            self.design = RowDesign(data, family, settings, n_fits, threads)
-        warn_of_constants(self.design.whole.scaling, data.recipe, settings)
-
-    def _moments_pay(self, data: Dataset, n_fits: int) -> bool:
-        """Whether the products of all the columns cost less than the passes that they save."""
-        p = data.X.shape[1]
-        if not isinstance(data.X, np.ndarray):
-            return p <= 100 or (p <= data.n_weighted and p * p <= 6 * data.n_entries)
-        goes_far = n_fits >= 20 and (self.settings.max_features or p) > p / 4
-        return p <= 100 or (p <= data.n_weighted and (goes_far or p <= 300))
+        if partition is not None:
+            n_fits *= TUNING.fits_per_validated_lambda
+        self.storage = data.path_storage(family, settings, n_fits, partition or [], threads)
+        warn_of_constants(self.storage.whole.scaling, data.recipe, settings)
 
     def solve(self, l1_ratio: float, threads: Threads) -> Solver:
         settings = self.settings
         self._require_room(l1_ratio)
-        solver = new_solver(self.design.whole, self.family, settings, l1_ratio, threads)
+        solver = self.storage.new_solver(self.storage.whole, l1_ratio, threads)
         with self.progress.task(solver.share_done):
             if (grid := self.grid(solver)) is not None:
                 lambdas, rule = grid.points(0, grid.size), self._stop_rule(grid)
@@ -103,7 +89,7 @@ class Problem:
     def path(self, solver: Solver, length: int | None = None, ended: str | None = None) -> Path:
         """Report all the fits; or the first `length`, which `ended` for this reason."""
         known = solver.solutions() if length is None else solver.solutions().first(length)
-        reporter = Reporter(self.data, solver, known, self.n_threads)
-        return reporter.path(
+        builder = PathBuilder(self.data, self.storage.retained(), solver, known, self.n_threads)
+        return builder.path(
             solver, known, self.reported_order(known.lambdas), ended or solver.ended
         )

@@ -11,7 +11,7 @@ from ..._data.numbers import as_reals
 from ..._data.recipe import Recipe
 from ..._support.arguments import count, flag, number
 from ..._support.types import Floats, Ints
-from ...families import Family, Gaussian
+from ...families import Family
 
 DEFAULT_GRID_SIZE = 100
 _MAX_GRID_SIZE = 1_000_000
@@ -92,7 +92,7 @@ def read_settings(
             "lower and upper cannot bound coefficients that are penalised by their norm"
         )
     if flag("standardize_response", standardize_response) and not (
-        isinstance(family, Gaussian) and recipe.n_outputs > 1
+        family.is_least_squares and recipe.n_outputs > 1
     ):
         raise ValueError("standardize_response needs the gaussian family with several responses")
     return Settings(

@@ -1,23 +1,20 @@
 """One run of the compiled path solver, on one view of the data."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from ... import _core
 from ..._core import StopRule
-from ..._dask.block_design import BlockView
+from ..._core.tuning import TUNING
 from ..._results.work import Work, total_work
 from ..._support.caller import ConvergenceWarning, warn
 from ..._support.errors import SeparationError, listed
 from ..._support.types import Bools, Floats, Ints
-from ...families import Family, Multinomial
-from .moment_design import MomentView
+from ...families import Family
 from .penalty import adaptive_factor, block_order, native_penalty
-from .row_design import RowView
 from .settings import Settings
-
-View: TypeAlias = RowView | MomentView | BlockView
+from .view import View
 
 
 class Solutions(NamedTuple):
@@ -69,9 +66,14 @@ class Solver:
         l1_ratio: float,
         threads: _core.Threads,
     ) -> None:
-        self.view: View
-        self.view, self.family, self.settings, self.l1_ratio = view, family, settings, l1_ratio
-        self.lambdas, self.ended, self._planned, self._threads = np.empty(0), "grid", 1, threads
+        self.view = view
+        self.family = family
+        self.settings = settings
+        self.l1_ratio = l1_ratio
+        self.lambdas = np.empty(0)  # Those that have been solved so far.
+        self.ended = "grid"
+        self._planned = 1
+        self._threads = threads
         self._factor = settings.factor
         self._side_work: list[Work] = []  # Of first stages, refits and lanes.
         if settings.adaptive:
@@ -80,9 +82,7 @@ class Solver:
 
     def _new_native(self, l1_ratio: float) -> _core.PathSolver:
         view, settings = self.view, self.settings
-        # A tiny fit is mostly overhead, so another digit or so costs it nothing.
-        is_tiny = isinstance(view, RowView) and view.matrix.n_rows * view.matrix.n_columns < 4000
-        tol = settings.tol / 30 if is_tiny else settings.tol
+        tol = settings.tol / TUNING.tiny_fit_tol_divisor if view.is_tiny else settings.tol
         penalty = native_penalty(
             view.scaling, settings, self._factor, l1_ratio, view.ridge_scale, tol
         )
@@ -200,7 +200,7 @@ class Solver:
                 coefs * np.reshape(view.response_scale, (-1, 1)),
                 intercepts * view.response_scale,
             )
-        if isinstance(self.family, Multinomial):  # Nothing else fixes the classes' common level.
+        if self.family.has_output_per_class:  # Nothing else fixes the classes' common level.
             is_free = np.outer(lambdas * penalised, self._factor[columns]) == 0
             is_free &= np.isinf(settings.lower[columns]) & np.isinf(settings.upper[columns])
             coefs -= (coefs.mean(axis=1) * is_free)[:, None]

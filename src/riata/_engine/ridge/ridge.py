@@ -2,17 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..._core import Threads
-from ..._dask.blocks import Block
 from ..._data.dataset import Dataset
+from ..._data.scaling import warn_of_constants
 from ..._results.path import Path
 from ..._results.predictor import Predictor
 from ..._results.ridge import RidgePath
 from ..._support.linalg import product
+from ..._support.memory import require_memory
 from ..._support.types import Floats
+from ...families import Gaussian
+from ..path.settings import Settings
+from ..source import Source
 from .spectrum import Spectrum
 
 _ALMOST_ZERO = 1e-40  # A penalty at which ratios of what it leaves take their limits.
@@ -81,13 +86,6 @@ class Ridge:
                 threads.poll_now()
         return total
 
-    def on_block(self, lambdas: Floats, block: Block) -> Floats:
-        return (
-            0 * lambdas
-            if block.data is None
-            else self.leave_one_out(lambdas, block.data, Threads())
-        )
-
     def report(
         self, grid: Floats, plug_ins: Floats, loocv: Floats | Callable[[], Floats], threads: Threads
     ) -> RidgePath:
@@ -126,17 +124,21 @@ class Ridge:
         dev_ratio = (null - unexplained) / (null or 1)
         kkt = gradients / ((np.sqrt(null) or 1) * np.maximum(np.minimum(penalties, 1), 1e-8))
         columns = np.arange(coefs.shape[1], dtype=np.intc)
-        shared = null * self.total_weight, 0.0, "grid", None, "", columns
         return [
             Path(
-                lambdas[k],
-                intercepts[k],
-                dev_ratio[k],
-                kkt[k],
-                *shared,
-                coefs[k],
-                self.predictor,
-                self,
+                lambdas=lambdas[k],
+                intercepts=intercepts[k],
+                dev_ratio=dev_ratio[k],
+                kkt=kkt[k],
+                null_deviance=null * self.total_weight,
+                l1_ratio=0.0,
+                ended="grid",
+                relaxed=None,
+                _variant="",
+                _columns=columns,
+                _values=coefs[k],
+                _predictor=self.predictor,
+                _source=self,
             )
             for k in parts
         ]
@@ -147,3 +149,17 @@ class Ridge:
 
     def baseline(self, coef: Floats) -> None:
         return None
+
+
+def ridge_path(data: Source, settings: Settings, threads: Threads) -> RidgePath:
+    spectrum = data.spectrum(settings, threads)
+    warn_of_constants(spectrum.scaling, data.recipe, settings)
+    predictor = Predictor.of(data, Gaussian(), spectrum.scaling.spread)
+    ridge = Ridge(spectrum, predictor, data.n_weighted, data.total_weight)
+    plug_ins = ridge.plug_in_lambdas()
+    grid = settings.lambdas
+    if grid is None:
+        grid = ridge.grid(settings.n_lambdas, plug_ins[0])
+    require_memory(16 * len(grid) * data.n_columns, f"{len(grid)} lambdas of X's columns")
+    loocv = data.sum_over_rows(partial(ridge.leave_one_out, grid), len(grid), threads)
+    return ridge.report(grid, plug_ins, loocv, threads)

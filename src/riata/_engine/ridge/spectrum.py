@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core import Threads
-from ..._dask.streamed import Data
 from ..._data.dataset import Dataset, centred_response
 from ..._data.numbers import normalised
 from ..._data.qr import DEPENDENT, MAX_COLUMNS, Design
+from ..._data.row_source import RowSource
+from ..._data.scaling import Scaling
 from ..._data.standardised import Standardised
 from ..._support.linalg import eigh, product, svd
-from ..._support.types import Floats, Matrix
-from ..path.moment_design import MomentView
-from ..path.scaling import Scaling
+from ..._support.types import Floats
+from ..path.moment_storage import MomentView
 
 _MOST_CONDITION = 1e6  # Of a Gram; past this its eigenvalues lack the digits that QR gives.
 
@@ -59,7 +59,7 @@ def require_decomposable(n_rows: int, n_columns: int) -> None:
 class ColumnSpectrum(Spectrum):
     """From Z'Z, or from the triangle of a QR decomposition where that has too few digits."""
 
-    def __init__(self, view: MomentView, data: Data) -> None:
+    def __init__(self, view: MomentView, data: RowSource) -> None:
         self.scaling, self.origin = view.scaling, view.origin
         self._live = live = np.flatnonzero(view.scaling.inverse)
         self._gram, self._cross = view.products[live][:, live], view.products[-1, live]
@@ -70,16 +70,16 @@ class ColumnSpectrum(Spectrum):
             if self.unexplained * _MOST_CONDITION >= view.products[-1, -1]:
                 return
         lead = int(data.recipe.intercept)
-        design = self._design(data.X if isinstance(data, Dataset) else None, bool(lead))
+        design = self._design(data, bool(lead))
         triangle = data.triangle(design)[0][lead:, lead:]
         left, sizes, self._vectors = svd(triangle[:, :-1], design.least(DEPENDENT).max(initial=0))
         self.values, self.projections = sizes**2, triangle[:, -1] @ left
         rest = triangle[:, -1] - left @ self.projections
         self.unexplained = float(rest @ rest)
 
-    def _design(self, X: Matrix, intercept: bool) -> Design:
+    def _design(self, data: RowSource, intercept: bool) -> Design:
         live, scaling = self._live, self.scaling
-        return Design(X, live, scaling.centre[live], 1 / scaling.inverse[live], intercept)
+        return data.scaled_columns(live, scaling.centre[live], 1 / scaling.inverse[live], intercept)
 
     def solve(self, penalties: Floats, threads: Threads) -> tuple[Floats, Floats]:
         inverses = self.values[:, None] + penalties
@@ -95,7 +95,7 @@ class ColumnSpectrum(Spectrum):
     def rows(self, data: Dataset, total_weight: float) -> Iterator[Rows]:
         weights = data.weights / total_weight
         rotation = self._vectors / np.sqrt(self.values)
-        for rows, band in self._design(data.X, False).bands():
+        for rows, band in self._design(data, False).bands():
             kept = slice(None) if weights[rows].all() else weights[rows] > 0
             root = np.sqrt(weights[rows][kept])
             directions = product(band[kept], rotation)

@@ -16,8 +16,9 @@ from ..._data.qr import Design
 from ..._support.arguments import flag, number
 from ..._support.progress import Progress
 from ..._support.types import Bools, Floats, Ints
-from ...families import Family, Gaussian
+from ...families import Family
 from ..glm.estimate import maximise
+from ..in_memory import InMemory
 from ..path.problem import Problem
 from ..path.settings import read_settings
 from ..path.solver import Solver, warn_if_unsolved
@@ -133,8 +134,10 @@ class Lasso(IteratedLasso):
         self.data, self._threads, self.n_offered = data, threads, int(offered.sum())
         factor = None if offered.all() else np.where(offered, 1, np.inf)
         settings = read_settings(data.recipe, family, n_lambdas=1, penalty_factor=factor, tol=_TOL)
-        self._problem = Problem(data, family, settings, 1, Progress(False, ""), threads)
-        self.scaling = self._problem.design.whole.scaling
+        self._problem = Problem(
+            InMemory.of(data), family, settings, 1, Progress(False, ""), threads
+        )
+        self.scaling = self._problem.storage.whole.scaling
         self.is_live = self.scaling.inverse > 0
         self.response = centred_response(data, normalised(data.weights))[0]
         self._matrix, self._rows = native_matrix(data.X), np.arange(len(data.y), dtype=np.intc)
@@ -150,10 +153,10 @@ class Lasso(IteratedLasso):
     def _solver(self, factor: Floats) -> Solver:
         problem = self._problem
         settings = replace(problem.settings, factor=factor)
-        return Solver(problem.design.whole, problem.family, settings, 1.0, self._threads)
+        return Solver(problem.storage.whole, problem.family, settings, 1.0, self._threads)
 
     def solve(self, penalties: Floats, negligible: float = 0.0) -> Fit:
-        if isinstance(self._problem.family, Gaussian):
+        if self._problem.family.is_least_squares:
             # Without an intercept the solver goes by spreads, but loadings by root mean squares.
             penalties = penalties / self.scaling.unit
         lam = float(penalties.max(initial=0)) or 1.0

@@ -6,17 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..._dask.block_fitter import BlockFitter
-from ..._data.dataset import Census, Dataset
 from ..._data.groups import Groups
 from ..._data.qr import DEPENDENT
+from ..._data.row_source import LikelihoodTotals
 from ..._results.criteria import penalty
 from ..._results.predictor import Predictor
 from ..._results.regression import Regression
 from ..._support.errors import SeparationError
 from ..._support.types import Bools, Floats, Ints
-from ...families import Gaussian
-from ..glm.inference import regress
 from .pool import Pool
 
 
@@ -36,17 +33,17 @@ class Judge:
         """For each size from 0."""
         others = int(self.pool.design.intercept) + self.pool.family.has_dispersion
         data, sizes = self.pool.data, np.arange(max_size + 1)
-        n = self.pool.family.sample_size(data) if isinstance(data, Dataset) else data.n_cases
+        n = data.sample_size(self.pool.family)
         values = penalty(self.criterion, sizes, others, n, data.n_columns)
         return np.where(sizes + others <= min(data.n_weighted, data.n_cases), values, np.inf)
 
     @cached_property
-    def _census(self) -> Census:
-        return self.pool.data.census(self.pool.family)
+    def _totals(self) -> LikelihoodTotals:
+        return self.pool.data.likelihood_totals(self.pool.family)
 
     def misfit(self, deviance: Any) -> Any:
         """-2 log-likelihood."""
-        return -2 * self.pool.family.log_likelihood(self._census, deviance)
+        return -2 * self.pool.family.log_likelihood(self._totals, deviance)
 
     def deviance_at(self, misfits: Floats) -> Floats:
         """The inverse of `misfit`, from above, by bisection of the logarithm."""
@@ -73,9 +70,7 @@ class Judge:
 
     def _regression(self, columns: Ints, chosen_by: str, warns: bool) -> Regression:
         pool, data, family = self.pool, self.pool.data, self.pool.family
-        if isinstance(family, Gaussian):
+        if family.is_least_squares:
             predictor = Predictor.of(data, family, pool.spread)
             return pool.reduced(columns).regression(predictor, chosen_by, columns)
-        if not isinstance(data, Dataset):
-            return BlockFitter(data, family, DEPENDENT).regression(columns, chosen_by)
-        return regress(data, family, columns, chosen_by=chosen_by, aliased=DEPENDENT, warns=warns)
+        return data.regression(family, columns, chosen_by=chosen_by, aliased=DEPENDENT, warns=warns)

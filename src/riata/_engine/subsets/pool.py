@@ -7,17 +7,14 @@ import numpy as np
 from scipy import linalg
 
 from ... import _core
-from ..._dask.streamed import Data
-from ..._data.dataset import Dataset, centred_response
 from ..._data.groups import Groups
-from ..._data.numbers import normalised
-from ..._data.qr import DEPENDENT, Design, TooWideError, independent_columns
+from ..._data.qr import DEPENDENT, Design, independent_columns
+from ..._data.scaling import standardise
 from ..._support.types import Bools, Floats, Ints
-from ...families import Family, Gaussian
-from ..glm.estimate import design_of
+from ...families import Family
 from ..glm.reduced import Reduced
+from ..source import Source
 
-_MAX_ENTRIES, _MAX_WIDE_ENTRIES = 2**28, 2**25  # Of a dense copy; with p >= n there are several.
 # Shares of a column's length. Within the first of a span it is a copy but for rounding, and it must
 # be beyond the second to stand in for another column without loss of accuracy.
 _COPY, _DISTINCT = 1e-13, 1e-3
@@ -35,7 +32,7 @@ class Engine(NamedTuple):
 class Pool:
     """Columns in the order of their groups. A group of constants is left out."""
 
-    data: Data
+    data: Source
     family: Family
     design: Design
     spread: Floats
@@ -50,45 +47,46 @@ class Pool:
     @classmethod
     def of(
         cls,
-        data: Data,
+        data: Source,
         family: Family,
         groups: Groups,
         forced: Bools,
         columns: Ints | None = None,
     ) -> "Pool":
         columns = np.arange(data.n_columns) if columns is None else columns
-        design, spread = design_of(
+        design, spread = standardise(
             data, columns[np.argsort(groups.of_column[columns], kind="stable")]
         )
-        lead, origin, least_loss = int(design.intercept), 0.0, 0.0
+        lead = int(design.intercept)
         rank = min(design.width - lead, data.n_weighted - data.recipe.centred)
-        is_linear = isinstance(family, Gaussian)
-        if not isinstance(data, Dataset) or (is_linear and len(data.weights) > design.width):
-            matrix, origin = data.triangle(design)
+        matrix, origin, is_triangle = data.search_matrix(design, family)
+        least_loss = 0.0
+        if is_triangle:
             kept, triangle = independent_columns(matrix, design.least(DEPENDENT), data.n_weighted)
-            rank, least_loss = min(rank, len(kept) - lead), triangle[-1, -1] ** 2
-        elif is_linear:
-            weights = normalised(data.weights)
-            response, origin = centred_response(data, weights)
-            matrix = _dense(design, np.sqrt(weights)[:, None], response)
-        else:
-            matrix = _dense(design, 1.0, 1.0)[:, lead:]
-            matrix[data.weights == 0] = 0
+            rank = min(rank, len(kept) - lead)
+            least_loss = triangle[-1, -1] ** 2
         numbers, starts = np.unique(groups.of_column[design.columns], return_index=True)
         starts = np.append(starts, len(design.columns)).astype(np.intc)
-        fields = origin, numbers, starts, forced[numbers], rank, least_loss
-        return cls(data, family, design, spread, matrix, *fields)
+        return cls(
+            data=data,
+            family=family,
+            design=design,
+            spread=spread,
+            matrix=matrix,
+            origin=origin,
+            groups=numbers,
+            starts=starts,
+            forced=forced[numbers],
+            rank=rank,
+            least_loss=least_loss,
+        )
 
     def engine(self, threads: _core.Threads) -> Engine:
         lead, total = int(self.design.intercept), self.data.total_weight
         least, forced = self.design.least(DEPENDENT)[lead:], self.forced.view(np.int8)
-        if not isinstance(self.family, Gaussian):
-            if not isinstance(self.data, Dataset):
-                raise ValueError("an exact search on Dask needs the gaussian family; try stepwise")
+        if not self.family.is_least_squares:
+            loss = self.data.search_loss(self.family)
             candidates = _core.Candidates(self.matrix, least, self.starts, forced)
-            loss = self.family.native_loss(
-                self.data.y, normalised(self.data.weights), self.data.offset
-            )
             likelihood = _core.Likelihood(candidates, loss, total, bool(lead), threads)
             return Engine(candidates, _core.LikelihoodWalker(likelihood), likelihood, 1.0, 0.0)
         matrix, ones = self.matrix[:, lead:].copy(order="F"), self.matrix[:, :lead]
@@ -108,7 +106,7 @@ class Pool:
         """The first groups that span what these do. Among copies of a column, a search on several
         threads would otherwise keep whichever it happened to meet first."""
         lead, widths = int(self.design.intercept), np.diff(self.starts)
-        if isinstance(self.family, Gaussian):
+        if self.family.is_least_squares:
             ones, columns = self.matrix[:, :lead], self.matrix[:, lead:-1]
         else:
             ones, columns = self.matrix[:, -1:][:, :lead], self.matrix[:, :-1]
@@ -134,19 +132,3 @@ class Pool:
         design = replace(self.design.narrowed(kept), X=None)
         matrix = self.matrix[:, np.append(kept, -1)]
         return Reduced.of(self.data, design, matrix, self.origin, DEPENDENT)
-
-
-def _dense(design: Design, row_scale: Floats | float, last: Floats | float) -> Floats:
-    shape = design.X.shape[0], design.width + 1
-    limit = _MAX_ENTRIES if shape[0] > design.width else _MAX_WIDE_ENTRIES
-    if shape[0] * shape[1] > limit:
-        raise TooWideError(
-            f"X has {shape[0]} rows and {len(design.columns)} columns, and this search takes "
-            f"{limit} entries; best_subsets(method='forward') on single columns takes any"
-        )
-    matrix = np.empty(shape, order="F")
-    for rows, band in design.bands():
-        matrix[rows, :-1] = band
-    matrix[:, -1] = last
-    matrix *= row_scale
-    return matrix

@@ -1,14 +1,17 @@
 """Forward search's shortlist, found by passes over X as it is: for p >> n, and sparse X."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
 from ..._data.dataset import Dataset, centred_response
 from ..._data.numbers import normalised
 from ..._data.qr import DEPENDENT
+from ..._data.scaling import standardise
 from ..._support.deadline import Deadline
 from ..._support.types import Ints
-from ..glm.estimate import design_of
+from ...families import Family
 
 _READ_REGARDLESS = 2e7  # Entries of X, before the clock counts: about a hundredth of a second.
 _ROUNDING = 1e-12  # A residual below this share of the response is rounding error.
@@ -16,14 +19,15 @@ _ALWAYS_CHECKED = 8  # Columns at each step, beyond those that are wanted.
 
 
 def forward_shortlist(
-    data: Dataset, forced: Ints, max_size: int, n_best: int, deadline: Deadline
+    data: Dataset, family: Family, forced: Ints, max_size: int, n_best: int, deadline: Deadline
 ) -> Ints:
     """The columns that forward search takes, in order, and the next best at each step.
 
     Each step costs one product with X, which updates every column's gain. Those lose digits as
     they shrink, so the leaders' are found again exactly before one is taken.
     """
-    design, _ = design_of(data, np.arange(data.X.shape[1]))
+    data = _linearised(data, family)
+    design, _ = standardise(data, np.arange(data.X.shape[1]))
     X, live = data.X.astype(np.float64, copy=False), design.columns
     weights = normalised(data.weights)
     root, least = np.sqrt(weights), design.least(DEPENDENT)[int(design.intercept) :]
@@ -81,3 +85,16 @@ def forward_shortlist(
                 shortlist.append(live[gains.argmax()])
             break
     return np.array(list(dict.fromkeys(shortlist)), np.intp)
+
+
+def _linearised(data: Dataset, family: Family) -> Dataset:
+    """With the null model's residual as the response, so that least squares ranks by score."""
+    if family.is_least_squares:
+        return data
+    weights = normalised(data.weights)
+    loss = family.native_loss(data.y, weights, data.offset)
+    eta = np.full(len(weights), loss.first_intercepts[0] * data.recipe.intercept)
+    residual = loss.derivatives(eta if data.offset is None else eta + data.offset)[1]
+    is_usable = (weights > 0) & np.isfinite(residual)
+    response = np.divide(residual, weights, out=np.zeros(len(weights)), where=is_usable)
+    return replace(data, y=response, offset=None)

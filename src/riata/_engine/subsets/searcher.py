@@ -1,23 +1,20 @@
 """One search for the best subsets of each size, on all the rows or without a fold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ... import _core
-from ..._dask.streamed import Data
-from ..._data.dataset import Dataset
 from ..._data.groups import Groups
-from ..._data.matrix import linear_predictor, native_matrix
 from ..._scoring.folds import Split
 from ..._support.deadline import Deadline
 from ..._support.progress import Progress
 from ..._support.types import Bools, Floats, Ints
 from ...families import Gaussian
+from ..source import Source
 from .exact import SEARCHING_SHARE, search_exactly
 from .pool import Engine, Pool
-from .screening import forward_shortlist
 from .start import start_search
 
 _ALWAYS_SCORED = 10  # A fold's smallest subsets, however late it is.
@@ -35,7 +32,7 @@ class Found(NamedTuple):
     reached: float  # The time ran out before any size above this.
 
 
-class Scored(NamedTuple):
+class FoldErrors(NamedTuple):
     sizes: Ints
     errors: Floats  # On the fold's own rows.
     proven: bool
@@ -53,7 +50,7 @@ class Searcher:
     progress: Progress
     threads: _core.Threads
 
-    def search(self, data: Data, deadline: Deadline) -> Found:
+    def search(self, data: Source, deadline: Deadline) -> Found:
         max_size = min(self.max_size or data.n_columns, data.n_columns)
         if self.method == "exhaustive":
             return self._search_exactly(data, max_size, deadline)
@@ -62,15 +59,16 @@ class Searcher:
             raise ValueError(
                 f"method='backward' needs more rows than the {p} columns; try 'forward'"
             )
+        shortlister = data.shortlister(Gaussian())
         if (
             self.method == "forward"
-            and isinstance(data, Dataset)
+            and shortlister is not None
             and len(self.forced) == p
             and p > min(n, 2000)
             and 2 * max_size < p + n
         ):
             forced = np.flatnonzero(self.forced[self.groups.of_column])
-            shortlist = np.sort(forward_shortlist(data, forced, max_size, self.n_best, deadline))
+            shortlist = np.sort(shortlister(forced, max_size, self.n_best, deadline))
         pool = Pool.of(data, Gaussian(), self.groups, self.forced, shortlist)
         engine = pool.engine(self.threads)
         incumbents = self._incumbents(engine, min(max_size, pool.rank))
@@ -85,7 +83,7 @@ class Searcher:
         bounds = np.zeros(incumbents.max_size + 1)
         return _collect(pool, engine, incumbents, bounds, has_all_columns=shortlist is None)
 
-    def _search_exactly(self, data: Data, max_size: int, deadline: Deadline) -> Found:
+    def _search_exactly(self, data: Source, max_size: int, deadline: Deadline) -> Found:
         start = start_search(
             data, Gaussian(), self.groups, self.forced, max_size, deadline, self.threads
         )
@@ -106,14 +104,9 @@ class Searcher:
         verify = self.method == "exhaustive"
         return _core.Incumbents(engine.candidates, max_size, self.n_best, engine.noise, verify)
 
-    def score(self, data: Data, split: Split, deadline: Deadline) -> Scored:
+    def score(self, data: Source, split: Split, deadline: Deadline) -> FoldErrors:
         """Search without a fold, and test on it."""
-        training: Data
-        if isinstance(data, Dataset):
-            training = replace(data, weights=split.training_weights(data.weights))
-        else:
-            training = data.without(split)
-        found = self.search(training, deadline.share(SEARCHING_SHARE))
+        found = self.search(data.without(split), deadline.share(SEARCHING_SHARE))
         subsets = [np.empty(0, np.intp), *map(found.pool.columns_of, found.members)]
         columns = np.unique(np.concatenate(subsets)).astype(np.intc)
         reduced = found.pool.reduced(columns)
@@ -123,17 +116,11 @@ class Searcher:
                 break
             fits.append(reduced.centred_fit(subset))
         intercepts, coefs = map(np.array, zip(*fits, strict=True))
-        if isinstance(data, Dataset):
-            rows, matrix = split.test[data.weights[split.test] > 0], native_matrix(data.X)
-            eta = linear_predictor(
-                matrix, rows, columns, reduced.centre, coefs[:, columns], self.threads
-            )
-            squares = (data.target[rows] - eta - intercepts[:, None]) ** 2
-            errors = squares @ data.weights[rows] / (data.weights[rows].sum() or 1)
-        else:
-            errors = data.parts[split.label].squared_errors(reduced.centre, coefs, intercepts)
+        errors = data.squared_errors(
+            split, columns, reduced.centre, coefs, intercepts, self.threads
+        )
         sizes = np.r_[0, found.sizes][: len(fits)]
-        return Scored(
+        return FoldErrors(
             sizes=sizes,
             errors=errors,
             proven=bool(np.isinf(found.open_bounds).all()),

@@ -1,22 +1,18 @@
 """What an exact search starts from: all the columns, or a shortlist if time is too short."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core import Threads
-from ..._dask.streamed import Data
-from ..._data.dataset import Dataset
 from ..._data.groups import Groups
-from ..._data.numbers import normalised
 from ..._data.qr import TooWideError
 from ..._support.deadline import Deadline
 from ..._support.types import Bools, Ints
-from ...families import Family, Gaussian
+from ...families import Family
+from ..source import Source
 from .pool import Engine, Pool
-from .screening import forward_shortlist
 
 # The products of all the columns are always found if they take fewer multiplications than this
 # (a hundredth of a second), or than this many for each entry of X (about as long as reading it).
@@ -34,7 +30,7 @@ class Start(NamedTuple):
 
 
 def start_search(
-    data: Data,
+    data: Source,
     family: Family,
     groups: Groups,
     forced: Bools,
@@ -48,10 +44,13 @@ def start_search(
         pool = Pool.of(data, family, groups, forced, columns)
         return Start(pool=pool, engine=pool.engine(threads), is_whole=columns is None, leads=[])
 
-    if not (deadline.is_set and isinstance(data, Dataset)):
+    shortlist = data.shortlister(family)
+    if not deadline.is_set or shortlist is None:
         return prepare(None)
-    start, half, is_linear = None, deadline.share(1 / 2), isinstance(family, Gaussian)
-    n_rows, n_columns = data.X.shape
+    start = None
+    half = deadline.share(1 / 2)
+    is_linear = family.is_least_squares
+    n_rows, n_columns = data.n_rows, data.n_columns
     cost = n_rows * n_columns**2
     if is_linear and n_rows <= n_columns:
         cost = n_rows * n_columns * min(n_columns, _COPYING)
@@ -64,22 +63,9 @@ def start_search(
         return start
     most = max_size if is_linear else min(max_size, _MOST_LEADS)
     held = np.flatnonzero(forced[groups.of_column])
-    columns = forward_shortlist(_linearised(data, family), held, most, 1, deadline.share(1 / 3))
+    columns = shortlist(held, most, 1, deadline.share(1 / 3))
     listed = groups.of_column[columns]
     if start is None:
         start = prepare(np.flatnonzero(np.isin(groups.of_column, listed)))
     places = {group: place for place, group in enumerate(start.pool.groups.tolist())}
     return start._replace(leads=[places[g] for g in dict.fromkeys(listed.tolist()) if g in places])
-
-
-def _linearised(data: Dataset, family: Family) -> Dataset:
-    """With the null model's residual as the response, so that least squares ranks by score."""
-    if isinstance(family, Gaussian):
-        return data
-    weights = normalised(data.weights)
-    loss = family.native_loss(data.y, weights, data.offset)
-    eta = np.full(len(weights), loss.first_intercepts[0] * data.recipe.intercept)
-    residual = loss.derivatives(eta if data.offset is None else eta + data.offset)[1]
-    is_usable = (weights > 0) & np.isfinite(residual)
-    response = np.divide(residual, weights, out=np.zeros(len(weights)), where=is_usable)
-    return replace(data, y=response, offset=None)

@@ -1,19 +1,29 @@
 """Gaussian fits from second moments, which one pass over the rows gives for every fold."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import block_diag
 
 from ... import _core
+from ..._core import Threads
+from ..._core.tuning import TUNING
 from ..._data.dataset import Dataset
 from ..._data.moments import Moments, MomentSums
 from ..._data.recipe import Recipe
+from ..._data.scaling import Scaling, response_scale, scale_columns
 from ..._scoring.folds import Split
+from ..._scoring.scores import FoldScore
+from ..._support.threads import Item, Result, map_in_threads
 from ..._support.types import Floats, Ints
-from .scaling import Scaling, response_scale, scale_columns
+from ...families import Gaussian
+from .row_scorer import RowScorer
 from .settings import Settings
+from .solver import Solutions
+from .storage import Retained, RetainedView, Scoring, Storage
 
 
 class HeldOut(NamedTuple):
@@ -52,6 +62,7 @@ class MomentView:
     products: Floats  # Of the standardised columns and the response.
     held_out: HeldOut | None
     response_scale = deviance_unit = 1.0
+    is_tiny = False
 
     @classmethod
     def of(
@@ -77,7 +88,14 @@ class MomentView:
         inverse = np.concatenate([scaling.inverse, [1.0]])
         products *= inverse
         products *= inverse[:, None]
-        return cls(scaling, n_rows, origin, scale, products, held_out)
+        return cls(
+            scaling=scaling,
+            n_rows=n_rows,
+            origin=origin,
+            ridge_scale=scale,
+            products=products,
+            held_out=held_out,
+        )
 
     def datafit(self, order: Ints | None, threads: _core.Threads) -> _core.Datafit:
         products = self.products
@@ -85,15 +103,30 @@ class MomentView:
             products = products[np.ix_(*[np.r_[order, -1]] * 2)]
         return _core.GramDatafit(products, order, threads)
 
+    def score(self, fits: Solutions, scoring: Scoring) -> FoldScore | None:
+        """None if the held-out rows' moments do not suffice, so that the rows must be read."""
+        needs_rows = scoring.measure.name == "mae" or scoring.by_row or scoring.keep_predictions
+        if self.held_out is None or needs_rows:
+            return None
+        error = self.held_out.error(
+            self.scaling.centre, fits.columns, fits.coefs[:, 0], fits.centred_intercepts[:, 0]
+        )
+        return None if error is None else FoldScore(error, np.zeros(len(error)))
 
-class MomentDesign:
+    def retained(self) -> Retained:
+        return RetainedView(lambda: self)
+
+
+class MomentStorage(Storage[MomentView]):
     def __init__(
         self, data: Dataset, settings: Settings, partition: list[Split], threads: _core.Threads
     ) -> None:
-        self.data, self.settings = data, settings
+        self.data = data
+        self.family = Gaussian()
+        self.settings = settings
         n_rows, n_columns = data.X.shape
         # With very many folds their sums would outweigh X; each fold then reads its own rows.
-        if len(partition) > 20 and len(partition) * n_columns > n_rows:
+        if len(partition) > TUNING.max_folds_always_summed and len(partition) * n_columns > n_rows:
             partition = []
         self._places = {split: place for place, split in enumerate(partition)}
         self._sums = sums = MomentSums(data, [split.test for split in partition], threads)
@@ -107,5 +140,47 @@ class MomentDesign:
         moments = sums.moments(
             sums.total - held_out if split.train is None else None, weights, threads
         )
-        n_rows, tested = int(np.count_nonzero(weights)), HeldOut(sums.shift, held_out)
+        n_rows = int(np.count_nonzero(weights))
+        tested = HeldOut(sums.shift, held_out)
         return MomentView.of(self.data.recipe, self.settings, moments, n_rows, tested)
+
+    def map_folds(
+        self,
+        task: Callable[[Item, Threads], Result],
+        items: Sequence[Item],
+        n_threads: int,
+        threads: Threads,
+    ) -> list[Result]:
+        is_small = (
+            self.data.n_columns < TUNING.min_columns_to_thread_moment_folds
+            and self.data.n_entries < TUNING.min_entries_to_thread_moment_folds
+        )
+        return map_in_threads(task, items, 1 if is_small else n_threads, threads)
+
+    def score(
+        self, view: MomentView, fits: Solutions, split: Split, scoring: Scoring, threads: Threads
+    ) -> FoldScore:
+        if (score := view.score(fits, scoring)) is not None:
+            return score
+        return RowScorer(self.data, self.family, scoring).score(view, fits, split, threads)
+
+    def retained(self) -> Retained:
+        return self.whole.retained()
+
+
+def moments_pay(data: Dataset, settings: Settings, n_fits: int) -> bool:
+    """Whether the products of all the columns cost less than the passes that they save."""
+    p = data.n_columns
+    if p > TUNING.max_columns_for_moments:
+        return False
+    if p <= TUNING.max_columns_always_by_moments:
+        return True
+    if p > data.n_weighted:
+        return False
+    if sparse.issparse(data.X):
+        return p * p <= TUNING.max_moments_per_sparse_entry * data.n_entries
+    goes_far = (
+        n_fits >= TUNING.min_fits_for_long_path
+        and (settings.max_features or p) > TUNING.min_column_share_for_long_path * p
+    )
+    return goes_far or p <= TUNING.max_columns_for_short_path_by_moments

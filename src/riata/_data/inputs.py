@@ -24,7 +24,7 @@ from .vectors import read_vectors
 NONE_DROPPED = np.empty(0, np.intp)
 
 
-class Source(NamedTuple):
+class Inputs(NamedTuple):
     matrix: Matrix
     own_offset: Floats | None  # From the formula.
     vectors: dict[str, Any]
@@ -37,9 +37,9 @@ class Source(NamedTuple):
     codes: dict[Variable, Ints] | None = None
 
 
-def read_source(
+def read_inputs(
     X: Any, y: Any, vectors: dict[str, Any], intercept: bool = True, missing: str = "error"
-) -> Source:
+) -> Inputs:
     """`vectors` are the per-row arguments, by role: weights, offset, strata and any others."""
     choice("missing", missing, ("error", "drop"))
     text = X if isinstance(X, str) else None
@@ -55,13 +55,13 @@ def read_source(
     reserved = {name for name in given.values() if isinstance(name, str)}
     formula = choose_columns(text, frame, reserved, intercept)
     if isinstance(formula, Formula):
-        source = _from_terms(frame, formula, given, vectors, missing)
+        inputs = _from_terms(frame, formula, given, vectors, missing)
     else:
-        source = _from_numbers(frame, formula, given, vectors, missing)
-    recipe = source.recipe.with_roles(given)
+        inputs = _from_numbers(frame, formula, given, vectors, missing)
+    recipe = inputs.recipe.with_roles(given)
     suspects = possible_row_numbers(recipe.encoding.made_from(None), text)
     warn_of_row_numbers(tally_columns(frame, suspects))
-    return source._replace(recipe=recipe)
+    return inputs._replace(recipe=recipe)
 
 
 def choose_columns(
@@ -102,19 +102,19 @@ def take_vectors(vectors: dict[str, Any], rows: Ints | None, n_rows: int) -> dic
     return {role: take_rows(role, values, rows, n_rows) for role, values in vectors.items()}
 
 
-def _from_array(X: Any, given: dict[str, Any], intercept: bool, missing: str) -> Source:
+def _from_array(X: Any, given: dict[str, Any], intercept: bool, missing: str) -> Inputs:
     """Missing values that are not to be dropped are found later, as ones that are not finite."""
     vectors = read_vectors(given, X)
     matrix = as_matrix(masked_as_missing(X) if missing == "drop" else X)
     recipe = Recipe(encoding_of(X, matrix.shape[1]), intercept).with_roles(given)
     if missing == "error":
-        return Source(matrix, None, vectors, recipe, NONE_DROPPED)
+        return Inputs(matrix, None, vectors, recipe, NONE_DROPPED)
     return _from_matrix(matrix, recipe, given, vectors, missing)
 
 
 def _from_numbers(
     frame: Frame, recipe: Recipe, given: dict[str, Any], vectors: dict[str, Any], missing: str
-) -> Source:
+) -> Inputs:
     if recipe.response:
         given = given | {"y": recipe.response[0].label}
         vectors = vectors | {"y": recipe.read_response(frame)}
@@ -124,12 +124,12 @@ def _from_numbers(
 
 def _from_matrix(
     matrix: Matrix, recipe: Recipe, given: dict[str, Any], vectors: dict[str, Any], missing: str
-) -> Source:
+) -> Inputs:
     gaps = Gaps(matrix.shape[0])
     gaps.add_matrix(matrix, recipe.encoding.names)
     add_vectors(gaps, given, vectors)
     kept = gaps.complete_rows(missing)
-    return Source(
+    return Inputs(
         matrix=matrix if kept is None else as_matrix(matrix[kept]),
         own_offset=None,
         vectors=take_vectors(vectors, kept, matrix.shape[0]),
@@ -140,7 +140,7 @@ def _from_matrix(
 
 def _from_terms(
     frame: Frame, formula: Formula, given: dict[str, Any], vectors: dict[str, Any], missing: str
-) -> Source:
+) -> Inputs:
     if frame.n_rows == 0:
         raise ValueError("X is empty: the frame has no rows")
     expressions = expressions_of(formula)
@@ -157,7 +157,7 @@ def _from_terms(
         vectors["y"] = joined_response({part: part.learn(columns) for part in formula.response})
     if formula.strata:
         vectors["strata"] = crossed([as_factor(part.learn(columns)) for part in formula.strata])
-    return Source(
+    return Inputs(
         matrix=learnt.matrix,
         own_offset=learnt.offset,
         vectors=vectors,

@@ -5,35 +5,30 @@ from dataclasses import replace
 import numpy as np
 
 from ..._core import Threads
-from ..._dask.block_design import BlockView
-from ..._dask.streamed import Data
-from ..._data.dataset import Dataset
+from ..._data.row_source import RowSource
 from ..._results.baseline import Baseline
 from ..._results.path import Path
 from ..._results.predictor import Predictor
 from ..._support.caller import warn
-from ..._support.threads import threads_for, threads_of
+from ..._support.threads import threads_of
 from ..._support.types import Floats, Ints
-from ...families import Multinomial
-from .row_design import RowDesign, RowView
-from .solver import Solutions, Solver, View, warn_if_unsolved
+from .solver import Solutions, Solver, warn_if_unsolved
+from .storage import Retained
 
 
-class Reporter:
-    """It keeps the moments, or else the caller's own X."""
-
-    def __init__(self, data: Data, solver: Solver, known: Solutions, n_threads: int) -> None:
+class PathBuilder:
+    def __init__(
+        self, data: RowSource, retained: Retained, solver: Solver, known: Solutions, n_threads: int
+    ) -> None:
         view = solver.view
-        self._source: Dataset | View = view
-        if isinstance(view, RowView) and isinstance(data, Dataset):
-            self._source = data
-        self._family, self._settings, self._l1_ratio = (
-            solver.family,
-            solver.settings,
-            solver.l1_ratio,
-        )
-        self._scaling, self._gradient = view.scaling, solver.native.null_gradient
-        self._known, self._n_threads = known, n_threads
+        self._retained = retained
+        self._family = solver.family
+        self._settings = solver.settings
+        self._l1_ratio = solver.l1_ratio
+        self._scaling = view.scaling
+        self._gradient = solver.native.null_gradient
+        self._known = known
+        self._n_threads = n_threads
         self._predictor = Predictor.of(data, solver.family, view.scaling.spread)
         self._null_deviance = 2 * solver.native.null_loss * data.total_weight * view.deviance_unit
 
@@ -50,33 +45,28 @@ class Reporter:
         lambdas, columns, coefs, intercepts, dev_ratio, kkt = solutions
         warn_if_unsolved(lambdas, kkt, self._settings.tol)
         intercepts = intercepts - coefs @ self._scaling.centre[columns]
-        if isinstance(self._family, Multinomial):
+        if self._family.has_output_per_class:
             intercepts -= intercepts.mean(axis=1, keepdims=True)
         if self._settings.n_outputs == 1:
             coefs, intercepts = coefs[:, 0], intercepts[:, 0]
         return Path(
-            lambdas[order],
-            intercepts[order],
-            dev_ratio[order],
-            kkt[order],
-            self._null_deviance,
-            self._l1_ratio,
-            ended,
-            None,
-            self._settings.method,
-            columns,
-            coefs[order],
-            self._predictor,
-            self,
+            lambdas=lambdas[order],
+            intercepts=intercepts[order],
+            dev_ratio=dev_ratio[order],
+            kkt=kkt[order],
+            null_deviance=self._null_deviance,
+            l1_ratio=self._l1_ratio,
+            ended=ended,
+            relaxed=None,
+            _variant=self._settings.method,
+            _columns=columns,
+            _values=coefs[order],
+            _predictor=self._predictor,
+            _source=self,
         )
 
     def solve(self, lam: float) -> Path:
-        source = self._source
-        with (
-            threads_for(source, self._n_threads)
-            if isinstance(source, Dataset)
-            else threads_of(1) as threads
-        ):
+        with self._retained.threads(self._n_threads) as threads:
             solver = self._restart(threads)
             if solver is None:
                 raise ValueError(
@@ -89,20 +79,16 @@ class Reporter:
             return self.path(solver, solver.solutions(), np.array([0]), "grid")
 
     def baseline(self, coef: Floats) -> Baseline | None:
-        if not self._family.ignores_shift or not isinstance(self._source, Dataset):
+        if not self._family.ignores_shift:
             return None
         with threads_of(1) as threads:
             is_same = self._restart(threads) is not None
-            return Baseline.of(self._source, self._family, coef) if is_same else None
+            return self._retained.baseline(coef) if is_same else None
 
     def _restart(self, threads: Threads) -> Solver | None:
         """None if X has changed. Starting finds each column's mean, scale and gradient, which is
         enough to tell by."""
-        view = self._source
-        if isinstance(view, Dataset):
-            view = RowDesign(view, self._family, self._settings, 1, threads).whole
-        elif isinstance(view, BlockView):
-            view = replace(view, known={})
+        view = self._retained.view(threads)
         solver = Solver(view, self._family, self._settings, self._l1_ratio, threads)
         then, now = self._scaling, view.scaling
         moved = np.abs(solver.native.null_gradient - self._gradient).max(initial=0)

@@ -1,4 +1,4 @@
-"""Fits to rows that stay in Dask's blocks."""
+"""One fit's view of rows that stay in Dask's blocks, which the core reads by asking for passes."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,14 +6,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._data.moments import Moments
-from .._engine.path.moment_design import HeldOut, MomentView
-from .._engine.path.scaling import Scaling, scale_columns
-from .._engine.path.settings import Settings
-from .._scoring.folds import Split
+from .._data.scaling import Scaling
 from .._support.types import Floats, Ints
-from ..families import Family, Gaussian
-from .passes import Hessian, Passes, Question, Recession, Score
+from .passes import Hessian, Passes, Question, Recession
 from .streamed import Streamed
 
 
@@ -22,12 +17,13 @@ class BlockView:
     scaling: Scaling
     n_rows: int
     data: Streamed
-    share: float  # Of the whole weight.
+    weight_share: float  # The share of the whole weight that these rows have.
     first_intercepts: Floats
     passes: Passes
     # Answers about the intercept alone, with which every solver on this view starts.
     known: dict[Any, Floats] = field(default_factory=dict)
     origin, response_scale, deviance_unit, ridge_scale = 0.0, 1.0, 1.0, 1.0
+    is_tiny = False
 
     def datafit(self, order: Ints | None, threads: _core.Threads) -> _core.Datafit:
         p, n_outputs = self.data.n_columns, self.data.recipe.n_outputs
@@ -40,7 +36,7 @@ class BlockView:
         question = kind(self.data.held_out, coef)
         if question.key in self.known:
             return self.known[question.key]
-        answer = self.passes.ask(question) / self.share
+        answer = self.passes.ask(question) / self.weight_share
         if not coef[1:].any():
             self.known[question.key] = answer
         return answer
@@ -76,47 +72,4 @@ class _Rows:
         both = np.hstack([self._coef(before), self._coef(after)])
         if not both[1:].any():  # y is known to vary, so the intercept alone has a finite fit.
             return False
-        return _core.is_recession(*self._view.ask(Recession, both) * self._view.share)
-
-
-class BlockDesign:
-    """Least squares needs only the merged moments. Other families ask for passes."""
-
-    def __init__(self, data: Streamed, family: Family, settings: Settings) -> None:
-        self.data, self.family, self.settings = data, family, settings
-        self.passes = Passes(data)
-        self.whole = self._view(data, None)
-
-    def view(self, split: Split, threads: _core.Threads) -> MomentView | BlockView:
-        return self._view(self.data.without(split), split)
-
-    def _view(self, data: Streamed, split: Split | None) -> MomentView | BlockView:
-        summary = data.summary
-        if isinstance(self.family, Gaussian):
-            moments = Moments(summary.mean, summary.covariance, summary.constant)
-            part = None if split is None else self.data.parts[split.label]
-            held_out = None if part is None else HeldOut.of(part.mean, part.covariance)
-            return MomentView.of(data.recipe, self.settings, moments, summary.n_rows, held_out)
-        scaling = scale_columns(data.recipe, *data.column_moments(), self.settings)
-        y, offset = summary.outcome[:, None] if data.recipe.n_outputs > 1 else summary.outcome
-        starts = self.family.native_loss(y, np.ones(1), offset).first_intercepts
-        share = data.total_weight / self.data.total_weight
-        return BlockView(scaling, summary.n_rows, data, share, starts, self.passes)
-
-    def held_out_losses(
-        self,
-        split: Split,
-        centre: Floats,
-        columns: Ints,
-        coefs: Floats,
-        intercepts: Floats,
-        measure: str,
-    ) -> tuple[Floats, Floats]:
-        """Each fit's mean loss, and its variance. Intercepts are for the columns less `centre`."""
-        design, flat = self.passes.design, coefs.reshape(intercepts.size, len(columns))
-        coef = np.zeros((design.width, len(flat)))
-        coef[0] = intercepts.ravel() + flat @ (design.centre - centre)[columns]
-        coef[columns + 1] = (flat * design.scale[columns]).T
-        share = self.data.parts[split.label].weight / self.data.total_weight
-        mean, square = self.passes.ask(Score(split.label, coef, measure)).reshape(2, -1) / share
-        return mean, np.maximum(square - mean**2, 0)
+        return _core.is_recession(*self._view.ask(Recession, both) * self._view.weight_share)

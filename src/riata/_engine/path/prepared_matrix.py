@@ -1,0 +1,76 @@
+"""What the fits that read rows need of X alone, whatever the response."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ... import _core
+from ..._core.tuning import TUNING
+from ..._data.matrix import native_matrix, sparse_shift, subtract_from_sparse, summarise
+from ..._support.types import Bools, Floats, Matrix
+
+
+class PreparedMatrix:
+    """X as the core reads it, and the quantized copy that can spare most passes over it."""
+
+    def __init__(self, X: Matrix) -> None:
+        self.X = X
+        self.native = native_matrix(X)
+        self.quantized: _core.QuantizedMatrix | None = None
+
+    def quantize(
+        self, centre: Floats, n_fits: int, takes_newton_steps: bool, threads: _core.Threads
+    ) -> None:
+        """Make the copy, if one pays over this many fits."""
+        if n_fits < TUNING.min_fits_to_quantize or self.X.size < TUNING.min_entries_to_quantize:
+            return
+        n_rows, n_columns = self.X.shape
+        is_wide = n_rows < TUNING.max_rows_per_column_for_int8 * n_columns
+        if isinstance(self.native, _core.SparseMatrix):
+            self.quantized = _core.Float32SparseMatrix(self.native) if is_wide else None
+            return
+        assert isinstance(self.native, _core.DenseMatrix)
+        # One of 16 bits pays where Newton's passes read much of X. Of float32, it would be half.
+        if (
+            takes_newton_steps
+            and n_fits >= TUNING.min_fits_for_int16
+            and n_columns >= TUNING.min_columns_for_int16
+            and n_columns < TUNING.max_columns_per_row_for_int16 * n_rows
+            and self.X.itemsize == 8
+        ):
+            self.quantized = _core.Int16Matrix(self.native, centre, threads)
+        elif is_wide and n_rows <= TUNING.max_rows_for_int8:
+            self.quantized = _core.Int8Matrix(self.native, centre, threads)
+
+    def columns_under(
+        self, weights: Floats, centred: bool, threads: _core.Threads
+    ) -> "WeightedColumns":
+        """This checks X's values."""
+        mean, variance, constant = summarise(self.X, weights, threads)
+        matrix = self.native
+        shift = np.zeros(len(mean))
+        if sparse.issparse(self.X):
+            shift = sparse_shift(np.where(constant, 0, mean), variance)
+        if shift.any():
+            shifted = native_matrix(subtract_from_sparse(self.X, shift))
+            offset, variance, _ = shifted.summarise(weights, threads)
+            mean = shift + offset
+            matrix = shifted if centred else matrix
+        return WeightedColumns(
+            mean=mean, variance=variance, constant=constant, matrix=matrix, shift=shift * centred
+        )
+
+    def copy_of(self, matrix: _core.Matrix) -> _core.QuantizedMatrix | None:
+        """A shifted matrix has no quantized copy."""
+        return self.quantized if matrix is self.native else None
+
+
+class WeightedColumns(NamedTuple):
+    """X's columns under one fit's weights."""
+
+    mean: Floats
+    variance: Floats
+    constant: Bools
+    matrix: _core.Matrix  # It holds X less `shift`.
+    shift: Floats  # It is not zero for a sparse column that implicit centring would rob of digits.
