@@ -14,10 +14,10 @@ from ._api.fit_glm import fit_glm
 from ._api.fit_path import fit_path
 from ._api.fit_ridge import fit_ridge
 from ._api.lasso_effect import lasso_effect
+from ._api.plot_coefficients import plot_coefficients
+from ._api.plot_subsets import plot_subsets
 from ._api.rigorous_lasso import rigorous_lasso
 from ._api.stepwise import stepwise
-from ._plots.coefficients import plot_coefficients
-from ._plots.subsets import plot_subsets
 from ._results.assessment import Assessment
 from ._results.comparison import Comparison
 from ._results.cross_validation import CrossValidation

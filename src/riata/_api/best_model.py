@@ -5,8 +5,8 @@ from .._data.groups import read_groups
 from .._door import read_data
 from .._engine.subsets.best_model import CriterionSearch
 from .._engine.subsets.exact import read_n_best
-from .._results.criteria import read_criterion
 from .._results.selection import BestModel
+from .._scoring.criteria import read_criterion
 from .._support.arguments import count
 from .._support.choices import CriterionName, FamilyName, Missing
 from .._support.deadline import Deadline

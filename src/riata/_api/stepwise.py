@@ -6,8 +6,8 @@ from .._door import read_data
 from .._engine.subsets.judge import Judge
 from .._engine.subsets.pool import Pool
 from .._engine.subsets.stepwise import search_stepwise
-from .._results.criteria import read_criterion
 from .._results.selection import Stepwise
+from .._scoring.criteria import read_criterion
 from .._support.arguments import choice
 from .._support.choices import CriterionName, Direction, FamilyName, Missing
 from .._support.keywords import explains_keywords

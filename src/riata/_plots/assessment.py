@@ -1,14 +1,19 @@
 """Pictures of held-out error."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._results.assessment import Assessment, Roc, Scored
-from .._results.comparison import Comparison
 from .._support.types import Floats, Labels
 from ..families import Cox, Family
 from .axes import AS_TEXT, axes_or_new, label_rows, legend, log_lambdas
+
+if TYPE_CHECKING:
+    from .._results.assessment import Assessment, Roc, Scored
+    from .._results.comparison import Comparison
+
 
 _N_GROUPS = 10
 

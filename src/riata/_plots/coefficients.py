@@ -1,47 +1,26 @@
 """The coefficients of one model, or of several side by side."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._results.model import Model
 from .._support.arguments import count, flag
-from .axes import axes_or_new, label_rows, legend, titled
+from .axes import axes_or_new, label_rows, legend
+
+if TYPE_CHECKING:
+    from .._results.model import Model
+
 
 _ROW_HEIGHT = 0.16  # Inches.
 
 
-def plot_coefficients(
-    models: Model | Sequence[Model] | Mapping[str, Model],
-    ax: Any = None,
-    *,
-    top: int = 100,
-    standardize: bool = False,
+def draw_coefficients(
+    titles: list[str], listed: list[Model], ax: Any, top: int, standardize: bool
 ) -> Any:
-    """Plot the non-zero coefficients, sorted, with columns matched by name across models.
-
-    Parameters
-    ----------
-    models : Model, or a list of them, or a mapping from names to them
-    ax : matplotlib Axes, optional
-        By default, a new figure that is as tall as its rows need.
-    top : int
-        Show at most this many columns: those with the largest coefficients.
-    standardize : bool
-        Show each coefficient per standard deviation of its column.
-
-    Returns
-    -------
-    matplotlib Axes
-
-    Examples
-    --------
-    >>> cv = riata.cv_path(X, y)
-    >>> ax = riata.plot_coefficients({"min": cv.at("min"), "1se": cv.at("1se")})
-    """
-    top, standardize = count("top", top, 1), flag("standardize", standardize)
-    titles, listed = titled("models", models, Model, lambda model: model._title)
+    top = count("top", top, 1)
+    standardize = flag("standardize", standardize)
     tables, bar_titles = [], []
     for title, model in zip(titles, listed, strict=True):
         scaled = (model.coef * model._predictor.spread**standardize)[..., model._used]

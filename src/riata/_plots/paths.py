@@ -1,17 +1,23 @@
 """Coefficient paths, and the cross-validation curve."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from .._results.cross_validation import GAMMAS, CrossValidation
-from .._results.path import Path
-from .._results.ridge import RidgePath
+from .._scoring.scores import GAMMAS
 from .._support.arguments import choice, count
 from .._support.extras import require
 from .._support.types import Floats, Ints
 from .axes import AS_TEXT, axes_or_new, count_along_top, log_lambdas, shortened
+
+if TYPE_CHECKING:
+    from .._results.cross_validation import CrossValidation
+    from .._results.path import Path
+    from .._results.ridge import RidgePath
+
 
 _AXIS_LABELS = {
     "lambda": "log λ",

@@ -1,14 +1,17 @@
 """A criterion against size, and the grid of which columns each subset holds."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._results.criteria import criterion_name
-from .._results.subsets import Subsets
-from .._support.choices import SubsetCriterion
-from .axes import axes_or_new, label_rows, legend, titled
+from .._scoring.criteria import criterion_name
+from .axes import axes_or_new, label_rows, legend
+
+if TYPE_CHECKING:
+    from .._results.subsets import Subsets
+
 
 _NAMES = {
     "adj_r2": "Adjusted R²",
@@ -18,22 +21,9 @@ _NAMES = {
 }
 
 
-def plot_subsets(
-    searches: Subsets | Sequence[Subsets] | Mapping[str, Subsets],
-    ax: Any = None,
-    *,
-    criterion: SubsetCriterion | float = "bic",
+def draw_criterion(
+    titles: list[str], listed: list[Subsets], ax: Any, criterion: str | float
 ) -> Any:
-    """Plot a criterion against size for one search or several, ringing each one's best.
-
-    `criterion` is "rss", or any that `Subsets.best` takes. Returns the matplotlib Axes.
-
-    Examples
-    --------
-    >>> searches = [riata.best_subsets(X, y, method=m) for m in ("forward", "exhaustive")]
-    >>> ax = riata.plot_subsets(searches, criterion="cp")
-    """
-    titles, listed = titled("searches", searches, Subsets, lambda search: search.method)
     curves = [search._scores(criterion)[1:] for search in listed]
     ax, lines, sign = axes_or_new(ax), [], -1 if criterion == "adj_r2" else 1
     for search, scores in zip(listed, curves, strict=True):

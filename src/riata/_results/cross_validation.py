@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._scoring.scores import GAMMAS
 from .._support.arguments import choice
 from .._support.choices import CvRule, PredictionKind, Unseen
 from .._support.extras import is_lazy
@@ -16,8 +17,6 @@ from .path import Path
 from .predictor import Fitted, Predictor
 from .table import Result, Table
 from .work import Work
-
-GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)  # The relaxations that cross-validation tries.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -161,9 +161,9 @@ class Model(Fitted, Result):
 
     def plot(self, ax: Any = None, *, top: int = 100, standardize: bool = False) -> Any:
         """As `plot_coefficients`, for this model alone."""
-        from .._plots.coefficients import plot_coefficients
+        from .._plots.coefficients import draw_coefficients
 
-        return plot_coefficients(self, ax, top=top, standardize=standardize)
+        return draw_coefficients([self._title], [self], ax, top, standardize)
 
     def _quantities(self, columns: Ints) -> dict[str, Any]:
         lead = int(self._predictor.recipe.intercept)

@@ -6,12 +6,12 @@ from typing import Any, get_args
 
 import numpy as np
 
+from .._scoring.criteria import penalty, read_criterion
 from .._scoring.scores import choose
 from .._support.arguments import choice, count
 from .._support.choices import SubsetCriterion
 from .._support.extras import require
 from .._support.types import Bools, Floats, Ints
-from .criteria import penalty, read_criterion
 from .predictor import Fitted, Predictor
 from .regression import Regression
 from .table import Result, Table
@@ -138,9 +138,9 @@ class Subsets(Fitted, Result):
 
     def plot(self, ax: Any = None, *, criterion: SubsetCriterion | float = "bic") -> Any:
         """As `plot_subsets`, for this search alone."""
-        from .._plots.subsets import plot_subsets
+        from .._plots.subsets import draw_criterion
 
-        return plot_subsets(self, ax, criterion=criterion)
+        return draw_criterion([self.method], [self], ax, criterion)
 
     def plot_which(self, ax: Any = None) -> Any:
         """Plot the grid of which columns each subset holds, on a matplotlib Axes, and return it."""

@@ -23,7 +23,7 @@ from .._results.aliases import Aliases
 from .._results.assessment import Assessment, Roc
 from .._results.baseline import Baseline
 from .._results.comparison import Comparison
-from .._results.cross_validation import GAMMAS, CrossValidation
+from .._results.cross_validation import CrossValidation
 from .._results.model import Model
 from .._results.path import Path
 from .._results.predictor import Predictor
@@ -33,6 +33,7 @@ from .._results.rigorous import Effect, RigorousLasso
 from .._results.selection import BestModel, Step, Steps, Stepwise
 from .._results.subsets import Subsets
 from .._results.work import Work
+from .._scoring.scores import GAMMAS
 from .checks import (
     Check,
     Sizes,

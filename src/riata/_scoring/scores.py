@@ -7,6 +7,8 @@ import numpy as np
 from .._support.types import Floats
 from .folds import Folds, Split
 
+GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)  # The relaxations that cross-validation tries.
+
 
 class FoldScore(NamedTuple):
     mean: Floats

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..._core import Threads
 from ..._results.baseline import Baseline
-from ..._results.cross_validation import GAMMAS, CrossValidation
+from ..._results.cross_validation import CrossValidation
 from ..._results.path import Path
 from ..._results.work import Work, total_work
 from ..._scoring.folds import Folds, Split
 from ..._scoring.measures import Measure
-from ..._scoring.scores import FoldScore, choose, pool_predictions, pool_scores
+from ..._scoring.scores import GAMMAS, FoldScore, choose, pool_predictions, pool_scores
 from ..._support.errors import SeparationError
 from ..._support.memory import require_memory
 from ..._support.types import Floats

@@ -9,8 +9,8 @@ from ... import _core
 from ..._core import Threads
 from ..._core.tuning import TUNING
 from ..._data.groups import Groups
-from ..._results.criteria import criterion_name
 from ..._results.selection import BestModel
+from ..._scoring.criteria import criterion_name
 from ..._support.caller import warn
 from ..._support.deadline import Deadline
 from ..._support.progress import Progress

@@ -9,9 +9,9 @@ import numpy as np
 from ..._data.groups import Groups
 from ..._data.qr import DEPENDENT
 from ..._data.row_source import LikelihoodTotals
-from ..._results.criteria import penalty
 from ..._results.predictor import Predictor
 from ..._results.regression import Regression
+from ..._scoring.criteria import penalty
 from ..._support.errors import SeparationError
 from ..._support.types import Bools, Floats, Ints
 from .pool import Pool

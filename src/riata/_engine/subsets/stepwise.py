@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core import Threads
-from ..._results.criteria import criterion_name
 from ..._results.selection import Step, Steps, Stepwise
+from ..._scoring.criteria import criterion_name
 from ..._support.caller import ConvergenceWarning, warn
 from ..._support.progress import Progress
 from ..._support.types import Bools
