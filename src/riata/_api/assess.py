@@ -10,7 +10,6 @@ from .._results.path import Path
 from .._support.arguments import number
 from .._support.choices import Missing, Unseen
 from .._support.keywords import explains_keywords
-from ..families import Binomial
 
 
 @explains_keywords
@@ -62,7 +61,7 @@ def assess(
             "from Subsets, pick one with at() or best()"
         )
     family, classes = model.family, model.classes
-    if threshold is not None and not isinstance(family, Binomial):
+    if threshold is not None and not family.is_binary:
         raise ValueError(f"threshold is for the binomial family, not {family.name}")
     threshold = 0.5 if threshold is None else number("threshold", threshold, 0, 1)
     vectors = {"weights": weights, "offset": offset, "strata": strata}

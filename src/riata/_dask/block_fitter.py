@@ -9,8 +9,8 @@ from .._core import Threads
 from .._data.qr import Design, square_triangle
 from .._data.scaling import standardise
 from .._engine.glm.aliasing import find_aliases
+from .._engine.glm.assembly import Coefficients, FitStatistics, assemble_regression
 from .._engine.glm.estimate import ALIASED, separation_error, warn_of_unbounded
-from .._engine.glm.inference import in_callers_units
 from .._engine.glm.information import Factored
 from .._engine.glm.newton import NO_LOSS_LEFT
 from .._engine.path.settings import read_settings
@@ -95,18 +95,23 @@ class BlockFitter:
         root = hessian.inverse_root() * np.sqrt(dispersion / data.total_weight)
         predictor = Predictor.of(data, family, self._view.scaling.spread)
         means = data.column_moments()[0]
-        return Regression(
-            **in_callers_units(design, coef[kept], root, predictor, columns, chosen_by, unbounded),
-            _aliases=find_aliases(
-                offered, factored, columns, means, data.n_weighted, predictor.encoding
-            ),
+        statistics = FitStatistics(
             deviance=deviance,
             null_deviance=null,
             log_likelihood=float(family.log_likelihood(data.likelihood_totals(family), deviance)),
             dispersion=dispersion,
             n_rows=data.n_cases,
-            _sample_size=data.n_cases,
-            se="classical",
+            sample_size=data.n_cases,
+        )
+        return assemble_regression(
+            Coefficients(design, coef[kept], root, unbounded),
+            statistics,
+            predictor,
+            offered=columns,
+            aliases=find_aliases(
+                offered, factored, columns, means, data.n_weighted, predictor.encoding
+            ),
+            chosen_by=chosen_by,
         )
 
 

@@ -73,12 +73,14 @@ class Hessian(Question):
 
     def answer(self, band: Band, eta: Floats) -> tuple[Floats, None]:
         size, width = len(eta), band.columns.shape[1]
+        curvature = band.derivatives(eta)[2]
         if size == 1:
-            return _weighted_gram(band.columns, band.derivatives(eta)[2]), None
-        chances, out = band.family.mean(eta), np.zeros((size, size, width, width))
+            return _weighted_gram(band.columns, curvature), None
+        total = float(band.training.sum())  # The loss's own weights sum to 1.
+        out = np.zeros((size, size, width, width))
         for a in range(size):
-            for b in range(a):  # Each diagonal block is the sum of its row, and loses no digits.
-                gram = _weighted_gram(band.columns, band.training * chances[a] * chances[b])
+            for b in range(a):  # Each row of these matrices sums to zero, which gives the diagonal.
+                gram = _weighted_gram(band.columns, -total * band.loss.hessian_entries(a, b))
                 out[[a, b, a, b], [a, b, b, a]] += np.multiply.outer([1, 1, -1, -1], gram)
         return out, None
 

@@ -130,6 +130,11 @@ def among_zeros(part: Matrix, columns: Ints, n_columns: int) -> Matrix:
     return sparse.csc_array((part.data, part.indices, starts), shape)
 
 
+def densified(X: Matrix) -> Matrix:
+    """X as an array, which is X itself unless that is sparse."""
+    return X.toarray() if sparse.issparse(X) else X
+
+
 def native_matrix(X: Matrix) -> _core.Matrix:
     return _core.DenseMatrix(X) if isinstance(X, np.ndarray) else _core.SparseMatrix(X)
 

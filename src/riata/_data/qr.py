@@ -11,6 +11,7 @@ from .._core import DenseMatrix, Threads
 from .._support.deadline import polling_threads
 from .._support.linalg import absorb_rows, cholesky, qr_triangle
 from .._support.types import Floats, Ints, Matrix
+from .matrix import densified
 
 MAX_COLUMNS = 10_000
 # Stricter than fit_glm's rule, since the best subset may hold columns that are nearly collinear.
@@ -56,7 +57,7 @@ class Design:
             band = np.empty((values.shape[0], self.width + spare), order="F")
             band[:, : self.intercept] = 1
             own = band[:, self.intercept : self.width]
-            np.subtract(values.toarray() if sparse.issparse(values) else values, self.centre, own)
+            np.subtract(densified(values), self.centre, own)
             own *= 1 / self.scale
             yield rows, band
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._support.types import Floats, Labels
-from ..families import Cox, Family
+from ..families import Family
 from .axes import AS_TEXT, axes_or_new, label_rows, legend, log_lambdas
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ _N_GROUPS = 10
 def plot_observed(family: Family, rows: Scored, classes: Labels | None, ax: Any) -> Any:
     ax, handles = axes_or_new(ax, (5, 4.5)), []
     observed, predicted = rows.y.T, family.mean(rows.eta)[0]
-    is_grouped = classes is not None or isinstance(family, Cox)
-    if isinstance(family, Cox):
+    is_grouped = classes is not None or family.has_risk_sets
+    if family.has_risk_sets:
         observed, predicted = family.events(rows.y, rows.eta[0], rows.weights)
     outputs = zip(*map(np.atleast_2d, (observed, predicted, rows.eta[0])), strict=True)
     for seen, guessed, eta in outputs:
@@ -33,7 +33,7 @@ def plot_observed(family: Family, rows: Scored, classes: Labels | None, ax: Any)
             alpha = np.clip(20 / np.sqrt(len(seen)), 0.05, 0.8)
             handles += ax.plot(guessed, seen, ".", alpha=alpha, rasterized=len(seen) > 10_000)
     ax.axline((np.nanmean(predicted),) * 2, slope=1, color="black", linewidth=0.8)
-    quantity = " events" if isinstance(family, Cox) else "" if classes is None else " share"
+    quantity = " events" if family.has_risk_sets else "" if classes is None else " share"
     ax.set(xlabel=f"Predicted{quantity}", ylabel=f"Observed{quantity}")
     if len(handles) > 1:
         names = range(len(handles)) if classes is None else classes.tolist()

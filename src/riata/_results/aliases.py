@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-from scipy import sparse
 
 from .._core import Threads
-from .._data.matrix import linear_predictor, native_matrix
+from .._data.matrix import densified, linear_predictor, native_matrix
 from .._support.caller import warn
 from .._support.errors import listed
 from .._support.types import Bools, Floats, Ints, Matrix
@@ -52,7 +51,7 @@ class Aliases:
         for start in range(0, len(self.columns), step):
             part = slice(start, start + step)
             found = matrix[:, self.columns[part]]
-            found = (found.toarray() if sparse.issparse(found) else found).T
+            found = densified(found).T
             expected = self.intercepts[part, None] + linear_predictor(
                 reader, rows, self.estimated, np.zeros(n_columns), self.slopes[part], Threads()
             )

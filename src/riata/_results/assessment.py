@@ -9,7 +9,7 @@ from .._scoring.measures import outcomes_by_score
 from .._support.arguments import choice
 from .._support.extras import require
 from .._support.types import Floats, Labels
-from ..families import Binomial, Family
+from ..families import Family
 from .predictor import dropped_note, modelled_note
 from .table import Result, Table
 
@@ -95,7 +95,7 @@ class Assessment(Result):
         roc = None
         if lambdas is None:
             own |= {name: s[0] if s.ndim > 1 else float(s[0]) for name, s in scores.items()}
-            roc = Roc.of(family, rows, 0) if isinstance(family, Binomial) else None
+            roc = Roc.of(family, rows, 0) if family.is_binary else None
         return cls(
             **own,
             classes=classes,
@@ -125,7 +125,7 @@ class Assessment(Result):
 
     @property
     def roc(self) -> Any:
-        if self.lambdas is None or not isinstance(self._family, Binomial):
+        if self.lambdas is None or not self._family.is_binary:
             return self._roc
         rows = self._known_rows()
         return tuple(Roc.of(self._family, rows, fit) for fit in range(len(self.lambdas)))

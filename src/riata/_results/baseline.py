@@ -9,9 +9,8 @@ from .._core import Threads
 from .._data.dataset import Dataset
 from .._data.labels import spelt_as
 from .._data.matrix import linear_predictor, native_matrix
-from .._data.numbers import normalised
 from .._support.types import Floats, Ints, Labels
-from ..families import Cox, Family
+from ..families import Family
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,7 @@ class Baseline:
 
     @classmethod
     def of(cls, data: Dataset, family: Family, coef: Floats) -> "Baseline | None":
-        if not isinstance(family, Cox):
+        if not family.has_risk_sets:
             return None
         rows, columns = np.arange(len(data.y), dtype=np.intc), np.flatnonzero(coef).astype(np.intc)
         eta = np.zeros(len(rows)) if data.offset is None else data.offset.copy()
@@ -33,9 +32,8 @@ class Baseline:
             eta += linear_predictor(
                 native_matrix(data.X), rows, columns, 0 * coef, coef[None, columns], Threads()
             )[0]
-        log_hazard = family.native_loss(data.y, normalised(data.weights), None).log_hazards(eta)
-        stratum, times = family.instants(data.y).T
-        return cls(stratum.astype(np.intp), times, log_hazard, data.strata)
+        stratum, times, log_hazard = family.log_baseline_hazard(data.y, eta, data.weights)
+        return cls(stratum=stratum, times=times, log_hazard=log_hazard, levels=data.strata)
 
     def read_strata(self, strata: Any, n_rows: int) -> Ints:
         if self.levels is None:

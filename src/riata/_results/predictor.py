@@ -16,7 +16,7 @@ from .._scoring.measures import likeliest_class
 from .._support.arguments import choice
 from .._support.extras import is_lazy
 from .._support.types import Floats, Ints, Labels, Matrix
-from ..families import Binomial, Family
+from ..families import Family
 from .aliases import Aliases
 from .hooks import HOOKS
 
@@ -122,7 +122,7 @@ class Predictor:
 
 def modelled_note(family: Family, classes: Labels | None) -> list[str]:
     """Which of two classes the coefficients and the probabilities are of."""
-    if not isinstance(family, Binomial) or classes is None:
+    if not family.is_binary or classes is None:
         return []
     other, modelled = classes.tolist()
     success = " (a success)" if (str(other), str(modelled)) == ("0", "1") else ""

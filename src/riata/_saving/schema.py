@@ -310,11 +310,11 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
 
 def _outputs_agree(predictor: Predictor) -> bool:
     n_outputs, classes = predictor.recipe.n_outputs, predictor.classes
-    if isinstance(predictor.family, families.Multinomial):
+    if predictor.family.has_output_per_class:
         return classes is not None and len(classes) == n_outputs > 1
-    if isinstance(predictor.family, families.Binomial):
+    if predictor.family.is_binary:
         return classes is not None and len(classes) == 2 and n_outputs == 1
-    return classes is None and (n_outputs == 1 or isinstance(predictor.family, families.Gaussian))
+    return classes is None and (n_outputs == 1 or predictor.family.is_least_squares)
 
 
 def _regression_agrees(fit: Regression) -> bool:

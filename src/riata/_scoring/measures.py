@@ -7,7 +7,7 @@ import numpy as np
 
 from .._support.arguments import choice
 from .._support.types import Floats, Ints
-from ..families import Binomial, Cox, Family
+from ..families import Family
 
 
 @dataclass(frozen=True)
@@ -62,15 +62,13 @@ def _area_under_roc(family: Family, y: Floats, eta: Floats, weights: Floats) -> 
 
 
 def _concordance(family: Family, y: Floats, eta: Floats, weights: Floats) -> Floats:
-    assert isinstance(family, Cox)
     return family.concordance(y, eta, weights)
 
 
 def likeliest_class(family: Family, eta: Floats, threshold: float = 0.5) -> Ints:
     if eta.ndim == 3:
         return eta.argmax(axis=1)
-    assert isinstance(family, Binomial)
-    return (eta > family.to_link(threshold)).astype(np.intp)
+    return (eta > family.link_of_predictions(threshold)).astype(np.intp)
 
 
 def _misclassified(family: Family, y: Floats, eta: Floats) -> Floats:

@@ -10,6 +10,8 @@ from .._data.labels import as_labels
 from .._data.row_source import LikelihoodTotals
 from .._support.types import Floats, Ints, Labels
 
+TINY_MEAN = 1e-300  # It stands in for a prediction that should be positive, but is not.
+
 
 class Family(ABC):
     """A response distribution with its link: what a fit needs to know about the response.
@@ -32,6 +34,9 @@ class Family(ABC):
     is_least_squares: ClassVar[bool] = False
     # Whether each class has an output. Adding one number to them all then changes nothing.
     has_output_per_class: ClassVar[bool] = False
+    is_binary: ClassVar[bool] = False  # Whether the mean is the chance of one of two classes.
+    # Whether the loss compares rows with the others at risk, so that no row has a loss of its own.
+    has_risk_sets: ClassVar[bool] = False
 
     @property
     def label(self) -> str:
@@ -77,6 +82,10 @@ class Family(ABC):
     def mean(self, eta: Floats) -> Floats:
         """The inverse of the link."""
 
+    def link_of_predictions(self, means: Any) -> Any:
+        """The linear predictor for the means that another method predicts, in range or not."""
+        return np.log(np.maximum(means, TINY_MEAN))
+
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
         """Each row's deviance, as cross-validation scores it."""
         raise NotImplementedError
@@ -109,6 +118,26 @@ class Family(ABC):
     def check_training_rows(self, data: Dataset, weights: Floats, fold: object) -> None:
         """Raise if the rows that these weights keep cannot be fitted."""
         return
+
+    # Only a family that has risk sets defines the methods below.
+
+    def deviances(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
+        """The deviance of each row of eta, on the rows that these weights keep."""
+        raise NotImplementedError
+
+    def events(self, y: Floats, eta: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Each row's event, and the number to expect from its risk and its time at risk."""
+        raise NotImplementedError
+
+    def concordance(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
+        """For each row of eta, the share of comparable pairs that it ranks rightly."""
+        raise NotImplementedError
+
+    def log_baseline_hazard(
+        self, y: Floats, eta: Floats, weights: Floats
+    ) -> tuple[Ints, Floats, Floats]:
+        """The strata and times of the events, and the log of the cumulative hazard at each."""
+        raise NotImplementedError
 
 
 def class_codes(y: Any, weights: Floats, classes: Labels | None) -> Ints:

@@ -32,9 +32,13 @@ class Binomial(ExponentialFamily):
     measures = ("deviance", "class", "auc", "mse", "mae")
     no_minimum = "the classes are separable"
     partly_no_minimum = "the classes are separable in some rows"
+    is_binary = True
 
     def __post_init__(self) -> None:
         choice("link", self.link, ("logit", "probit", "cloglog"))
+
+    def link_of_predictions(self, means: Any) -> Any:
+        return self.to_link(means)
 
     def read_response(self, y: Any, weights: Floats) -> Response:
         response = None

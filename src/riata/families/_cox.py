@@ -38,6 +38,7 @@ class Cox(Family):
     no_minimum = "every event can be ranked first among those at risk"
     partly_no_minimum = "some rows can be ranked above or below all the others at risk"
     ignores_shift = True
+    has_risk_sets = True
 
     def __post_init__(self) -> None:
         choice("ties", self.ties, ("efron", "breslow"))
@@ -108,6 +109,10 @@ class Cox(Family):
         with np.errstate(over="ignore"):
             return np.exp(eta)
 
+    def link_of_predictions(self, means: Any) -> Any:
+        """Any score will do to rank risks by."""
+        return means
+
     def sample_size(self, data: Dataset) -> float:
         """The number of events, which is what a partial likelihood learns from (Volinsky and
         Raftery 2000)."""
@@ -150,6 +155,13 @@ class Cox(Family):
             ]
         )
         return counts[:, 0] / np.where(counts[:, 1] > 1e-14, counts[:, 1], np.nan)
+
+    def log_baseline_hazard(
+        self, y: Floats, eta: Floats, weights: Floats
+    ) -> tuple[Ints, Floats, Floats]:
+        log_hazard = self.native_loss(y, normalised(weights), None).log_hazards(eta)
+        stratum, times = self.instants(y).T
+        return stratum.astype(np.intp), times, log_hazard
 
     def fold_strata(self, y: Floats) -> Ints:
         return (2 * y[:, STRATUM] + y[:, EVENT]).astype(np.intp)

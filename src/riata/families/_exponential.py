@@ -7,7 +7,7 @@ from .. import _core
 from .._data.dataset import Response
 from .._data.numbers import row_vector, weighted_mean
 from .._support.types import Floats
-from ._base import Family
+from ._base import TINY_MEAN, Family
 from ._consistency import require_consistent
 
 
@@ -78,6 +78,9 @@ class ExponentialFamily(Family):
         if type(self).__module__.rpartition(".")[0] != __package__:  # It is the caller's own.
             require_consistent(self, y[weights > 0], float(weights @ y))
         return _core.PythonLoss(self.derivatives, self.free_sides(y), y, weights, offset, start)
+
+    def link_of_predictions(self, means: Any) -> Any:
+        return self.to_link(np.maximum(means, TINY_MEAN))
 
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
         with np.errstate(all="ignore"):

@@ -40,6 +40,9 @@ class Gaussian(Family):
     def mean(self, eta: Floats) -> Floats:
         return eta
 
+    def link_of_predictions(self, means: Any) -> Any:
+        return means
+
     def held_out_deviance(self, y: Floats, eta: Floats) -> Floats:
         return (y - eta) ** 2
 

@@ -23,7 +23,7 @@ from .._results.model import Model
 from .._support.caller import warn
 from .._support.choices import FamilyName
 from .._support.types import Floats, Labels
-from ..families import Binomial, Family, _resolve
+from ..families import Family, _resolve
 from ._inputs import (
     in_memory,
     modelled_order,
@@ -151,7 +151,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def _read_target(self, y: Any, weights: Floats | None, given: Any) -> tuple[Any, Family]:
         family = _resolve(self.family)
-        if isinstance(family, Binomial):
+        if family.is_binary:
             is_fraction = (y > 0) & (y < 1)
             if weights is None or (weights == 1).all() or not is_fraction[weights > 0].any():
                 raise ValueError(

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._api.best_model import best_model
 from .._api.fit_path import fit_path
 from .._api.stepwise import stepwise
+from .._data.matrix import densified
 from .._engine.subsets.judge import SeparatedChoiceError
 from .._results.model import Model
 from .._support.caller import ConvergenceWarning, warn
@@ -58,7 +58,7 @@ class _Selector(Estimator):
 def _merge_copies(X: Any, y: Any, weights: Floats | None) -> tuple[Any, Any, Floats]:
     """With few rows, the distinct ones limit a model's size, and near ties turn on their order."""
     X, weights = (
-        X.toarray() if sparse.issparse(X) else X,
+        densified(X),
         np.ones(len(y)) if weights is None else weights,
     )
     kept = np.flatnonzero(weights)

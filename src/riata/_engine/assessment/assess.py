@@ -12,7 +12,7 @@ from ..._results.predictor import Fits
 from ..._results.ridge import RidgePath
 from ..._scoring.measures import likeliest_class, measure_for
 from ..._support.types import Floats
-from ...families import Binomial, Cox, Family
+from ...families import Family
 
 
 def assess_fits(model: Model | Path, fits: Fits, data: Dataset, threshold: float) -> Assessment:
@@ -28,7 +28,7 @@ def assess_fits(model: Model | Path, fits: Fits, data: Dataset, threshold: float
     lambdas = model.lambdas if isinstance(model, Path) else None
     title = model._title if isinstance(model, Model) else f"{model._method()} path"
     scale = ", on lm.ridge's scale" * isinstance(model, RidgePath)
-    chosen = threshold if isinstance(family, Binomial) else None
+    chosen = threshold if family.is_binary else None
     return Assessment.of(
         scores, rows, lambdas, chosen, title + scale, family, classes, len(data.dropped)
     )
@@ -47,7 +47,7 @@ def _score(family: Family, rows: Scored, threshold: float) -> dict[str, Floats]:
                     for guesses in likeliest_class(family, eta, threshold)
                 ]
             )
-        elif name == "deviance" and isinstance(family, Cox):
+        elif name == "deviance" and family.has_risk_sets:
             scores[name] = family.deviances(y, eta, shares)
         else:
             scores[name] = measure_for(family, name).score(family, y, eta, shares)[0]

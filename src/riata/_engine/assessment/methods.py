@@ -21,7 +21,7 @@ from ..._results.ridge import RidgePath
 from ..._results.subsets import Subsets
 from ..._support.extras import require
 from ..._support.types import Floats, Ints, Labels, Matrix
-from ...families import Binomial, Cox, ExponentialFamily, Family, Gaussian, Multinomial, _resolve
+from ...families import Binomial, Cox, Family, Gaussian, Multinomial, _resolve
 from .task import Task
 
 
@@ -71,7 +71,7 @@ def _fit_estimator(estimator: Any, task: Task) -> Any:
         raise ValueError(f"a scikit-learn estimator takes no {role}")
     base = require("sklearn.base")
     X, y, weights = task.X, task.y, task.per_row.get("weights")
-    if isinstance(task.family, Binomial):
+    if task.family.is_binary:
         response = task.family.read_response(y, row_weights(weights, len(y)))
         if response.trials is not None:
             y, weights = response.y, response.weights
@@ -130,7 +130,7 @@ def _to_link(means: Any, classes: Labels | None, task: Task) -> Floats:
             raise ValueError(f"it predicts classes, but the family is {family.name}")
         means = np.column_stack([1 - means, means]) if means.ndim == 1 else means
         means = means[:, places_among(task.classes.tolist(), classes.tolist())]
-        means = means[:, 1] if isinstance(family, Binomial) else means
+        means = means[:, 1] if family.is_binary else means
     means = means[:, 0] if means.shape[1:] == (1,) else means.T
     if family.ignores_shift and means.ndim > 1:
         raise ValueError(
@@ -139,12 +139,7 @@ def _to_link(means: Any, classes: Labels | None, task: Task) -> Floats:
         )
     if not np.isfinite(means).all():
         raise ValueError("its predictions are not finite")
-    if family.is_least_squares or family.ignores_shift:  # Any score will do to rank risks by.
-        return means
-    if isinstance(family, Binomial):
-        return family.to_link(means)
-    positive = np.maximum(means, 1e-300)
-    return family.to_link(positive) if isinstance(family, ExponentialFamily) else np.log(positive)
+    return family.link_of_predictions(means)
 
 
 def guess_family(X: Any, inputs: Inputs, methods: Mapping[str, Any]) -> Family:

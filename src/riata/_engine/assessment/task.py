@@ -10,7 +10,7 @@ from ..._data.dataset import Dataset
 from ..._data.encoded import with_encoding
 from ..._data.inputs import Inputs
 from ..._data.labels import DeclaredLabels, as_labels, declared_levels
-from ..._data.matrix import as_matrix
+from ..._data.matrix import as_matrix, densified
 from ..._data.missing import take_rows
 from ..._data.numbers import as_array
 from ..._scoring.folds import Split
@@ -49,7 +49,7 @@ def new_task(
     train = train[data.weights[train] > 0]
     X, new_X = as_matrix(data.X[train]), as_matrix(held.X[rows])
     if sparse.issparse(X) and not is_sparse and n_rows * data.n_columns <= _MOST_DENSE:
-        X, new_X = X.toarray(), new_X.toarray() if sparse.issparse(new_X) else new_X
+        X, new_X = densified(X), densified(new_X)
     given = inputs.vectors | {"offset": data.offset}
     per_row = {
         role: take_rows(role, given[role], train, n_rows)

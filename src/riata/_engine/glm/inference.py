@@ -1,6 +1,6 @@
 """From a maximum-likelihood estimate to a Regression, with its standard errors."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from ..._results.predictor import Predictor
 from ..._results.regression import Regression
 from ..._support.arguments import choice
 from ..._support.linalg import eigh, gram, product
-from ..._support.types import Bools, Floats, Ints
+from ..._support.types import Floats, Ints
 from ...families import Family
 from .aliasing import find_aliases
+from .assembly import Coefficients, FitStatistics, assemble_regression
 from .estimate import ALIASED, Estimate, maximise, with_expected_information
 from .information import Factored
 
@@ -57,22 +58,25 @@ def regress(
         root *= np.sqrt(dispersion / total)
     else:
         root = product(root, _root_of_meat(estimate, root, se, n_rows, scatter / total))
-    deviance, predictor = 2 * estimate.loss * total, Predictor.of(data, family, spread)
-    fields = in_callers_units(
-        design, estimate.coef, root, predictor, columns, chosen_by, estimate.unbounded
-    )
-    return Regression(
-        **fields,
-        _aliases=_aliases(data, family, offered, estimate.offered, columns),
-        _baseline=Baseline.of(data, family, fields["coef"]),
+    deviance = 2 * estimate.loss * total
+    statistics = FitStatistics(
         deviance=deviance,
         null_deviance=2 * null.loss * total,
         log_likelihood=float(family.log_likelihood(data.likelihood_totals(family), deviance)),
         dispersion=dispersion,
         n_rows=n_rows,
-        _sample_size=family.sample_size(data),
-        se=se,
+        sample_size=family.sample_size(data),
     )
+    fit = assemble_regression(
+        Coefficients(design, estimate.coef, root, estimate.unbounded, se),
+        statistics,
+        Predictor.of(data, family, spread),
+        offered=columns,
+        aliases=_aliases(data, family, offered, estimate.offered, columns),
+        chosen_by=chosen_by,
+    )
+    baseline = Baseline.of(data, family, fit.coef)
+    return fit if baseline is None else replace(fit, _baseline=baseline)
 
 
 def _aliases(
@@ -84,40 +88,6 @@ def _aliases(
         factored = factored._replace(whole=design.triangle(normalised(data.weights), blank))
     means = data.column_moments()[0]
     return find_aliases(design, factored, offered, means, data.n_weighted, data.recipe.encoding)
-
-
-def in_callers_units(
-    design: Design,
-    coef: Floats,
-    root: Floats,
-    predictor: Predictor,
-    offered: Ints,
-    chosen_by: str,
-    unbounded: Bools | None = None,
-) -> dict[str, Any]:
-    """A Regression's fields for the design's coefficients and the root of their covariance."""
-    lead = int(design.intercept)
-    units = np.concatenate([np.ones(lead), design.scale])
-    values, root = coef / units, root / units[:, None]
-    values[:lead] -= design.centre @ values[lead:]
-    root[:lead] -= design.centre @ root[lead:]
-    unbounded = np.zeros(design.width, np.bool_) if unbounded is None else unbounded
-    root[unbounded] = np.nan
-    coef = np.zeros(predictor.encoding.n_columns)
-    coef[design.columns] = values[lead:]
-    chosen = f" on the columns chosen by {chosen_by}" if chosen_by else ""
-    return {
-        "intercept": float(values[0]) if lead else 0.0,
-        "coef": coef,
-        "lam": 0.0,
-        "_title": f"{predictor.family.label} regression{chosen}",
-        "_predictor": predictor,
-        "_offered": offered,
-        "_estimated": design.columns,
-        "_root": root,
-        "_unbounded": unbounded,
-        "_after_selection": bool(chosen_by),
-    }
 
 
 def _root_of_meat(

@@ -13,7 +13,7 @@ from ..._support.linalg import solve_triangular
 from ..._support.types import Floats, Ints
 from ...families import Gaussian
 from .aliasing import find_aliases
-from .inference import in_callers_units
+from .assembly import Coefficients, FitStatistics, assemble_regression
 from .information import Factored
 
 
@@ -34,15 +34,16 @@ class Reduced:
         cls, data: RowSource, design: Design, matrix: Floats, origin: float, aliased: float
     ) -> "Reduced":
         """From any matrix with the inner products of [design, response - origin]."""
-        sizes = data.n_columns, data.n_cases, data.total_weight
         return cls(
-            design,
-            square_triangle(matrix),
-            origin,
-            aliased,
-            *sizes,
-            Gaussian().log_likelihood(data.likelihood_totals(Gaussian()), 1.0),
-            data.column_moments()[0],
+            design=design,
+            triangle=square_triangle(matrix),
+            origin=origin,
+            aliased=aliased,
+            n_columns=data.n_columns,
+            n_rows=data.n_cases,
+            total_weight=data.total_weight,
+            unit_log_likelihood=Gaussian().log_likelihood(data.likelihood_totals(Gaussian()), 1.0),
+            means=data.column_moments()[0],
         )
 
     @property
@@ -85,25 +86,24 @@ class Reduced:
         rss, spare = float(triangle[-1, -1] ** 2 * self.total_weight), self.n_rows - design.width
         dispersion = rss / spare if spare > 0 else np.nan
         root = solve_triangular(triangle[:-1, :-1], np.eye(design.width))
-        return Regression(
-            **in_callers_units(
-                design,
-                coef,
-                root * np.sqrt(dispersion / self.total_weight),
-                predictor,
-                columns,
-                chosen_by,
-            ),
-            _aliases=find_aliases(
-                offered, factored, columns, self.means, self.n_rows, predictor.encoding
-            ),
+        root = root * np.sqrt(dispersion / self.total_weight)
+        statistics = FitStatistics(
             deviance=rss,
             null_deviance=self.tss,
             log_likelihood=float(self.log_likelihood(rss)),
             dispersion=dispersion,
             n_rows=self.n_rows,
-            _sample_size=self.n_rows,
-            se="classical",
+            sample_size=self.n_rows,
+        )
+        return assemble_regression(
+            Coefficients(design, coef, root, unbounded=np.zeros(design.width, np.bool_)),
+            statistics,
+            predictor,
+            offered=columns,
+            aliases=find_aliases(
+                offered, factored, columns, self.means, self.n_rows, predictor.encoding
+            ),
+            chosen_by=chosen_by,
         )
 
 

@@ -13,7 +13,7 @@ from ..._data.numbers import normalised
 from ..._scoring.folds import Split
 from ..._scoring.scores import FoldScore
 from ..._support.types import Floats, Ints
-from ...families import Cox, Family
+from ...families import Family
 from .solver import Solutions
 from .storage import Scoring
 from .view import View
@@ -27,7 +27,7 @@ class RowScorer:
 
     def score(self, view: View, fits: Solutions, split: Split, threads: Threads) -> FoldScore:
         data, family = self.data, self.family
-        is_partial = isinstance(family, Cox) and self.scoring.measure.name == "deviance"
+        is_partial = family.has_risk_sets and self.scoring.measure.name == "deviance"
         rows = np.arange(len(data.y), dtype=np.intc) if is_partial else split.test
         weights = data.weights[split.test]
         scored = slice(None) if weights.all() else weights > 0
@@ -71,7 +71,6 @@ class RowScorer:
     def _partial_deviance(self, data: Dataset, eta: Floats, split: Split) -> Floats:
         """What the held-out rows add to the deviance. Alone, their risk sets would be too small."""
         family = self.family
-        assert isinstance(family, Cox)
         training = split.training_weights(data.weights)
         both = training.copy()
         both[split.test] = data.weights[split.test]

@@ -9,6 +9,7 @@ from scipy import sparse
 from ..._core import Threads
 from ..._data.dataset import Dataset, centred_response
 from ..._data.encoding import Encoding
+from ..._data.matrix import densified
 from ..._data.numbers import normalised
 from ..._data.qr import Design
 from ..._data.standardised import Standardised
@@ -46,7 +47,7 @@ class PartialledColumns:
 
     def dense(self, columns: Ints) -> Floats:
         values = self._columns.X[:, columns]
-        values = values.toarray() if sparse.issparse(values) else values
+        values = densified(values)
         centred = values - self._columns.centre[columns]
         return self.projection.residuals(centred * self._columns.inverse[columns])
 

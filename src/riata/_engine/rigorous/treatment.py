@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..._data.dataset import Dataset
 from ..._data.encoding import Encoding, TermColumns
 from ..._data.frames.encoding import TermEncoding
 from ..._data.groups import read_groups
+from ..._data.matrix import densified
 from ..._data.numbers import row_vector
 from ..._support.types import Bools, Floats
 from .plug_in import IteratedLasso
@@ -46,7 +46,7 @@ def read_treatment(data: Dataset, given: Any) -> Treatment:
     if len(names) != 1:
         raise ValueError(f"treatment must be one column, not {names}")
     values = data.X[:, columns]
-    values = values.toarray() if sparse.issparse(values) else values
+    values = densified(values)
     values = row_vector("treatment", values, len(data.y))
     terms = _sources(encoding)
     own, sources = next(pair for pair in terms if columns[0] in pair[0].columns)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from ..._data.dataset import Dataset, centred_response
+from ..._data.matrix import densified
 from ..._data.numbers import normalised
 from ..._data.qr import DEPENDENT
 from ..._data.scaling import standardise
@@ -39,7 +39,7 @@ def forward_shortlist(
 
     def leftover(place: int) -> np.ndarray:
         column = X[:, [live[place]]]
-        column = (column.toarray() if sparse.issparse(column) else column)[:, 0]
+        column = densified(column)[:, 0]
         column = root * (column - design.centre[place]) / design.scale[place]
         for _ in range(2):
             column -= (basis @ column) @ basis
