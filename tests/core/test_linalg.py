@@ -7,6 +7,7 @@ from scipy.linalg import block_diag
 
 import riata
 from riata._core import Threads
+from riata._core.tuning import TUNING
 from riata._support import linalg
 from riata._support.deadline import Deadline
 
@@ -43,7 +44,7 @@ SYMMETRIC = {
 
 @pytest.fixture
 def small_steps(monkeypatch):
-    monkeypatch.setattr(linalg, "_STEP", 2000)
+    monkeypatch.setattr(TUNING, "products_between_polls", 2000)
 
 
 @pytest.mark.parametrize("kind", SYMMETRIC)
@@ -106,7 +107,7 @@ def test_products_factors_and_solutions(small_steps, shape):
     ],
 )
 def test_each_is_stopped_by_a_poll(call, monkeypatch):
-    monkeypatch.setattr(linalg, "_STEP", 1e7)
+    monkeypatch.setattr(TUNING, "products_between_polls", 1e7)
     finished = []
     with Deadline.after(0).enforced(Threads()):
         finished.append(call(np.eye(800) + 1))
@@ -138,7 +139,7 @@ def test_ridge_on_dependent_columns_does_not_depend_on_the_steps(flaw, monkeypat
     X, y = r.standard_normal((80, 40)), r.standard_normal(80)
     X[:, 1] = X[:, 0] + (flaw == "near twin") * 1e-6 * r.standard_normal(80)
     whole = riata.fit_ridge(X, y, lambdas=[0, 1e-9, 1])
-    monkeypatch.setattr(linalg, "_STEP", 2000)
+    monkeypatch.setattr(TUNING, "products_between_polls", 2000)
     stepped = riata.fit_ridge(X, y, lambdas=[0, 1e-9, 1])
     for name in ("coefs", "gcv", "loocv", "effective_df"):
         assert_allclose(getattr(stepped, name), getattr(whole, name), rtol=1e-6)

@@ -14,14 +14,14 @@ from scipy.special import expit
 
 import riata
 from riata import _core
-from riata._engine.subsets import exact
+from riata._core.tuning import tuning
 
 
 @pytest.fixture(params=["seeded", "unseeded"])
-def either_start(request, monkeypatch):
-    monkeypatch.setattr(exact, "_WORTH_THREADS", 0)
-    if request.param == "unseeded":
-        monkeypatch.setattr(exact, "seed_incumbents", lambda *_: None)
+def either_start(request):
+    unseeded = {"seeding_rounds": 0} if request.param == "unseeded" else {}
+    with tuning(min_groups_to_thread_search=0, **unseeded):
+        yield
 
 
 @pytest.fixture

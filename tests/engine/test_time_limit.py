@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import riata
-from riata._engine.subsets import exact, start
+from riata._core.tuning import tuning
 from riata._support import deadline
 
 
@@ -105,13 +105,13 @@ def test_folds_share_the_time(clock):
 
 
 @pytest.mark.parametrize("n_threads", [1, 2])
-def test_the_bounds_are_true_wherever_the_search_is_stopped(clock, n_threads, monkeypatch):
+def test_the_bounds_are_true_wherever_the_search_is_stopped(clock, n_threads):
     r = np.random.default_rng(0)
     X, y = r.standard_normal((90, 50)), r.standard_normal(90)
     truth, outcomes = riata.best_subsets(X, y).rss, set()
-    monkeypatch.setattr(exact, "seed_incumbents", lambda *_: None)
     for time_limit in (6, 7, 8, 10, 13, 1000):
-        rushed = riata.best_subsets(X, y, time_limit=time_limit, n_threads=n_threads)
+        with tuning(seeding_rounds=0):
+            rushed = riata.best_subsets(X, y, time_limit=time_limit, n_threads=n_threads)
         assert (rushed.lower_bound <= truth * (1 + 1e-9)).all()
         assert (truth <= rushed.rss * (1 + 1e-9)).all()
         assert (rushed.lower_bound >= truth[-1] * (1 - 1e-9)).all()
@@ -120,13 +120,13 @@ def test_the_bounds_are_true_wherever_the_search_is_stopped(clock, n_threads, mo
     assert_allclose(rushed.rss, truth)
 
 
-def test_the_perspective_bound_of_many_columns_prunes_only_what_it_should(monkeypatch):
+def test_the_perspective_bound_of_many_columns_prunes_only_what_it_should():
     r = np.random.default_rng(0)
     X = r.standard_normal((900, 410))
     X = np.linalg.qr(X - X.mean(axis=0))[0]
     y = X[:, -6:] @ np.arange(10, 16) + r.standard_normal(900)
-    monkeypatch.setattr(exact, "seed_incumbents", lambda *_: None)
-    subsets = riata.best_subsets(X, y, max_size=6, n_threads=1)
+    with tuning(seeding_rounds=0):
+        subsets = riata.best_subsets(X, y, max_size=6, n_threads=1)
     gains = np.sort((y @ X) ** 2)[::-1]  # Orthogonal columns add their gains.
     assert_allclose(subsets.rss, subsets.tss - gains[:6].cumsum())
 
@@ -145,9 +145,8 @@ def test_a_large_best_model_stops_on_time_with_a_useful_result(clock, family, ti
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "cox"])
-def test_a_limit_that_is_not_reached_changes_nothing(clock, family, monkeypatch):
-    monkeypatch.setattr(start, "_CHEAP_PRODUCTS", 0)
-    monkeypatch.setattr(start, "_CHEAP_PER_ENTRY", 0)
+@tuning(cheap_products=0, cheap_products_per_entry=0)
+def test_a_limit_that_is_not_reached_changes_nothing(clock, family):
     X, y = problem(200, 10, family)
     free, limited, rushed = (
         riata.best_model(X, y, family=family, criterion="aic", n_best=3, time_limit=limit)

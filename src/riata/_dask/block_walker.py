@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core import Threads
+from .._core.tuning import TUNING
 from .._engine.path.solver import Point
 from .._support.types import Bools, Ints
 from .block_fitter import BlockFitter
@@ -34,11 +35,11 @@ class BlockWalker:
             return self._fit(self._held ^ (np.arange(len(self._held)) == group), self._point)
 
         # Every trial brings back a Hessian, so only so many go at once.
-        step, found = max(2**24 // self._fitter.passes.design.width**2, 1), []
-        for start in range(0, len(groups), min(step, 64)):
-            found += self._fitter.passes.map(
-                attempt, groups[start:][: min(step, 64)], self._threads
-            )
+        affordable = TUNING.trial_hessian_entries // self._fitter.passes.design.width**2
+        step = min(max(affordable, 1), TUNING.max_trials_at_once)
+        found = []
+        for start in range(0, len(groups), step):
+            found += self._fitter.passes.map(attempt, groups[start : start + step], self._threads)
         self._tried = dict(zip(groups, found, strict=True))
         return [(loss, size) for _, loss, size in found]
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from .._core.tuning import TUNING
 from .._data.numbers import as_array
 from .._data.vectors import index_of, read_vectors
 from .._support.extras import is_lazy, require
-
-_FAN_IN = 8
 
 
 def is_frame(data: Any) -> bool:
@@ -74,8 +73,9 @@ def _blocks(data: Any, optimize: bool) -> list[Any]:
 def gather(results: list[Any], merge: Callable[..., Any]) -> Any:
     """Merge delayed results, in order and in a tree, so that few are held at once."""
     delayed = require("dask").delayed
+    fan_in = TUNING.dask_fan_in
     while len(results) > 1:
-        groups = (results[start : start + _FAN_IN] for start in range(0, len(results), _FAN_IN))
+        groups = (results[start : start + fan_in] for start in range(0, len(results), fan_in))
         results = [delayed(merge)(*group) for group in groups]
     return results[0].compute()
 

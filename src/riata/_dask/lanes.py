@@ -6,14 +6,12 @@ import numpy as np
 
 from .. import _core
 from .._core import StopRule
+from .._core.tuning import TUNING
 from .._engine.path.settings import Settings
 from .._engine.path.solver import Point, Solutions, Solver
 from .._support.types import Floats
 from ..families import Family
 from .block_view import BlockView
-
-_MOST_LANES, _SHORTEST_LANE = 8, 4
-_MOST_HESSIAN_ENTRIES = 2**22  # Over one path's lanes.
 
 
 class LanedSolver(Solver):
@@ -42,7 +40,11 @@ class LanedSolver(Solver):
         self, lambdas: Floats, *, stop_rule: StopRule | None = None, max_features: int | None = None
     ) -> None:
         size = (len(self._factor) * self.settings.n_outputs) ** 2
-        n_lanes = min(_MOST_LANES, len(lambdas) // _SHORTEST_LANE, _MOST_HESSIAN_ENTRIES // size)
+        n_lanes = min(
+            TUNING.max_stretches,
+            len(lambdas) // TUNING.min_lambdas_per_stretch,
+            TUNING.stretch_hessian_entries // size,
+        )
         stretches = np.array_split(lambdas, max(n_lanes // (1 + self._is_fold), 1))
         self._planned, self._lanes = len(self.lambdas) + len(lambdas), []
 

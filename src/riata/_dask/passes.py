@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import _core
+from .._core.tuning import TUNING
 from .._data.numbers import normalised
 from .._data.qr import Design
 from .._data.scaling import centre_and_scale
@@ -21,8 +22,6 @@ from ..families import Family
 from .blocks import Block, FoldKey
 from .rendezvous import Rendezvous
 from .streamed import Streamed
-
-_BAND_ENTRIES = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,8 +160,13 @@ def _answer(
         return answers
     coefs, rules = np.hstack([q.coef for q in questions]).T, [q.combine for q in questions]
     stops = np.cumsum([question.coef.shape[1] for question in questions])
-    nowhere, height = np.zeros(len(data.y), np.bool_), _BAND_ENTRIES // (design.width + len(coefs))
-    for rows, columns in replace(design, X=data.X).bands(height=max(height, 256)):
+    nowhere, height = (
+        np.zeros(len(data.y), np.bool_),
+        TUNING.dask_band_entries // (design.width + len(coefs)),
+    )
+    for rows, columns in replace(design, X=data.X).bands(
+        height=max(height, TUNING.min_python_band_rows)
+    ):
         offset = None if data.offset is None else data.offset[rows]
         shared = family, columns, data.y[rows], offset, data.weights[rows] / total
         bands = {

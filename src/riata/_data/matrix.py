@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .. import _core
+from .._core.tuning import TUNING
 from .._support.memory import require_memory
 from .._support.types import Bools, Floats, Ints, Matrix
 from .numbers import as_reals
@@ -114,7 +115,11 @@ def is_best_dense(shape: tuple[int, int], n_per_row: int, n_written: int) -> boo
 
     A column that is never written takes no real memory, so many such are cheaper than indices.
     """
-    return shape[1] <= min(4 * n_per_row, 32 * n_written) or shape[0] * shape[1] <= 10**5
+    most = min(
+        TUNING.max_dense_columns_per_entry * n_per_row,
+        TUNING.max_dense_columns_per_written * n_written,
+    )
+    return shape[1] <= most or shape[0] * shape[1] <= TUNING.max_entries_always_dense
 
 
 def among_zeros(part: Matrix, columns: Ints, n_columns: int) -> Matrix:

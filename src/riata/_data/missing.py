@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._core.tuning import TUNING
 from .._support.caller import warn
 from .._support.types import Bools, Ints, Matrix
 from .frames.columns import Factor, is_missing
@@ -16,7 +17,6 @@ from .numbers import as_array
 FILL_OR_DROP = "fill them in, or pass missing='drop' to leave those rows out"
 _MOST_LISTED = 20
 _MOST_BLAMED = 5
-_MANY_COLUMNS = 20  # Past this, one matrix is quicker to get from a frame than each column.
 
 
 def missing_in(values: Any, n_rows: int) -> Bools:
@@ -81,7 +81,7 @@ class Gaps:
 
     def add_columns(self, frame: Frame, names: list[str]) -> None:
         places = frame.places(names)
-        if len(places) > _MANY_COLUMNS and frame.are_numeric(places):
+        if len(places) > TUNING.max_frame_columns_read_singly and frame.are_numeric(places):
             self.add_matrix(frame.numbers_at(places), lambda own: [names[j] for j in own])
             return
         for name, place in zip(names, places, strict=True):

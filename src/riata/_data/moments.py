@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from .._core.tuning import TUNING
 from .._support.types import Bools, Floats, Ints, Matrix
 from .dataset import Dataset
 from .matrix import as_matrix, native_matrix, require_finite, sparse_shift, subtract_from_sparse
@@ -65,7 +66,7 @@ class MomentSums:
             return self._reread(weights, threads)
 
     def _pilot(self, threads: _core.Threads) -> Floats:
-        sample = self._rows[:: max(1, len(self._rows) // 32)]
+        sample = self._rows[:: max(1, len(self._rows) // TUNING.pilot_rows)]
         if isinstance(self.X, np.ndarray):
             shift = self.X[sample].sum(axis=0, dtype=np.float64) / len(sample)
         else:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from .._core import DenseMatrix, Threads
+from .._core.tuning import TUNING
 from .._support.deadline import polling_threads
 from .._support.linalg import absorb_rows, cholesky, qr_triangle
 from .._support.types import Floats, Ints, Matrix
@@ -49,7 +50,9 @@ class Design:
 
     def bands(self, spare: int = 0, height: int | None = None) -> Iterator[tuple[slice, Floats]]:
         """Rows in Fortran order, with room for more columns after them."""
-        height = height or max(256, 2**17 // (self.width + 1))
+        height = height or max(
+            TUNING.min_python_band_rows, TUNING.python_band_entries // (self.width + 1)
+        )
         X, columns = self._by_rows
         for start in range(0, X.shape[0], height):
             rows = slice(start, start + height)
@@ -81,8 +84,8 @@ class Design:
         """If so, the core's passes over all of X are the quicker."""
         return (
             isinstance(self.X, np.ndarray)
-            and 2 * len(self.columns) > self.X.shape[1]
-            and self.X.size > 10**5
+            and len(self.columns) > TUNING.column_share_for_whole_passes * self.X.shape[1]
+            and self.X.size > TUNING.max_entries_by_bands
         )
 
     def _by_column(self, values: Floats) -> Floats:
@@ -118,7 +121,7 @@ class Design:
         size = self.width + 1
         if (
             self._is_most_of_dense
-            and len(weights) > 2 * size
+            and len(weights) > TUNING.rows_per_column_for_cholesky * size
             and (quick := self._cholesky(weights, response)) is not None
         ):
             return quick

@@ -6,13 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from .._core import Threads
+from .._core.tuning import TUNING
 from .._support.linalg import add_gram, product
 from .._support.threads import map_in_threads
 from .._support.types import Floats, Matrix
 from .matrix import sparse_shift, subtract_from_sparse
-
-_BLOCK_ENTRIES = 2**17
-_SPARSE_STEP = 2e7  # Multiplications in a product of SciPy's, which nothing can interrupt.
 
 
 class Standardised:
@@ -27,13 +25,18 @@ class Standardised:
     def dots(self, vectors: Floats, threads: Threads) -> Floats:
         """vectors @ Z"""
         if sparse.issparse(self.X):
-            step = max(int(_SPARSE_STEP / (self.X.nnz + 1)), 8)
+            step = max(
+                int(TUNING.sparse_products_between_polls / (self.X.nnz + 1)),
+                TUNING.min_vectors_per_batch,
+            )
             raw = np.vstack([vectors[i : i + step] @ self.X for i in range(0, len(vectors), step)])
             return (raw - np.outer(vectors.sum(axis=1), self.centre)) * self.inverse
         out = np.empty((len(vectors), len(self.centre)))
 
         def fill(part: int, own: Threads) -> None:
-            for columns, block in self._centred_blocks(part, threads.size, own):
+            for columns, block in self._centred_blocks(
+                part, threads.size, own, TUNING.min_columns_for_dots
+            ):
                 out[:, columns] = product(vectors, block, own) * self.inverse[columns]
 
         map_in_threads(fill, range(threads.size), threads.size, threads)
@@ -48,7 +51,9 @@ class Standardised:
 
         def add_up(part: int, own: Threads) -> Floats:
             total = np.zeros((len(self.X),) * 2)
-            for columns, block in self._centred_blocks(part, threads.size, own, least=1024):
+            for columns, block in self._centred_blocks(
+                part, threads.size, own, TUNING.min_columns_for_gram
+            ):
                 block *= self.inverse[columns]
                 add_gram(total, block.T, own)
             return total
@@ -59,10 +64,10 @@ class Standardised:
         return total
 
     def _centred_blocks(
-        self, part: int, n_parts: int, threads: Threads, least: int = 16
+        self, part: int, n_parts: int, threads: Threads, least: int
     ) -> Iterator[tuple[slice, Floats]]:
         n_rows, n_columns = self.X.shape
-        width = max(least, _BLOCK_ENTRIES // n_rows)
+        width = max(least, TUNING.python_band_entries // n_rows)
         for start in range(part * width, n_columns, n_parts * width):
             threads.poll_now()
             columns = slice(start, start + width)
@@ -72,7 +77,7 @@ class Standardised:
 def _sparse_row_products(X: Matrix) -> Floats:
     rows, columns, n_rows = sparse.csr_array(X), sparse.csr_array(X.T), X.shape[0]
     work = np.square(np.diff(columns.indptr), dtype=float).sum()
-    step = max(int(n_rows * _SPARSE_STEP / (work + 1)), 1)
+    step = max(int(n_rows * TUNING.sparse_products_between_polls / (work + 1)), 1)
     out = np.empty((n_rows, n_rows))
     for start in range(0, n_rows, step):
         out[start : start + step] = (rows[start : start + step] @ columns).toarray()

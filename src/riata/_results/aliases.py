@@ -6,12 +6,12 @@ from itertools import compress
 import numpy as np
 
 from .._core import Threads
+from .._core.tuning import TUNING
 from .._data.matrix import densified, linear_predictor, native_matrix
 from .._support.caller import warn
 from .._support.errors import listed
 from .._support.types import Bools, Floats, Ints, Matrix
 
-_CELLS_AT_ONCE = 2**20
 _ROUNDING = 1e-9  # As a share of a value: how far from it a relation may seem to be.
 
 
@@ -47,7 +47,7 @@ class Aliases:
             return
         reader, rows = native_matrix(matrix), np.arange(n_rows, dtype=np.intc)
         broken_rows, names = np.zeros(n_rows, np.bool_), []
-        step = max(_CELLS_AT_ONCE // n_rows, 1)
+        step = max(TUNING.dense_batch_entries // n_rows, 1)
         for start in range(0, len(self.columns), step):
             part = slice(start, start + step)
             found = matrix[:, self.columns[part]]

@@ -8,17 +8,17 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from .. import _core
+from .._core.tuning import TUNING
 from .deadline import polling_threads
 from .types import Floats
 
-_STEP = 1e9  # Multiplications: enough for BLAS to reach its speed, and under 0.1 s.
 # Of a Gram's largest eigenvalue. Those above this keep twelve digits.
 _RESOLVED = 1e-4
 
 
 def product(left: Floats, right: Floats, threads: _core.Threads | None = None) -> Floats:
     """left @ right, for matrices. On a thread of its own, only a threads's poll can stop it."""
-    if left.size * right.shape[1] <= _STEP:
+    if left.size * right.shape[1] <= TUNING.products_between_polls:
         return left @ right
     out = np.zeros((len(left), right.shape[1]))
     _add_product(out, left, right, threads or polling_threads())
@@ -27,7 +27,7 @@ def product(left: Floats, right: Floats, threads: _core.Threads | None = None) -
 
 def _add_product(out: Floats, left: Floats, right: Floats, threads: _core.Threads) -> None:
     longest = max(*left.shape, right.shape[1])
-    if left.size * right.shape[1] <= _STEP:
+    if left.size * right.shape[1] <= TUNING.products_between_polls:
         out += left @ right
         threads.poll_now()
         return
@@ -42,7 +42,7 @@ def _add_product(out: Floats, left: Floats, right: Floats, threads: _core.Thread
 
 def gram(matrix: Floats, threads: _core.Threads | None = None) -> Floats:
     """matrix.T @ matrix"""
-    if matrix.size * matrix.shape[1] <= 2 * _STEP:
+    if matrix.size * matrix.shape[1] <= 2 * TUNING.products_between_polls:
         return matrix.T @ matrix
     out = np.zeros((matrix.shape[1],) * 2)
     add_gram(out, matrix, threads or polling_threads())
@@ -52,7 +52,7 @@ def gram(matrix: Floats, threads: _core.Threads | None = None) -> Floats:
 def add_gram(out: Floats, matrix: Floats, threads: _core.Threads) -> None:
     """Add matrix.T @ matrix to a symmetric `out`."""
     n_rows, n_columns = matrix.shape
-    if matrix.size * n_columns <= 2 * _STEP:
+    if matrix.size * n_columns <= 2 * TUNING.products_between_polls:
         out += matrix.T @ matrix
         threads.poll_now()
     elif n_rows > n_columns:
@@ -71,7 +71,7 @@ def solve_triangular(triangle: Floats, right: Floats, *, lower: bool = False) ->
     size = len(triangle)
     if right.size == 0:
         return right.copy()
-    if right.ndim == 1 or size == 1 or size * right.size <= 2 * _STEP:
+    if right.ndim == 1 or size == 1 or size * right.size <= 2 * TUNING.products_between_polls:
         return linalg.solve_triangular(triangle, right, lower=lower)
     first, second = _halves(size) if lower else _halves(size)[::-1]
     out = np.empty(right.shape)
@@ -83,7 +83,7 @@ def solve_triangular(triangle: Floats, right: Floats, *, lower: bool = False) ->
 
 def cholesky(matrix: Floats) -> Floats | None:
     """The upper triangle whose Gram this is, or None if it is not positive definite."""
-    if len(matrix) ** 3 <= 6 * _STEP:
+    if len(matrix) ** 3 <= 6 * TUNING.products_between_polls:
         factor, failed = lapack.dpotrf(matrix)
         return None if failed else factor
     first, second = _halves(len(matrix))
@@ -105,7 +105,7 @@ def qr_triangle(matrix: Floats) -> Floats:
 def absorb_rows(triangle: Floats, band: Floats) -> None:
     """Make `triangle` the R of itself with `band` below it. This overwrites the band."""
     size, threads = len(triangle), polling_threads()
-    width = max(int(_STEP / 2 / band.size) // 32 * 32, 32)
+    width = max(int(TUNING.products_between_polls / 2 / band.size) // 32 * 32, 32)
     block = 16 if size < 500 else 32  # Of reflections; these are the quickest.
     for start in range(0, size, width):
         own, rest = slice(start, start + width), slice(start + width, size)
@@ -128,7 +128,7 @@ def eigh(matrix: Floats) -> tuple[Floats, Floats]:
 def svd(matrix: Floats, least: float) -> tuple[Floats, Floats, Floats]:
     """The singular values above `least`, in decreasing order, between their left and right vectors
     as columns. The matrix must be of a size whose squares neither overflow nor underflow."""
-    if matrix.size * min(matrix.shape) <= _STEP / 10:
+    if matrix.size * min(matrix.shape) <= TUNING.products_between_polls / 10:
         left, sizes, right = np.linalg.svd(matrix, full_matrices=False)
         rank = np.count_nonzero(sizes > least)
         return left[:, :rank], sizes[:rank], right[:rank].T

@@ -12,15 +12,13 @@ from typing import Any, Protocol, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from .._core import Threads
+from .._core.tuning import TUNING
 from .arguments import count
 from .cgroups import cpu_quota
 from .progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-_TOO_SMALL_TO_THREAD = 10_000  # Entries; setting BLAS's limit costs more than it saves.
-_ENTRIES_PER_THREAD = 200_000  # Below this, starting a thread costs more than it saves.
 
 
 def thread_count(n_threads: int | None) -> int:
@@ -89,8 +87,10 @@ def threads_for(
     data: _Data, n_threads: int, progress: Progress | None = None
 ) -> AbstractContextManager[Threads]:
     """As many threads as pay for sharing the passes over these data."""
-    is_tiny = max(data.n_entries, data.n_columns**2) < _TOO_SMALL_TO_THREAD
-    return threads_of(min(n_threads, 1 + data.n_entries // _ENTRIES_PER_THREAD), progress, is_tiny)
+    is_tiny = max(data.n_entries, data.n_columns**2) < TUNING.min_entries_to_limit_blas
+    return threads_of(
+        min(n_threads, 1 + data.n_entries // TUNING.entries_per_thread), progress, is_tiny
+    )
 
 
 @contextmanager

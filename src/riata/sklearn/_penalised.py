@@ -9,6 +9,7 @@ from sklearn.model_selection import check_cv
 
 from .._api.cv_path import cv_path
 from .._api.fit_path import fit_path
+from .._core.tuning import TUNING
 from .._results.model import Model
 from .._support.arguments import choice, number
 from .._support.choices import CvRule, FamilyName, MeasureName
@@ -16,9 +17,6 @@ from .._support.types import Floats
 from ..families import Family
 from ._base import Classifier, Estimator, Regressor
 
-# Entries. Such a fit is all overhead, so it may as well have the digits that scikit-learn expects
-# when it compares weights with repeated rows.
-_TINY = 2000
 _PASSED_ON = (
     "l1_ratio",
     "standardize",
@@ -47,7 +45,7 @@ class _Penalised(Estimator):
 
     def _options(self, X: Any, y: Any, weights: Floats | None, family: Family) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in _PASSED_ON}
-        if X.shape[0] * X.shape[1] < _TINY:
+        if X.shape[0] * X.shape[1] < TUNING.min_entries_for_estimators_tol:
             own["tol"] = max(number("tol", self.tol, 0, 1) * 1e-5, min(self.tol, 1e-10))
         return self._arguments(X, y, weights, family) | own | {"progress": False}
 

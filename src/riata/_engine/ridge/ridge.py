@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..._core import Threads
+from ..._core.tuning import TUNING
 from ..._data.dataset import Dataset
 from ..._data.scaling import warn_of_constants
 from ..._results.path import Path
@@ -21,7 +22,6 @@ from ..source import Source
 from .spectrum import Spectrum
 
 _ALMOST_ZERO = 1e-40  # A penalty at which ratios of what it leaves take their limits.
-_CELLS_AT_ONCE = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Ridge:
             squared[:, -1] = 1 - lead * weights - squared[:, :-1].sum(axis=1)
             is_exact = (squared[:, -1] < 1e-9) | (self._spare <= 0)
             plain[is_exact, -1] = squared[is_exact, -1] = 0
-            step = max(_CELLS_AT_ONCE // len(plain), 128)
+            step = max(TUNING.loocv_entries_at_once // len(plain), TUNING.min_loocv_lambdas_at_once)
             for start in range(0, len(left), step):
                 part = slice(start, start + step)
                 ratios = product(errors[part], plain.T)

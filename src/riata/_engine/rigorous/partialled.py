@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._core import Threads
+from ..._core.tuning import TUNING
 from ..._data.dataset import Dataset, centred_response
 from ..._data.encoding import Encoding
 from ..._data.matrix import densified
@@ -19,9 +20,7 @@ from ..glm.estimate import ALIASED
 from .plug_in import Fit, IteratedLasso, Lasso
 from .projection import Projection
 
-_BLOCK_ENTRIES = 2**20
 _LEAST_ROOM = 1e-8  # A row with less is fitted exactly, and its residual is rounding error.
-_FIRST_WORKING_SET = 32
 
 
 class PartialledColumns:
@@ -70,7 +69,10 @@ class PartialledColumns:
 
 
 def _blocks(is_wanted: Bools, height: int) -> list[Ints]:
-    columns, width = np.flatnonzero(is_wanted), max(_BLOCK_ENTRIES // (height + 1), 8)
+    columns, width = (
+        np.flatnonzero(is_wanted),
+        max(TUNING.dense_batch_entries // (height + 1), TUNING.min_vectors_per_batch),
+    )
     return [columns[start : start + width] for start in range(0, len(columns), width)]
 
 
@@ -105,7 +107,7 @@ class PartialledLasso(IteratedLasso):
             excess[self._working] = 0
             if not (n_violators := np.count_nonzero(excess > 0)):
                 return fit
-            n_added = min(n_violators, max(len(self._working), _FIRST_WORKING_SET))
+            n_added = min(n_violators, max(len(self._working), TUNING.first_partialled_working_set))
             self._working = np.union1d(self._working, np.argsort(-excess)[:n_added])
 
     def refit(self, columns: Ints) -> Fit:

@@ -4,11 +4,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..._core import Threads
+from ..._core.tuning import TUNING
 from ..._data.standardised import Standardised
 from ..._support.types import Floats
 from .plug_in import Lasso
-
-_DRAWS_AT_ONCE = 2**21  # Numbers.
 
 
 def sup_score_test(
@@ -31,7 +30,7 @@ def sup_score_test(
     if bound * (n_draws + 1) <= 1:
         return raw, studentised, bound
     columns = Standardised(lasso.data.X, scaling.centre, scaling.inverse)
-    step, exceeded = max(_DRAWS_AT_ONCE // max(n_rows, len(live)), 1), 0
+    step, exceeded = max(TUNING.draws_at_once // max(n_rows, len(live)), 1), 0
     for start in range(0, n_draws, step):
         multipliers = generator.standard_normal((min(step, n_draws - start), n_rows))
         drawn = columns.dots(multipliers * residual, threads)[:, live] / loadings[live]

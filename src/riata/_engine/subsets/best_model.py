@@ -17,7 +17,7 @@ from ..._support.progress import Progress
 from ..._support.types import Bools, Floats
 from ...families import Family
 from ..source import Source
-from .exact import SEARCHING_SHARE, search_exactly
+from .exact import search_exactly
 from .judge import Judge
 from .start import Start, start_search
 
@@ -40,7 +40,7 @@ class CriterionSearch:
     threads: Threads
 
     def best_model(self, data: Source, family: Family, deadline: Deadline) -> BestModel:
-        searching = deadline if self.n_best == 1 else deadline.share(SEARCHING_SHARE)
+        searching = deadline if self.n_best == 1 else deadline.share(TUNING.time_share_for_search)
         start = start_search(
             data, family, self.groups, self.forced, self.max_size, searching, self.threads
         )

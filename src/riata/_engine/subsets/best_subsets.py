@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..._core.tuning import TUNING
 from ..._results.predictor import Predictor
 from ..._results.subsets import Subsets
 from ..._scoring.folds import Folds
@@ -13,7 +14,6 @@ from ..._support.types import Floats
 from ...families import Gaussian
 from ..glm.reduced import SubsetFitter
 from ..source import Source
-from .exact import SEARCHING_SHARE
 from .searcher import FoldErrors, Found, Searcher
 
 
@@ -22,7 +22,7 @@ def best_subsets_by_size(
 ) -> Subsets:
     splits = [] if folds is None else folds.splits
     # Each search gets an equal share of the time that is left.
-    share = (1 if searcher.n_best == 1 else SEARCHING_SHARE) / (1 + len(splits))
+    share = (1 if searcher.n_best == 1 else TUNING.time_share_for_search) / (1 + len(splits))
     found = searcher.search(data, deadline.share(share))
     searcher_in_folds = replace(searcher, n_best=1)
     if 0 < found.reached < np.inf:

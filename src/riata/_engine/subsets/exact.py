@@ -3,6 +3,7 @@
 import numpy as np
 
 from ... import _core
+from ..._core.tuning import TUNING
 from ..._support.arguments import count
 from ..._support.deadline import Deadline
 from ..._support.progress import Progress
@@ -12,16 +13,13 @@ from .pool import Engine
 from .start import Start
 
 _MAX_HELD, _MOST_KEPT = 2**29, 10_000
-_WORTH_THREADS = 25  # Groups; with fewer, least squares is done before a thread has started.
-SEARCHING_SHARE = 0.8  # Of a time limit, if many subsets must be fitted or listed after the search.
-_PATIENCE = 3  # Steps that do not lower a criterion, after which a first pass ends.
 
 
 def seed_incumbents(greedy: _core.Greedy, engine: Engine) -> None:
     """Good incumbents make the bounds bite from the start. The answer does not depend on them."""
     if engine.likelihood is not None:
         return  # Fits are dear, and the search's first dive is itself a greedy pass.
-    for _ in range(3):
+    for _ in range(TUNING.seeding_rounds):
         greedy.forward(swaps=True)
         if not greedy.backward(swaps=True, from_all=False):
             break
@@ -33,15 +31,15 @@ def _find_something(
     """The quickest way to good subsets, for a search that may be stopped at any time."""
     greedy.begin()
     if start.engine.likelihood is None:
-        greedy.grow(1, _PATIENCE)
+        greedy.grow(1, TUNING.greedy_patience)
         with deadline.enforced(threads):
-            greedy.grow(max_size, _PATIENCE)
+            greedy.grow(max_size, TUNING.greedy_patience)
         return
     with deadline.enforced(threads):
-        greedy.follow(start.leads, _PATIENCE)
-    with deadline.share(1 / 2).enforced(threads):
+        greedy.follow(start.leads, TUNING.greedy_patience)
+    with deadline.share(TUNING.time_share_for_greedy).enforced(threads):
         greedy.begin()
-        greedy.grow(max_size, _PATIENCE)
+        greedy.grow(max_size, TUNING.greedy_patience)
 
 
 def search_exactly(
@@ -66,7 +64,7 @@ def search_exactly(
             "columns, whose every level holds a matrix"
         )
     greedy = _core.Greedy(engine.walker, incumbents)
-    is_small = engine.likelihood is None and len(pool.groups) < _WORTH_THREADS
+    is_small = engine.likelihood is None and len(pool.groups) < TUNING.min_groups_to_thread_search
     bounds = np.zeros(incumbents.max_size + 1)
     if deadline.is_set:
         _find_something(greedy, start, incumbents.max_size, deadline, threads)

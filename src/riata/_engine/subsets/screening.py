@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..._core.tuning import TUNING
 from ..._data.dataset import Dataset, centred_response
 from ..._data.matrix import densified
 from ..._data.numbers import normalised
@@ -13,9 +14,7 @@ from ..._support.deadline import Deadline
 from ..._support.types import Ints
 from ...families import Family
 
-_READ_REGARDLESS = 2e7  # Entries of X, before the clock counts: about a hundredth of a second.
 _ROUNDING = 1e-12  # A residual below this share of the response is rounding error.
-_ALWAYS_CHECKED = 8  # Columns at each step, beyond those that are wanted.
 
 
 def forward_shortlist(
@@ -58,7 +57,7 @@ def forward_shortlist(
             if not (unchecked := [j for j in leaders if j not in exact and gains[j] >= 0]):
                 break
             # After an exact fit the gains are rounding error, and checking them would never end.
-            if len(exact) > n_best + _ALWAYS_CHECKED and (
+            if len(exact) > n_best + TUNING.extra_columns_checked and (
                 residual @ residual <= exact_fit or deadline.has_passed()
             ):
                 leaders = sorted(exact, key=gains.__getitem__)[-n_best:]
@@ -79,7 +78,7 @@ def forward_shortlist(
             if len(basis) == np.count_nonzero(weights):
                 break
         n_read += data.n_entries + basis.size + len(live)
-        if n_read > _READ_REGARDLESS and deadline.has_passed():
+        if n_read > TUNING.entries_read_regardless and deadline.has_passed():
             if waiting:  # No column has been chosen yet, so take the likeliest.
                 gains[np.isin(live, forced)] = -1
                 shortlist.append(live[gains.argmax()])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _core
+from ..._core.tuning import TUNING
 from ..._data.groups import Groups
 from ..._scoring.folds import Split
 from ..._support.deadline import Deadline
@@ -13,11 +14,9 @@ from ..._support.progress import Progress
 from ..._support.types import Bools, Floats, Ints
 from ...families import Gaussian
 from ..source import Source
-from .exact import SEARCHING_SHARE, search_exactly
+from .exact import search_exactly
 from .pool import Engine, Pool
 from .start import start_search
-
-_ALWAYS_SCORED = 10  # A fold's smallest subsets, however late it is.
 
 
 class Found(NamedTuple):
@@ -64,7 +63,7 @@ class Searcher:
             self.method == "forward"
             and shortlister is not None
             and len(self.forced) == p
-            and p > min(n, 2000)
+            and p > min(n, TUNING.max_columns_without_shortlist)
             and 2 * max_size < p + n
         ):
             forced = np.flatnonzero(self.forced[self.groups.of_column])
@@ -106,13 +105,13 @@ class Searcher:
 
     def score(self, data: Source, split: Split, deadline: Deadline) -> FoldErrors:
         """Search without a fold, and test on it."""
-        found = self.search(data.without(split), deadline.share(SEARCHING_SHARE))
+        found = self.search(data.without(split), deadline.share(TUNING.time_share_for_search))
         subsets = [np.empty(0, np.intp), *map(found.pool.columns_of, found.members)]
         columns = np.unique(np.concatenate(subsets)).astype(np.intc)
         reduced = found.pool.reduced(columns)
         fits: list[tuple[float, Floats]] = []
         for subset in subsets:
-            if len(fits) > _ALWAYS_SCORED and deadline.has_passed():
+            if len(fits) > TUNING.subsets_always_scored and deadline.has_passed():
                 break
             fits.append(reduced.centred_fit(subset))
         intercepts, coefs = map(np.array, zip(*fits, strict=True))
