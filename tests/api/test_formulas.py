@@ -201,7 +201,7 @@ def column_sums(fit, frame):
 @pytest.mark.parametrize("right", cases(ALSO_ON_NEW_ROWS) + cases(ON_TRAINING_ROWS))
 def test_the_design_is_rs_and_survives_a_file(right):
     fit, expected = ridge(f"y ~ {right}"), IN_R[right]
-    assert fit._predictor.recipe.intercept == expected["intercept"]
+    assert fit._predictor.spec.intercept == expected["intercept"]
     loaded = reloaded(fit)
     assert loaded.feature_names == fit.feature_names
     for own in (fit, loaded):
@@ -441,8 +441,8 @@ def test_other_responses_are_not_survival(text):
 
 def test_a_status_keeps_the_coding_of_the_training_rows(lung):
     def response(left, training, new):
-        recipe = reloaded(riata.fit_glm(f"{left} ~ age", training, family="cox"))._predictor.recipe
-        return recipe.read_response(as_frame({"time": [7, 9], "status": new}))
+        spec = reloaded(riata.fit_glm(f"{left} ~ age", training, family="cox"))._predictor.spec
+        return spec.read_response(as_frame({"time": [7, 9], "status": new}))
 
     assert_array_equal(response("Surv(time, status)", lung, [1, 1]), [[7, 0], [9, 0]])
     assert_array_equal(response("Surv(time, status)", lung, [True, False]), [[7, 1], [9, 0]])

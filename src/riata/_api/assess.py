@@ -66,10 +66,10 @@ def assess(
     threshold = 0.5 if threshold is None else number("threshold", threshold, 0, 1)
     vectors = {"weights": weights, "offset": offset, "strata": strata}
     predictor = model._predictor
-    X = predictor.recipe.open(X)
+    X = predictor.spec.open(X)
     fits = predictor.checking(model._fits, X)
     inputs = read_like(
-        predictor.recipe,
+        predictor.spec,
         X,
         y,
         vectors,
@@ -79,8 +79,8 @@ def assess(
         dropped=predictor.dropped,
     )
     data = dataset_of(inputs, family, held_out=True, classes=classes)
-    if data.recipe.n_outputs != inputs.recipe.n_outputs:
+    if data.spec.n_outputs != inputs.spec.n_outputs:
         raise ValueError(
-            f"y has {data.recipe.n_outputs} column(s), but the model has {inputs.recipe.n_outputs}"
+            f"y has {data.spec.n_outputs} column(s), but the model has {inputs.spec.n_outputs}"
         )
     return assess_fits(model, fits, data, threshold)

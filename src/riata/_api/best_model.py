@@ -64,9 +64,9 @@ def best_model(
     n_threads = thread_count(n_threads)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
     data, _ = read_data(X, y, family, "root", strata=strata, **options)
-    require_one_output(data.recipe, "best_model")
-    grouping = read_groups(groups, data.recipe.encoding)
-    forced = grouping.named("force", force, data.recipe.encoding)
+    require_one_output(data.spec, "best_model")
+    grouping = read_groups(groups, data.spec.encoding)
+    forced = grouping.named("force", force, data.spec.encoding)
     with Progress(progress, "best_model") as bar, threads_of(1, bar) as threads:
         most = data.n_columns if max_size is None else count("max_size", max_size, 0)
         search = CriterionSearch(

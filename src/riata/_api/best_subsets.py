@@ -75,8 +75,8 @@ def best_subsets(
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
     plan = None if folds is None else FoldPlan(folds, 1, seed)
     data, made = read_data(X, y, Gaussian(), "root", plan, **options)
-    require_one_output(data.recipe, "best_subsets")
-    encoding = data.recipe.encoding
+    require_one_output(data.spec, "best_subsets")
+    encoding = data.spec.encoding
     grouping = read_groups(groups, encoding)
     n_searches = 1 if made is None else 1 + len(made.splits)
     with Progress(progress, "best_subsets", n_searches) as bar, threads_of(1, bar) as threads:

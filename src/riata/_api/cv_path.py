@@ -119,7 +119,7 @@ def cv_path(
         missing=missing,
     )
     settings = read_settings(
-        data.recipe,
+        data.spec,
         family,
         lambdas=lambdas,
         n_lambdas=n_lambdas,

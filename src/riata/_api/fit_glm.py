@@ -62,6 +62,6 @@ def fit_glm(
     family = _family_for(family, X)
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
     data, _ = read_data(X, y, family, "root", strata=strata, **options)
-    require_one_output(data.recipe, "fit_glm")
+    require_one_output(data.spec, "fit_glm")
     with serial_blas():
         return data.regression(family, np.arange(data.n_columns), aliased=ALIASED, se=se)

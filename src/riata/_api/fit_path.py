@@ -125,7 +125,7 @@ def fit_path(
         missing=missing,
     )
     settings = read_settings(
-        data.recipe,
+        data.spec,
         family,
         lambdas=lambdas,
         n_lambdas=n_lambdas,

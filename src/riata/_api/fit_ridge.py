@@ -55,8 +55,8 @@ def fit_ridge(
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
     data, _ = read_data(X, y, Gaussian(), "root", **options)
     n_threads = thread_count(n_threads)
-    require_one_output(data.recipe, "fit_ridge")
-    settings = read_settings(data.recipe, Gaussian(), lambdas=lambdas, n_lambdas=n_lambdas)
+    require_one_output(data.spec, "fit_ridge")
+    settings = read_settings(data.spec, Gaussian(), lambdas=lambdas, n_lambdas=n_lambdas)
     require_decomposable(data.n_weighted, data.n_columns)
     with threads_for(data, n_threads) as threads:
         return ridge_path(data, settings, threads)

@@ -67,7 +67,7 @@ def rigorous_lasso(
     if rule.homoscedastic and family != Gaussian():
         raise ValueError("homoscedastic is for the gaussian family")
     data = read_dataset(X, y, family, intercept=intercept, missing=missing)
-    require_one_output(data.recipe, "rigorous_lasso")
+    require_one_output(data.spec, "rigorous_lasso")
     if data.trials is not None:
         raise ValueError("y must have a label for each row: the plug-in penalty takes no counts")
     with threads_for(data, thread_count(n_threads)) as threads:

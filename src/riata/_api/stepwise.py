@@ -3,8 +3,8 @@ from typing import Any
 from .._data.dataset import require_one_output
 from .._data.groups import read_groups
 from .._door import read_data
-from .._engine.subsets.judge import Judge
-from .._engine.subsets.pool import Pool
+from .._engine.subsets.candidates import CandidateColumns
+from .._engine.subsets.criterion import InformationCriterion
 from .._engine.subsets.stepwise import search_stepwise
 from .._results.selection import Stepwise
 from .._scoring.criteria import read_criterion
@@ -61,13 +61,16 @@ def stepwise(
     choice("direction", direction, ("both", "forward", "backward"))
     options = {"weights": weights, "offset": offset, "intercept": intercept, "missing": missing}
     data, _ = read_data(X, y, family, "root", strata=strata, **options)
-    require_one_output(data.recipe, "stepwise")
-    encoding = data.recipe.encoding
+    require_one_output(data.spec, "stepwise")
+    encoding = data.spec.encoding
     grouping = read_groups(groups, encoding)
     forced = grouping.named("force", force, encoding)
     if isinstance(start, str) and start not in grouping.labels:
         start = [name.strip() for name in start.split("~")[-1].split("+") if name.strip() != "1"]
     held = grouping.named("start", start, encoding)
     with Progress(progress, "stepwise") as bar, threads_of(1, bar) as threads:
-        judge = Judge(Pool.of(data, family, grouping, forced), grouping, criterion)
-        return search_stepwise(judge, None if start is None else held, direction, bar, threads)
+        candidates = CandidateColumns.of(data, family, grouping, forced)
+        named = None if start is None else held
+        return search_stepwise(
+            InformationCriterion(candidates, grouping, criterion), named, direction, bar, threads
+        )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import Threads
-from .._data.qr import Design, square_triangle
+from .._data.qr import ScaledColumns, square_triangle
 from .._data.scaling import standardise
 from .._engine.glm.aliasing import find_aliases
 from .._engine.glm.assembly import Coefficients, FitStatistics, assemble_regression
@@ -42,11 +42,11 @@ class BlockFitter:
 
     def __init__(self, data: Streamed, family: Family, aliased: float) -> None:
         self._data, self._family, self._aliased = data, family, aliased
-        self._settings = read_settings(data.recipe, family, lambdas=0)
+        self._settings = read_settings(data.spec, family, lambdas=0)
         self._view = BlockStorage(data, family, self._settings).whole
         self.passes = self._view.passes
 
-    def _factor(self, columns: Ints) -> tuple[Design, Factored]:
+    def _factor(self, columns: Ints) -> tuple[ScaledColumns, Factored]:
         design = standardise(self._data, columns)[0]
         whole = self._data.triangle(design)[0]
         return design, Factored.of(whole, design.least(self._aliased), self._data.n_weighted)
@@ -83,7 +83,7 @@ class BlockFitter:
         coef[0] = point.centred_intercept[0]
         coef[point.columns + 1] = point.coef[0] * whole.scale[point.columns]
         answer = self._view.ask(Information, coef[:, None])
-        design = replace(whole.narrowed(kept), intercept=data.recipe.intercept)
+        design = replace(whole.narrowed(kept), intercept=data.spec.intercept)
         kept, spare = kept[not design.intercept :], data.n_cases - design.width
         dispersion = 1.0
         if family.has_dispersion:

@@ -18,9 +18,9 @@ from .._scoring.scores import FoldScore
 from .._support.threads import Item, Result
 from ..families import Family
 from .block_view import BlockView
-from .lanes import LanedSolver
 from .passes import Passes, Score
 from .streamed import Streamed
+from .stretches import StretchSolver
 
 
 class _SharedPasses(Storage[OwnView]):
@@ -69,7 +69,7 @@ class BlockMomentStorage(_SharedPasses[MomentView]):
         moments = Moments(summary.mean, summary.covariance, summary.constant)
         part = None if data.held_out is None else data.parts[data.held_out]
         held_out = None if part is None else HeldOut.of(part.mean, part.covariance)
-        return MomentView.of(data.recipe, self.settings, moments, summary.n_rows, held_out)
+        return MomentView.of(data.spec, self.settings, moments, summary.n_rows, held_out)
 
     def score(
         self, view: MomentView, fits: Solutions, split: Split, scoring: Scoring, threads: Threads
@@ -85,8 +85,8 @@ class BlockMomentStorage(_SharedPasses[MomentView]):
 class BlockStorage(_SharedPasses[BlockView]):
     def _view(self, data: Streamed) -> BlockView:
         outcome = data.summary.outcome
-        scaling = scale_columns(data.recipe, *data.column_moments(), self.settings)
-        y, offset = outcome[:, None] if data.recipe.n_outputs > 1 else outcome
+        scaling = scale_columns(data.spec, *data.column_moments(), self.settings)
+        y, offset = outcome[:, None] if data.spec.n_outputs > 1 else outcome
         return BlockView(
             scaling=scaling,
             n_rows=data.n_weighted,
@@ -97,7 +97,7 @@ class BlockStorage(_SharedPasses[BlockView]):
         )
 
     def new_solver(self, view: BlockView, l1_ratio: float, threads: Threads) -> Solver:
-        return LanedSolver(view, self.family, self.settings, l1_ratio, threads)
+        return StretchSolver(view, self.family, self.settings, l1_ratio, threads)
 
     def retained(self) -> Retained:
         # The blocks may have changed, so no earlier answer is taken on trust.

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.dataset import Dataset, dataset_of
+from .._data.design_spec import DesignSpec
 from .._data.frames.columns import Factor
 from .._data.frames.encoding import TermEncoding, first_levels
 from .._data.frames.leftovers import tally_columns, warn_of_doubtful_levels
@@ -16,7 +17,6 @@ from .._data.labels import as_labels, declared_levels, verbatim_labels
 from .._data.later_rows import Rows, encode_rows, find_gaps, open_rows
 from .._data.missing import FILL_OR_DROP, Gaps
 from .._data.numbers import as_array, as_reals
-from .._data.recipe import Recipe
 from .._data.vectors import column_names, named_columns
 from .._scoring.folds import random_order
 from .._support.extras import require
@@ -45,7 +45,7 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    recipe: Recipe
+    spec: DesignSpec
     family: Family
     missing: str
     classes: Labels | None = None
@@ -56,11 +56,11 @@ class Reader:
         """To `inspect` is to look for the block's findings too, which one pass has to do."""
         if self.missing == "error" and np.ma.isMaskedArray(X):
             X = as_array("X", X)  # Later, what is masked could be reported only as a NaN.
-        rows = open_rows(self.recipe, X, vectors)
+        rows = open_rows(self.spec, X, vectors)
         complete, gaps = self.complete(rows)
         data = None
         if complete is not None:
-            inputs = encode_rows(self.recipe, complete, "error")
+            inputs = encode_rows(self.spec, complete, "error")
             data = dataset_of(inputs, self.family, held_out=True, classes=self.classes)
             data = data if data.weights.any() else None
         findings = None
@@ -74,9 +74,9 @@ class Reader:
         return Block(data, ~gaps.rows, {} if data is None else self._folds(index, data), findings)
 
     def _first_levels(self, rows: Any, data: Dataset) -> list[int]:
-        if not isinstance(self.recipe.encoding, TermEncoding):
+        if not isinstance(self.spec.encoding, TermEncoding):
             return []
-        return first_levels(self.recipe.encoding.factor_codes(rows.frame), data.weights)
+        return first_levels(self.spec.encoding.factor_codes(rows.frame), data.weights)
 
     def _folds(self, index: int, data: Dataset) -> dict[FoldKey, Bools]:
         if self.random_folds is not None:
@@ -92,7 +92,7 @@ class Reader:
         """The rows that lack no value, or None if they have no weight."""
         gaps = Gaps(rows.n_rows)
         if rows.frame is not None or self.missing == "drop":
-            gaps = find_gaps(self.recipe, rows, None)
+            gaps = find_gaps(self.spec, rows, None)
         if self.missing == "error":
             gaps.refuse(FILL_OR_DROP)
         if gaps.rows.all():
@@ -145,7 +145,7 @@ class Blocks:
         weights = np.full(len(y), 2.0 if found.is_weighted else 1.0)
         classes = self.reader.family.read_response(y, weights).classes
         if classes is not None and found.declared is None:
-            response = self.reader.recipe.response
+            response = self.reader.spec.response
             name = f"column {response[0].label!r}" if response else "y"
             warn_of_doubtful_levels(name, classes.tolist())
         return replace(self, reader=replace(self.reader, classes=classes))
@@ -183,13 +183,13 @@ class _Labels(NamedTuple):
 
 
 def _on_labels(shared: _Shared, index: int, X: Any, vectors: dict[str, Any]) -> _Labels | None:
-    recipe = shared.reader.recipe
-    complete = shared.reader.complete(open_rows(recipe, X, vectors))[0]
+    spec = shared.reader.spec
+    complete = shared.reader.complete(open_rows(spec, X, vectors))[0]
     if complete is None:
         return None
     y: Any = complete.vectors["y"]
     if y is None:
-        y = recipe.read_response(complete.frame)
+        y = spec.read_response(complete.frame)
     weights = complete.vectors["weights"]
     rows: Ints | slice = slice(None) if weights is None else np.flatnonzero(weights)
     if (counts := as_array("y", y)).size > complete.n_rows:

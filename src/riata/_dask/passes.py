@@ -1,6 +1,6 @@
-"""What a fit may ask about its rows. One pass over the blocks answers any number of questions.
+"""What a fit may ask about its rows. One pass over the blocks answers any number of requests.
 
-Coefficients are (1 + p, K), for a column of ones and then the columns of the pass's `Design`.
+Coefficients are (1 + p, K), for a column of ones and then the pass's `ScaledColumns`.
 Answers are sums under the caller's weights over their total.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 from .. import _core
 from .._core.tuning import TUNING
 from .._data.numbers import normalised
-from .._data.qr import Design
+from .._data.qr import ScaledColumns
 from .._data.scaling import centre_and_scale
 from .._scoring.measures import measure_for
 from .._support.types import Bools, Floats
@@ -50,8 +50,8 @@ class Band:
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
-    """The loss and the total curvature, and then the negative gradient."""
+class Request:
+    """It asks for the loss, the total curvature and the negative gradient. Subclasses differ."""
 
     held_out: FoldKey | None
     coef: Floats
@@ -67,7 +67,7 @@ class Question:
         return np.array([value, curvature.sum()]), residual
 
 
-class Hessian(Question):
+class Hessian(Request):
     """(K, K, 1 + p, 1 + p)"""
 
     def answer(self, band: Band, eta: Floats) -> tuple[Floats, None]:
@@ -84,7 +84,7 @@ class Hessian(Question):
         return out, None
 
 
-class Information(Question):
+class Information(Request):
     """Pearson's statistic, and then the expected Hessian."""
 
     def answer(self, band: Band, eta: Floats) -> tuple[Floats, None]:
@@ -95,7 +95,7 @@ class Information(Question):
         return np.append(pearson, _weighted_gram(band.columns, curvature)), None
 
 
-class Recession(Question):
+class Recession(Request):
     """The gain and the harm of the step between two fits, side by side in `coef`."""
 
     combine = np.maximum
@@ -105,7 +105,7 @@ class Recession(Question):
 
 
 @dataclass(frozen=True, eq=False)
-class Score(Question):
+class Score(Request):
     """The held-out losses of several fits, side by side in `coef`, and then their squares."""
 
     measure: str
@@ -131,20 +131,18 @@ class Passes(Rendezvous):
         self.design = data.scaled_columns(np.arange(data.n_columns), centre, scale, True)
         self._data = data
 
-    def _pass(self, questions: list[Question]) -> list[Any]:
+    def _pass(self, requests: list[Request]) -> list[Any]:
         # In a fixed order, so that the threads' timing cannot change a sum.
         distinct = dict(
-            sorted(
-                {question.key: question for question in questions}.items(), key=lambda item: item[0]
-            )
+            sorted({request.key: request for request in requests}.items(), key=lambda item: item[0])
         )
         listed, data = list(distinct.values()), self._data
         answers = data.blocks.reduce(
             partial(_answer, listed, self.design, data.blocks.reader.family, data.total_weight),
-            partial(_combine, [question.combine for question in listed]),
+            partial(_combine, [request.combine for request in listed]),
         )
         by_key = dict(zip(distinct, answers, strict=True))
-        return [by_key[question.key] for question in questions]
+        return [by_key[request.key] for request in requests]
 
 
 def _combine(rules: Sequence[Any], *parts: list[Floats | None]) -> list[Floats | None]:
@@ -153,13 +151,13 @@ def _combine(rules: Sequence[Any], *parts: list[Floats | None]) -> list[Floats |
 
 
 def _answer(
-    questions: list[Question], design: Design, family: Family, total: float, block: Block
+    requests: list[Request], design: ScaledColumns, family: Family, total: float, block: Block
 ) -> list[Floats | None]:
-    answers: list[Floats | None] = [None] * len(questions)
+    answers: list[Floats | None] = [None] * len(requests)
     if (data := block.data) is None:
         return answers
-    coefs, rules = np.hstack([q.coef for q in questions]).T, [q.combine for q in questions]
-    stops = np.cumsum([question.coef.shape[1] for question in questions])
+    coefs, rules = np.hstack([own.coef for own in requests]).T, [own.combine for own in requests]
+    stops = np.cumsum([request.coef.shape[1] for request in requests])
     nowhere, height = (
         np.zeros(len(data.y), np.bool_),
         TUNING.dask_band_entries // (design.width + len(coefs)),
@@ -171,17 +169,17 @@ def _answer(
         shared = family, columns, data.y[rows], offset, data.weights[rows] / total
         bands = {
             key: Band(*shared, None if key is None else block.folds.get(key, nowhere)[rows])
-            for key in {question.held_out for question in questions}
+            for key in {request.held_out for request in requests}
         }
         etas = coefs @ columns.T
         if offset is not None:
             etas.reshape(-1, *offset.T.shape)[:] += offset.T
         with np.errstate(all="ignore"):  # A band alone may lack a class, and a step may overshoot.
             found = [
-                question.answer(band, eta)
-                if (band := bands[question.held_out]).training.any() or isinstance(question, Score)
+                request.answer(band, eta)
+                if (band := bands[request.held_out]).training.any() or isinstance(request, Score)
                 else (None, None)
-                for question, eta in zip(questions, np.split(etas, stops[:-1]), strict=True)
+                for request, eta in zip(requests, np.split(etas, stops[:-1]), strict=True)
             ]
             answers = _combine(rules, answers, _with_products(found, columns))
     return answers
@@ -190,7 +188,7 @@ def _answer(
 def _with_products(
     found: Sequence[tuple[Floats | None, Floats | None]], columns: Floats
 ) -> list[Floats | None]:
-    """All the questions' vectors meet the columns in one product."""
+    """All the requests' vectors meet the columns in one product."""
     vectors = [own for _, own in found if own is not None]
     products = iter(np.split(np.concatenate(vectors) @ columns, len(vectors)) if vectors else ())
     return [

@@ -13,8 +13,8 @@ def predict_blocks(
     predictor: Predictor, X: Any, fits: Fits, kind: str, offset: Any, unseen: str
 ) -> Any:
     fits = predictor.checking(fits, X)
-    if offset is None and isinstance(predictor.recipe.offset, str):
-        offset = predictor.recipe.offset
+    if offset is None and isinstance(predictor.spec.offset, str):
+        offset = predictor.spec.offset
     names = None
     if predictor.encoding.has_names:
         names = predictor.encoding.made_from(fits.columns_read)

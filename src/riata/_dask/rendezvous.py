@@ -13,8 +13,8 @@ Result = TypeVar("Result")
 
 
 class Rendezvous:
-    """Each task runs on a thread until it asks a question. When all have, the thread that began
-    them answers every question with one call of `serve`."""
+    """Each task runs on a thread until it makes a request. When all have, the thread that began
+    them answers every request with one call of `serve`."""
 
     def __init__(self, serve: Callable[[list[Any]], list[Any]]) -> None:
         self._serve, self._changed, self._own = serve, threading.Condition(), threading.local()
@@ -22,14 +22,14 @@ class Rendezvous:
         self._waiting: list[tuple[Any, Future[Any]]] = []
         self._failure: BaseException | None = None
 
-    def ask(self, question: Any) -> Any:
+    def ask(self, request: Any) -> Any:
         if not hasattr(self._own, "is_task"):
-            return self._serve([question])[0]
+            return self._serve([request])[0]
         answer: Future[Any] = Future()
         with self._changed:
             if self._failure is not None:
                 raise CancelledError
-            self._waiting.append((question, answer))
+            self._waiting.append((request, answer))
             self._n_busy -= 1
             self._changed.notify()
         return answer.result()
@@ -75,7 +75,7 @@ class Rendezvous:
             waiting = self._waiting.copy()
         if not waiting or self._failure is not None:
             return False
-        answers = self._serve([question for question, _ in waiting])
+        answers = self._serve([request for request, _ in waiting])
         with self._changed:
             self._waiting, self._n_busy = [], len(waiting)
         for (_, future), answer in zip(waiting, answers, strict=True):

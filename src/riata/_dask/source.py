@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from .._core import Threads
 from .._data.dataset import Dataset
-from .._data.qr import DEPENDENT, Design
+from .._data.qr import DEPENDENT, ScaledColumns
 from .._data.row_source import Scatter
 from .._data.scaling import standardise
 from .._engine.glm.reduced import Reduced
@@ -24,8 +24,8 @@ from .._scoring.folds import FoldPlan, Folds, Split
 from .._support.types import Bools, Floats, Ints
 from ..families import Family, Gaussian
 from .block_fitter import BlockFitter
+from .block_stepwise import BlockStepwiseState
 from .block_storage import BlockMomentStorage, BlockStorage
-from .block_walker import BlockWalker
 from .blocks import Block
 from .streamed import Streamed, read_blocks
 
@@ -83,7 +83,7 @@ class OnDask(Streamed):
     ) -> Floats:
         return self.parts[split.label].squared_errors(centre, coefs, intercepts)
 
-    def search_matrix(self, design: Design, family: Family) -> SearchMatrix:
+    def search_matrix(self, design: ScaledColumns, family: Family) -> SearchMatrix:
         return SearchMatrix(*self.triangle(design), is_triangle=True)
 
     def search_loss(self, family: Family) -> _core.Loss:
@@ -92,12 +92,12 @@ class OnDask(Streamed):
     def shortlister(self, family: Family) -> Shortlister | None:
         return None
 
-    def own_walker(
+    def stepwise_state(
         self, family: Family, columns_of: Callable[[Bools], Ints], held: Bools, threads: Threads
     ) -> StepwiseState | None:
         if family.is_least_squares:
             return None
-        return BlockWalker(BlockFitter(self, family, DEPENDENT), columns_of, held, threads)
+        return BlockStepwiseState(BlockFitter(self, family, DEPENDENT), columns_of, held, threads)
 
     def sample_size(self, family: Family) -> float:
         return self.n_cases

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._data.dataset import require_cox_for_survival
+from .._data.design_spec import DesignSpec
 from .._data.frames.encoding import TermEncoding
 from .._data.frames.leftovers import possible_row_numbers
-from .._data.qr import Design, square_triangle
-from .._data.recipe import Recipe
+from .._data.qr import ScaledColumns, square_triangle
 from .._data.row_source import LikelihoodTotals, Scatter
 from .._scoring.folds import FoldPlan, Folds, Split
 from .._support.arguments import choice, count, flag, generator_of
@@ -20,8 +20,8 @@ from .._support.types import Bools, Floats, Ints, Labels
 from ..families import Family
 from .blocks import MOST_FOLDS, Block, Blocks, FoldKey, RandomFolds, Reader
 from .cutting import cut
+from .design_spec import learn_spec
 from .findings import Findings
-from .recipe import learn_recipe
 from .summary import Summary, merge
 
 MAX_COLUMNS = 2000  # Times the classes.
@@ -33,7 +33,7 @@ class Streamed:
     """A `RowSource`, which answers from the summaries of its blocks."""
 
     blocks: Blocks
-    recipe: Recipe
+    spec: DesignSpec
     classes: Labels | None
     dropped: Ints
     summary: Summary
@@ -43,7 +43,7 @@ class Streamed:
 
     @property
     def n_columns(self) -> int:
-        return self.recipe.encoding.n_columns
+        return self.spec.encoding.n_columns
 
     @property
     def n_rows(self) -> int:
@@ -79,12 +79,12 @@ class Streamed:
 
     def scaled_columns(
         self, columns: Ints, centre: Floats, scale: Floats, intercept: bool
-    ) -> Design:
-        return Design(None, columns, centre, scale, intercept)
+    ) -> ScaledColumns:
+        return ScaledColumns(None, columns, centre, scale, intercept)
 
-    def triangle(self, design: Design) -> tuple[Floats, float]:
+    def triangle(self, design: ScaledColumns) -> tuple[Floats, float]:
         summary, lead = self.summary, int(design.intercept)
-        origin = float(summary.mean[-1]) * self.recipe.intercept
+        origin = float(summary.mean[-1]) * self.spec.intercept
         columns = np.r_[design.columns, -1]
         means = summary.mean[columns] - np.append(design.centre, origin)
         rows = np.vstack([means, summary.scatter[:, columns]]) / np.append(design.scale, 1)
@@ -125,31 +125,31 @@ def _open(
     if text is None and y is None:
         raise ValueError("y is needed, unless X is a formula")
     vectors |= {"y": y, "folds": folds, "strata": None}
-    recipe = learn_recipe(text, X, vectors, flag("intercept", intercept))
-    _require_narrow(recipe.encoding.n_columns, 1)
+    spec = learn_spec(text, X, vectors, flag("intercept", intercept))
+    _require_narrow(spec.encoding.n_columns, 1)
     reader = Reader(
-        recipe=recipe,
+        spec=spec,
         family=family,
         missing=choice("missing", missing, ("error", "drop")),
-        row_numbers=tuple(possible_row_numbers(recipe.encoding.made_from(None), text)),
+        row_numbers=tuple(possible_row_numbers(spec.encoding.made_from(None), text)),
     )
     if plan is not None and isinstance(plan.folds, Number):
         entropy = int(generator_of(plan.seed).integers(2**63))
         drawn = RandomFolds(
             count("folds", plan.folds, 2), count("repeats", plan.repeats, 1), entropy
         )
-        _require_narrow(recipe.encoding.n_columns, drawn.n_folds * drawn.repeats)
+        _require_narrow(spec.encoding.n_columns, drawn.n_folds * drawn.repeats)
         reader = replace(reader, random_folds=drawn)
     elif plan is not None and (folds is None or plan.repeats != 1):
         raise ValueError("folds must be a count, or without repeats a label for each row, on Dask")
-    names = {*recipe.frame_columns, *(v for v in vectors.values() if isinstance(v, str))}
+    names = {*spec.frame_columns, *(v for v in vectors.values() if isinstance(v, str))}
     blocks = Blocks(cut(X, vectors, names), reader).with_classes()
     classes = blocks.reader.classes
     n_outputs = len(classes) if classes is not None and family.has_output_per_class else 1
-    _require_narrow(recipe.encoding.n_columns * n_outputs, 1)
-    recipe = replace(recipe, centred=recipe.intercept, n_outputs=n_outputs)
-    recipe = recipe.with_output_names(y, vectors["offset"], classes)
-    return replace(blocks, reader=replace(blocks.reader, recipe=recipe))
+    _require_narrow(spec.encoding.n_columns * n_outputs, 1)
+    spec = replace(spec, centred=spec.intercept, n_outputs=n_outputs)
+    spec = spec.with_output_names(y, vectors["offset"], classes)
+    return replace(blocks, reader=replace(blocks.reader, spec=spec))
 
 
 def _require_narrow(n_columns: int, n_folds: int) -> None:
@@ -201,14 +201,14 @@ def _summarise(blocks: Blocks, scatter: Scatter) -> Streamed:
     if not parts:
         raise ValueError("X is empty: it has no complete row of positive weight")
     if findings.first_levels and any(findings.first_levels):  # A baseline has no rows.
-        assert isinstance(reader.recipe.encoding, TermEncoding)
-        encoding = reader.recipe.encoding.with_baselines(findings.first_levels)
-        reader = replace(reader, recipe=replace(reader.recipe, encoding=encoding))
+        assert isinstance(reader.spec.encoding, TermEncoding)
+        encoding = reader.spec.encoding.with_baselines(findings.first_levels)
+        reader = replace(reader, spec=replace(reader.spec, encoding=encoding))
         return _summarise(replace(blocks, reader=reader), scatter)
     findings.report(len(dropped), len(dropped) + sum(lengths))
     parts = dict(sorted(parts.items(), key=lambda item: item[0]))
     whole = merge(*(part for (repeat, _), part in parts.items() if repeat == 0))
-    streamed = Streamed(blocks, reader.recipe, reader.classes, dropped, whole, parts, lengths)
+    streamed = Streamed(blocks, reader.spec, reader.classes, dropped, whole, parts, lengths)
     _require_variation(streamed, "")
     return streamed
 

@@ -9,7 +9,7 @@ from .._core import Threads
 from .._data.dataset import Dataset
 from .._data.moments import MomentSums
 from .._data.numbers import normalised, weighted_mean
-from .._data.qr import Design, square_triangle
+from .._data.qr import ScaledColumns, square_triangle
 from .._data.row_source import Scatter
 from .._support.types import Bools, Floats
 from ..families import Family
@@ -45,7 +45,7 @@ class Summary(NamedTuple):
         mean, variance, constant = data.column_moments()
         scatter = np.append(variance, 0)
         if kind == "root":
-            design = Design(data.X, np.arange(len(mean)), mean, np.ones(len(mean)), True)
+            design = ScaledColumns(data.X, np.arange(len(mean)), mean, np.ones(len(mean)), True)
             scatter = design.triangle(shares, response)[1:, 1:]
         return cls(
             kind, *totals, np.append(mean, origin), scatter, np.append(constant, not response.any())

@@ -9,6 +9,7 @@ import numpy as np
 from .._core import Threads
 from .._support.arguments import flag
 from .._support.types import Bools, Floats, Ints, Labels, Matrix
+from .design_spec import DesignSpec
 from .frames.columns import Factor
 from .frames.encoding import TermEncoding, first_levels
 from .frames.formula import is_survival
@@ -17,8 +18,7 @@ from .inputs import Inputs, read_inputs
 from .labels import declared_levels, spelt_as
 from .matrix import as_matrix, require_finite, require_room, summarise
 from .numbers import normalised, row_weights, weighted_mean
-from .qr import Design
-from .recipe import Recipe
+from .qr import ScaledColumns
 from .row_source import LikelihoodTotals
 from .vectors import column_names
 
@@ -63,7 +63,7 @@ class Dataset:
     trials: Floats | None
     strata: Labels | None
     offset: Floats | None
-    recipe: Recipe
+    spec: DesignSpec
     dropped: Ints  # The caller's rows that are not here.
     labels: dict[str, Any]  # Other per-row arguments, such as folds, for the rows that are here.
     weights_count_rows: bool = False
@@ -88,7 +88,7 @@ class Dataset:
 
     @property
     def n_columns(self) -> int:
-        return self.recipe.encoding.n_columns
+        return self.spec.encoding.n_columns
 
     @property
     def target(self) -> Floats:
@@ -114,10 +114,10 @@ class Dataset:
 
     def scaled_columns(
         self, columns: Ints, centre: Floats, scale: Floats, intercept: bool
-    ) -> Design:
-        return Design(self.X, columns, centre, scale, intercept)
+    ) -> ScaledColumns:
+        return ScaledColumns(self.X, columns, centre, scale, intercept)
 
-    def triangle(self, design: Design) -> tuple[Floats, float]:
+    def triangle(self, design: ScaledColumns) -> tuple[Floats, float]:
         """R of [design, target - origin] under weights that sum to 1, and that origin."""
         weights = normalised(self.weights)
         response, origin = centred_response(self, weights)
@@ -167,9 +167,9 @@ def dataset_of(
     classes: Labels | None = None,
 ) -> Dataset:
     """`classes` are those of an earlier fit. Rows that are `held_out` are only to be scored."""
-    matrix, vectors, recipe = inputs.matrix, inputs.vectors, inputs.recipe
+    matrix, vectors, spec = inputs.matrix, inputs.vectors, inputs.spec
     n_rows, n_columns = matrix.shape
-    if n_rows == 0 or (n_columns == 0 and not recipe.response):
+    if n_rows == 0 or (n_columns == 0 and not spec.response):
         raise ValueError(f"X is empty: its shape is {matrix.shape}")
     try:
         weights = row_weights(vectors["weights"], n_rows)
@@ -181,19 +181,19 @@ def dataset_of(
         response = family.stratify(response, vectors["strata"])
         n_outputs = 1 if response.y.ndim == 1 or family.ignores_shift else response.y.shape[1]
         require_room(n_rows, n_columns, n_outputs)
-        recipe = replace(
-            recipe,
-            intercept=recipe.intercept and not family.ignores_shift,
-            centred=recipe.intercept or family.ignores_shift,
+        spec = replace(
+            spec,
+            intercept=spec.intercept and not family.ignores_shift,
+            centred=spec.intercept or family.ignores_shift,
             n_outputs=n_outputs,
         )
-        if inputs.is_new and (n_outputs > 1 or column_names(y) or recipe.response):
-            recipe = recipe.with_output_names(y, vectors["offset"], response.classes)
+        if inputs.is_new and (n_outputs > 1 or column_names(y) or spec.response):
+            spec = spec.with_output_names(y, vectors["offset"], response.classes)
         total_offset = inputs.own_offset
         if n_outputs > 1 and total_offset is not None and total_offset.ndim == 1:
             raise ValueError("formula: with several outputs, pass an offset as an (n, K) array")
         if vectors["offset"] is not None:
-            given = recipe.read_offset(vectors["offset"], n_rows)
+            given = spec.read_offset(vectors["offset"], n_rows)
             total_offset = given if total_offset is None else given + total_offset
     except ValueError as error:
         if len(inputs.dropped):
@@ -204,13 +204,13 @@ def dataset_of(
     if inputs.is_new and (response.classes is not None or response.strata is not None):
         _warn_of_doubtful_labels(inputs, response)
     if inputs.codes and any(places := first_levels(inputs.codes, response.weights)):
-        assert isinstance(recipe.encoding, TermEncoding)
-        recipe = replace(recipe, encoding=recipe.encoding.with_baselines(places))
-        matrix = recipe.encoding.transform(inputs.frame, "error")[0]
+        assert isinstance(spec.encoding, TermEncoding)
+        spec = replace(spec, encoding=spec.encoding.with_baselines(places))
+        matrix = spec.encoding.transform(inputs.frame, "error")[0]
     if inputs.needs_every_column and not response.weights.all():  # Some passes skip these rows.
         require_finite(matrix, np.flatnonzero(response.weights == 0))
     labels = {role: v for role, v in vectors.items() if role not in _READ_HERE}
-    return Dataset(matrix, *response, total_offset, recipe, inputs.dropped, labels)
+    return Dataset(matrix, *response, total_offset, spec, inputs.dropped, labels)
 
 
 def _as_earlier_classes(y: Any, classes: Labels | None, n_rows: int) -> Any:
@@ -222,11 +222,11 @@ def _as_earlier_classes(y: Any, classes: Labels | None, n_rows: int) -> Any:
 
 
 def _warn_of_doubtful_labels(inputs: Inputs, response: Response) -> None:
-    recipe = inputs.recipe
-    y_name = recipe.response[0].label if recipe.response else None
+    spec = inputs.spec
+    y_name = spec.response[0].label if spec.response else None
     for role, name, levels in [
         ("y", y_name, response.classes),
-        ("strata", recipe.strata, response.strata),
+        ("strata", spec.strata, response.strata),
     ]:
         if levels is not None and declared_levels(inputs.vectors[role]) is None:
             warn_of_doubtful_levels(role if name is None else f"column {name!r}", levels.tolist())
@@ -236,13 +236,13 @@ def centred_response(data: Dataset, weights: Floats) -> tuple[Floats, Any]:
     """y less its offset and, with an intercept, its mean, which is also returned."""
     kept = weights > 0 if data.y.ndim == 1 else weights[:, None] > 0
     y = np.where(kept, data.target, 0)
-    origin = weighted_mean(y, weights) if data.recipe.intercept else 0.0
+    origin = weighted_mean(y, weights) if data.spec.intercept else 0.0
     return np.where(kept, y - origin, 0), origin
 
 
-def require_one_output(recipe: Recipe, function: str) -> None:
-    if recipe.n_outputs > 1:
+def require_one_output(spec: DesignSpec, function: str) -> None:
+    if spec.n_outputs > 1:
         raise ValueError(
-            f"y has {recipe.n_outputs} responses or classes, but {function} fits one output; "
+            f"y has {spec.n_outputs} responses or classes, but {function} fits one output; "
             "fit_path takes several, without penalty if lambdas=0"
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._support.arguments import choice
 from .._support.types import Floats, Ints, Matrix
+from .design_spec import DesignSpec, joined_response
 from .encoded import encoding_of
 from .encoding import Encoding
 from .frames.columns import Factor, as_factor
@@ -18,7 +19,6 @@ from .frames.terms import Variable
 from .labels import crossed
 from .matrix import as_matrix
 from .missing import Gaps, masked_as_missing, take_rows
-from .recipe import Recipe, joined_response
 from .vectors import read_vectors
 
 NONE_DROPPED = np.empty(0, np.intp)
@@ -28,9 +28,9 @@ class Inputs(NamedTuple):
     matrix: Matrix
     own_offset: Floats | None  # From the formula.
     vectors: dict[str, Any]
-    recipe: Recipe
+    spec: DesignSpec
     dropped: Ints
-    is_new: bool = True  # Whether the recipe is being learnt from these rows.
+    is_new: bool = True  # Whether the spec is being learnt from these rows.
     needs_every_column: bool = True  # Otherwise those that are not read may hold anything.
     # Where it has factors, the rows that it is learnt from and each one's level of them.
     frame: Frame | None = None
@@ -58,16 +58,16 @@ def read_inputs(
         inputs = _from_terms(frame, formula, given, vectors, missing)
     else:
         inputs = _from_numbers(frame, formula, given, vectors, missing)
-    recipe = inputs.recipe.with_roles(given)
-    suspects = possible_row_numbers(recipe.encoding.made_from(None), text)
+    spec = inputs.spec.with_roles(given)
+    suspects = possible_row_numbers(spec.encoding.made_from(None), text)
     warn_of_row_numbers(tally_columns(frame, suspects))
-    return inputs._replace(recipe=recipe)
+    return inputs._replace(spec=spec)
 
 
 def choose_columns(
     text: str | None, frame: Frame, reserved: set[str], intercept: bool
-) -> Formula | Recipe:
-    """The terms to learn; or if all are plain numbers, which are read in place, their recipe."""
+) -> Formula | DesignSpec:
+    """The terms to learn; or if all are plain numbers, which are read in place, their spec."""
     names = [name for name in frame.names if name not in reserved]
     response: tuple[Expression, ...] = ()
     if text is not None:
@@ -75,14 +75,14 @@ def choose_columns(
         formula = formula._replace(intercept=formula.intercept and intercept)
         if not formula.response:
             raise ValueError(f"formula has no response: {text!r}")
-        singles = [*formula.terms, formula.response]
-        is_plain = all(len(own) == 1 and own[0].is_column for own in singles)
+        terms = [*formula.terms, formula.response]
+        is_plain = all(len(own) == 1 and own[0].is_column for own in terms)
         if formula.offsets or formula.strata or not is_plain:
             return formula
         names, response = [term[0].label for term in formula.terms], tuple(formula.response)
         intercept = formula.intercept
     if names and frame.are_numeric(frame.places(names)):
-        return Recipe(NamedEncoding(len(names), tuple(names)), intercept, response=response)
+        return DesignSpec(NamedEncoding(len(names), tuple(names)), intercept, response=response)
     return all_columns(frame, reserved)._replace(intercept=intercept) if text is None else formula
 
 
@@ -106,34 +106,34 @@ def _from_array(X: Any, given: dict[str, Any], intercept: bool, missing: str) ->
     """Missing values that are not to be dropped are found later, as ones that are not finite."""
     vectors = read_vectors(given, X)
     matrix = as_matrix(masked_as_missing(X) if missing == "drop" else X)
-    recipe = Recipe(encoding_of(X, matrix.shape[1]), intercept).with_roles(given)
+    spec = DesignSpec(encoding_of(X, matrix.shape[1]), intercept).with_roles(given)
     if missing == "error":
-        return Inputs(matrix, None, vectors, recipe, NONE_DROPPED)
-    return _from_matrix(matrix, recipe, given, vectors, missing)
+        return Inputs(matrix, None, vectors, spec, NONE_DROPPED)
+    return _from_matrix(matrix, spec, given, vectors, missing)
 
 
 def _from_numbers(
-    frame: Frame, recipe: Recipe, given: dict[str, Any], vectors: dict[str, Any], missing: str
+    frame: Frame, spec: DesignSpec, given: dict[str, Any], vectors: dict[str, Any], missing: str
 ) -> Inputs:
-    if recipe.response:
-        given = given | {"y": recipe.response[0].label}
-        vectors = vectors | {"y": recipe.read_response(frame)}
-    matrix = as_matrix(frame.numbers(recipe.encoding.names()))
-    return _from_matrix(matrix, recipe, given, vectors, missing)
+    if spec.response:
+        given = given | {"y": spec.response[0].label}
+        vectors = vectors | {"y": spec.read_response(frame)}
+    matrix = as_matrix(frame.numbers(spec.encoding.names()))
+    return _from_matrix(matrix, spec, given, vectors, missing)
 
 
 def _from_matrix(
-    matrix: Matrix, recipe: Recipe, given: dict[str, Any], vectors: dict[str, Any], missing: str
+    matrix: Matrix, spec: DesignSpec, given: dict[str, Any], vectors: dict[str, Any], missing: str
 ) -> Inputs:
     gaps = Gaps(matrix.shape[0])
-    gaps.add_matrix(matrix, recipe.encoding.names)
+    gaps.add_matrix(matrix, spec.encoding.names)
     add_vectors(gaps, given, vectors)
     kept = gaps.complete_rows(missing)
     return Inputs(
         matrix=matrix if kept is None else as_matrix(matrix[kept]),
         own_offset=None,
         vectors=take_vectors(vectors, kept, matrix.shape[0]),
-        recipe=recipe,
+        spec=spec,
         dropped=np.flatnonzero(gaps.rows),
     )
 
@@ -161,17 +161,17 @@ def _from_terms(
         matrix=learnt.matrix,
         own_offset=learnt.offset,
         vectors=vectors,
-        recipe=recipe_of(formula, learnt.encoding, frame),
+        spec=spec_of(formula, learnt.encoding, frame),
         dropped=np.flatnonzero(gaps.rows),
         frame=frame,
         codes=learnt.codes,
     )
 
 
-def recipe_of(formula: Formula, encoding: Encoding, frame: Frame) -> Recipe:
+def spec_of(formula: Formula, encoding: Encoding, frame: Frame) -> DesignSpec:
     columns = read_columns(frame, expressions_of(formula))
     factors = {name: column for name, column in columns.items() if isinstance(column, Factor)}
-    return Recipe(
+    return DesignSpec(
         encoding=encoding,
         intercept=formula.intercept,
         response=tuple(formula.response),

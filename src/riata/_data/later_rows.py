@@ -9,11 +9,11 @@ import numpy as np
 from .._support.arguments import choice
 from .._support.caller import warn
 from .._support.types import Bools, Ints
+from .design_spec import DesignSpec
 from .frames.frame import Frame
 from .inputs import NONE_DROPPED, Inputs, add_vectors, take_vectors
 from .matrix import as_matrix, finite_in
 from .missing import Gaps
-from .recipe import Recipe
 from .vectors import in_order, read_vectors
 
 
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
 
 
 def read_like(
-    like: Recipe,
+    like: DesignSpec,
     X: Any,
     y: Any,
     vectors: dict[str, Any],
@@ -71,7 +71,7 @@ def read_like(
 
 
 def _rows_to_drop(
-    like: Recipe, rows: Rows, columns: Ints | None, missing: str | None, dropped: Ints
+    like: DesignSpec, rows: Rows, columns: Ints | None, missing: str | None, dropped: Ints
 ) -> Bools:
     if len(dropped) and missing != "error":
         with suppress(ValueError):  # A column that the model does not need may be unusable.
@@ -85,7 +85,7 @@ def _rows_to_drop(
     return gaps.rows
 
 
-def open_rows(like: Recipe, X: Any, given: dict[str, Any]) -> Rows:
+def open_rows(like: DesignSpec, X: Any, given: dict[str, Any]) -> Rows:
     """Per-row arguments that are not given come from the columns that the fit took them from."""
     X = like.open(X)
     frame = X if isinstance(X, Frame) else None
@@ -98,7 +98,9 @@ def open_rows(like: Recipe, X: Any, given: dict[str, Any]) -> Rows:
     return Rows(X, vectors, given)
 
 
-def find_gaps(like: Recipe, rows: Rows, columns: Ints | None, only_present: bool = False) -> Gaps:
+def find_gaps(
+    like: DesignSpec, rows: Rows, columns: Ints | None, only_present: bool = False
+) -> Gaps:
     """In the vectors, and in what these columns of the design are made from."""
     gaps, frame = Gaps(rows.n_rows), rows.frame
     if frame is None:
@@ -116,7 +118,7 @@ def find_gaps(like: Recipe, rows: Rows, columns: Ints | None, only_present: bool
     return gaps
 
 
-def encode_rows(like: Recipe, rows: Rows, unseen: str, columns: Ints | None = None) -> Inputs:
+def encode_rows(like: DesignSpec, rows: Rows, unseen: str, columns: Ints | None = None) -> Inputs:
     vectors = dict(rows.vectors)
     matrix, offset = like.design(rows.X, vectors["offset"], unseen, columns)
     if vectors["y"] is None:
@@ -129,7 +131,7 @@ def encode_rows(like: Recipe, rows: Rows, unseen: str, columns: Ints | None = No
     return Inputs(matrix, offset, vectors | {"offset": None}, like, NONE_DROPPED, is_new=False)
 
 
-def weights_again(like: Recipe, X: Any, weights: Any, *, to_fit: bool) -> Any:
+def weights_again(like: DesignSpec, X: Any, weights: Any, *, to_fit: bool) -> Any:
     """The weights for opened rows: those given, none for False, or else the fit's own column.
 
     Test rows often come without weights, so they may be scored without; a fit is not so made.

@@ -44,8 +44,8 @@ def require_room(n_rows: int, n_columns: int, n_outputs: int) -> None:
 
 def _float_array(X: Matrix) -> Matrix:
     # float32 holds the narrow types exactly.
-    fits_single = X.itemsize <= 2 or (X.dtype.kind == "f" and X.itemsize == 4)
-    X = X.astype(np.float32 if fits_single else np.float64, copy=False)
+    fits_float32 = X.itemsize <= 2 or (X.dtype.kind == "f" and X.itemsize == 4)
+    X = X.astype(np.float32 if fits_float32 else np.float64, copy=False)
     (down, across), (n, p) = X.strides, X.shape
     readable = (down == X.itemsize and across >= down * n) or (
         across == X.itemsize and down >= across * p

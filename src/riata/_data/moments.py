@@ -78,9 +78,9 @@ class MomentSums:
     ) -> tuple[Floats, Floats, Bools]:
         p = self.X.shape[1]
         own = columns[columns < p]
-        blocks = [self.X if len(own) == p else self.X[:, own]] if len(own) else []
-        blocks += [self.y] if len(own) < len(columns) else []
-        summaries = [native_matrix(as_matrix(b)).summarise(weights, threads) for b in blocks]
+        matrices = [self.X if len(own) == p else self.X[:, own]] if len(own) else []
+        matrices += [self.y] if len(own) < len(columns) else []
+        summaries = [native_matrix(as_matrix(b)).summarise(weights, threads) for b in matrices]
         if not summaries:
             return np.empty(0), np.empty(0), np.empty(0, np.bool_)
         mean, variance, constant = map(np.concatenate, zip(*summaries, strict=True))

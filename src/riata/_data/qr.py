@@ -24,7 +24,7 @@ class TooWideError(ValueError):
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class ScaledColumns:
     """Chosen columns of X, centred and scaled, after a column of ones if there is an intercept.
 
     X is never copied whole, nor made dense.
@@ -132,10 +132,12 @@ class Design:
             absorb_rows(triangle, band)
         return triangle
 
-    def narrowed(self, kept: Ints) -> "Design":
+    def narrowed(self, kept: Ints) -> "ScaledColumns":
         """With only these positions of its width."""
         own = kept[int(self.intercept) :] - self.intercept
-        return Design(self.X, self.columns[own], self.centre[own], self.scale[own], self.intercept)
+        return ScaledColumns(
+            self.X, self.columns[own], self.centre[own], self.scale[own], self.intercept
+        )
 
 
 def independent_columns(triangle: Floats, least: Floats, n_rows: int) -> tuple[Ints, Floats]:
@@ -148,11 +150,11 @@ def independent_columns(triangle: Floats, least: Floats, n_rows: int) -> tuple[I
     dependent = np.flatnonzero((np.abs(triangle.diagonal()[:-1]) <= least) | is_beyond)
     if len(dependent) == 0:
         return np.arange(len(least)), triangle
-    kept, work = list(range(dependent[0])), triangle.copy()
+    kept, reflected = list(range(dependent[0])), triangle.copy()
     threads = polling_threads()
-    for column in range(dependent[0], len(work)):
+    for column in range(dependent[0], len(reflected)):
         # Each dropped column leaves the later ones a row too deep, which one reflection mends.
-        rest = work[len(kept) : column + 1, column:]
+        rest = reflected[len(kept) : column + 1, column:]
         if column < len(least) and (
             len(kept) >= n_rows or np.linalg.norm(rest[:, 0]) <= least[column]
         ):
@@ -162,7 +164,7 @@ def independent_columns(triangle: Floats, least: Floats, n_rows: int) -> tuple[I
         rest -= np.outer(factor * mirror, mirror @ rest)
         kept.append(column)
         threads.poll(4 * rest.size)
-    return np.array(kept[:-1], np.intp), np.asfortranarray(np.triu(work[: len(kept), kept]))
+    return np.array(kept[:-1], np.intp), np.asfortranarray(np.triu(reflected[: len(kept), kept]))
 
 
 def square_triangle(matrix: Floats) -> Floats:

@@ -7,8 +7,8 @@ must also do for the methods is declared by `Source`, in `_engine/source.py`.
 from typing import Any, Literal, NamedTuple, Protocol
 
 from .._support.types import Bools, Floats, Ints, Labels
-from .qr import Design
-from .recipe import Recipe
+from .design_spec import DesignSpec
+from .qr import ScaledColumns
 
 # What a method needs of the columns, if a source summarises them as it reads: their variances,
 # their covariance, or a triangle R with that covariance as R'R, which keeps more digits.
@@ -25,7 +25,7 @@ class LikelihoodTotals(NamedTuple):
 
 class RowSource(Protocol):
     @property
-    def recipe(self) -> Recipe:
+    def spec(self) -> DesignSpec:
         """How the rows were read, so that later rows can be read alike."""
 
     @property
@@ -63,10 +63,10 @@ class RowSource(Protocol):
 
     def scaled_columns(
         self, columns: Ints, centre: Floats, scale: Floats, intercept: bool
-    ) -> Design:
+    ) -> ScaledColumns:
         """These columns, in the form that `triangle` takes."""
 
-    def triangle(self, design: Design) -> tuple[Floats, float]:
+    def triangle(self, design: ScaledColumns) -> tuple[Floats, float]:
         """R of [design, target - origin] under weights that sum to 1, and that origin."""
 
     def likelihood_totals(self, family: Any) -> LikelihoodTotals: ...

@@ -10,9 +10,9 @@ import numpy as np
 
 from .._support.caller import warn
 from .._support.types import Bools, Floats, Ints
+from .design_spec import DesignSpec
 from .limits import GREATEST_SQUARE, LEAST_SQUARE, out_of_range, require_columns_in_range
-from .qr import Design
-from .recipe import Recipe
+from .qr import ScaledColumns
 from .row_source import RowSource
 
 
@@ -48,10 +48,10 @@ class Scaling(NamedTuple):
 
 
 def scale_columns(
-    recipe: Recipe, mean: Floats, variance: Floats, constant: Bools, settings: ScalingOptions
+    spec: DesignSpec, mean: Floats, variance: Floats, constant: Bools, settings: ScalingOptions
 ) -> Scaling:
     square = np.where(constant, 1.0, variance if settings.centred else variance + mean * mean)
-    require_columns_in_range(recipe.encoding, square)
+    require_columns_in_range(spec.encoding, square)
     inverse = 1 / np.sqrt(square)
     spread = np.sqrt(np.where(constant, 0.0, variance))
     if not settings.standardize:
@@ -76,23 +76,23 @@ def centre_and_scale(data: RowSource) -> tuple[Floats, Floats, Floats]:
     """Each column's centre, its root mean square about that, and its standard deviation."""
     mean, variance, constant = data.column_moments()
     spread = np.sqrt(np.where(constant, 0, np.maximum(variance, 0)))
-    scale = spread if data.recipe.centred else np.hypot(spread, mean)
-    return mean * data.recipe.centred, scale, spread
+    scale = spread if data.spec.centred else np.hypot(spread, mean)
+    return mean * data.spec.centred, scale, spread
 
 
-def standardise(data: RowSource, columns: Ints) -> tuple[Design, Floats]:
+def standardise(data: RowSource, columns: Ints) -> tuple[ScaledColumns, Floats]:
     """The design on those of `columns` that can be told from the intercept, and X's spreads."""
     _, variance, constant = data.column_moments()
-    require_columns_in_range(data.recipe.encoding, np.where(constant, 1.0, variance))
+    require_columns_in_range(data.spec.encoding, np.where(constant, 1.0, variance))
     centre, scale, spread = centre_and_scale(data)
     columns = columns[scale[columns] > 0]
-    design = data.scaled_columns(columns, centre[columns], scale[columns], data.recipe.intercept)
+    design = data.scaled_columns(columns, centre[columns], scale[columns], data.spec.intercept)
     return design, spread
 
 
-def warn_of_constants(scaling: Scaling, recipe: Recipe, settings: ScalingOptions) -> None:
+def warn_of_constants(scaling: Scaling, spec: DesignSpec, settings: ScalingOptions) -> None:
     if not settings.centred and (lost := scaling.constant * settings.included * scaling.mean).any():
-        name = recipe.encoding.names(np.flatnonzero(lost))[0]
+        name = spec.encoding.names(np.flatnonzero(lost))[0]
         warn(
             f"X's column {name!r} is constant, so its coefficient is 0 and the model has no "
             "intercept; pass intercept=True to fit one"

@@ -34,10 +34,10 @@ class Standardised:
         out = np.empty((len(vectors), len(self.centre)))
 
         def fill(part: int, own: Threads) -> None:
-            for columns, block in self._centred_blocks(
+            for columns, batch in self._centred_batches(
                 part, threads.size, own, TUNING.min_columns_for_dots
             ):
-                out[:, columns] = product(vectors, block, own) * self.inverse[columns]
+                out[:, columns] = product(vectors, batch, own) * self.inverse[columns]
 
         map_in_threads(fill, range(threads.size), threads.size, threads)
         return out
@@ -51,11 +51,11 @@ class Standardised:
 
         def add_up(part: int, own: Threads) -> Floats:
             total = np.zeros((len(self.X),) * 2)
-            for columns, block in self._centred_blocks(
+            for columns, batch in self._centred_batches(
                 part, threads.size, own, TUNING.min_columns_for_gram
             ):
-                block *= self.inverse[columns]
-                add_gram(total, block.T, own)
+                batch *= self.inverse[columns]
+                add_gram(total, batch.T, own)
             return total
 
         total, *others = map_in_threads(add_up, range(threads.size), threads.size, threads)
@@ -63,7 +63,7 @@ class Standardised:
             total += other
         return total
 
-    def _centred_blocks(
+    def _centred_batches(
         self, part: int, n_parts: int, threads: Threads, least: int
     ) -> Iterator[tuple[slice, Floats]]:
         n_rows, n_columns = self.X.shape
@@ -76,8 +76,8 @@ class Standardised:
 
 def _sparse_row_products(X: Matrix) -> Floats:
     rows, columns, n_rows = sparse.csr_array(X), sparse.csr_array(X.T), X.shape[0]
-    work = np.square(np.diff(columns.indptr), dtype=float).sum()
-    step = max(int(n_rows * TUNING.sparse_products_between_polls / (work + 1)), 1)
+    n_products = np.square(np.diff(columns.indptr), dtype=float).sum()
+    step = max(int(n_rows * TUNING.sparse_products_between_polls / (n_products + 1)), 1)
     out = np.empty((n_rows, n_rows))
     for start in range(0, n_rows, step):
         out[start : start + step] = (rows[start : start + step] @ columns).toarray()

@@ -11,7 +11,7 @@ from .._core.tuning import TUNING
 from .._data.dataset import Dataset
 from .._data.matrix import linear_predictor, native_matrix
 from .._data.numbers import normalised
-from .._data.qr import Design
+from .._data.qr import ScaledColumns
 from .._results.regression import Regression
 from .._scoring.folds import Split
 from .._support.types import Bools, Floats, Ints
@@ -91,7 +91,7 @@ class InMemory(Dataset):
         squares = (self.target[rows] - eta - intercepts[:, None]) ** 2
         return squares @ self.weights[rows] / (self.weights[rows].sum() or 1)
 
-    def search_matrix(self, design: Design, family: Family) -> SearchMatrix:
+    def search_matrix(self, design: ScaledColumns, family: Family) -> SearchMatrix:
         return search_matrix_of(self, design, family)
 
     def search_loss(self, family: Family) -> _core.Loss:
@@ -100,7 +100,7 @@ class InMemory(Dataset):
     def shortlister(self, family: Family) -> Shortlister | None:
         return partial(forward_shortlist, self, family)
 
-    def own_walker(
+    def stepwise_state(
         self, family: Family, columns_of: Callable[[Bools], Ints], held: Bools, threads: Threads
     ) -> StepwiseState | None:
         return None

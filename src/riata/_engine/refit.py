@@ -23,9 +23,7 @@ def refit(model: Model, data: Dataset, se: str) -> Model:
 def _refit_outputs(data: Dataset, family: Family, columns: Ints) -> Model:
     """With several outputs, it is a path's fit at lambda = 0."""
     used = np.isin(np.arange(data.X.shape[1]), columns)
-    settings = read_settings(
-        data.recipe, family, lambdas=0, penalty_factor=np.where(used, 1, np.inf)
-    )
+    settings = read_settings(data.spec, family, lambdas=0, penalty_factor=np.where(used, 1, np.inf))
     with threads_of(1) as threads:
         problem = Problem(InMemory.of(data), family, settings, 1, Progress(False, "refit"), threads)
         return problem.path(problem.solve(1.0, threads)).at(0)

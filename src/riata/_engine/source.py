@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self, TypeAlias
 from .. import _core
 from .._core import Threads
 from .._data.dataset import Dataset
-from .._data.qr import Design
+from .._data.qr import ScaledColumns
 from .._data.row_source import RowSource
 from .._results.regression import Regression
 from .._scoring.folds import Split
@@ -90,7 +90,7 @@ class Source(RowSource, Protocol):
         `coefs` is (fits, p), and zero outside `columns`. The intercepts are for X less `centre`.
         """
 
-    def search_matrix(self, design: Design, family: Family) -> SearchMatrix:
+    def search_matrix(self, design: ScaledColumns, family: Family) -> SearchMatrix:
         """What a search for subsets of the design's columns reads."""
 
     def search_loss(self, family: Family) -> _core.Loss:
@@ -99,7 +99,7 @@ class Source(RowSource, Protocol):
     def shortlister(self, family: Family) -> Shortlister | None:
         """None if single columns cannot be read cheaply, so that a search must take them all."""
 
-    def own_walker(
+    def stepwise_state(
         self, family: Family, columns_of: Callable[[Bools], Ints], held: Bools, threads: Threads
     ) -> StepwiseState | None:
         """The state of a stepwise search that holds these groups, or None for the core's."""

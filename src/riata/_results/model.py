@@ -83,12 +83,12 @@ class Model(Fitted, Result):
 
     def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Floats:
         """For a Cox model, the chance that each row survives past each time: (n, times)."""
-        baseline, recipe = self._known_baseline(), self._predictor.recipe
-        X = recipe.open(X)
+        baseline, spec = self._known_baseline(), self._predictor.spec
+        X = spec.open(X)
         frame = X if isinstance(X, Frame) else None
         eta = self.predict(X, "link", offset)
         if strata is None:
-            strata = recipe.read_strata(frame)
+            strata = spec.read_strata(frame)
         strata = read_vectors({"strata": strata}, frame)["strata"]
         times = finite_floats("times", as_reals("times", times).reshape(-1))
         log_hazard = baseline.log_hazard_at(times, baseline.read_strata(strata, len(eta)))
@@ -137,7 +137,7 @@ class Model(Fitted, Result):
         """
         vectors = {"weights": weights, "offset": offset, "strata": strata}
         inputs = read_like(
-            self._predictor.recipe,
+            self._predictor.spec,
             X,
             y,
             vectors,
@@ -166,7 +166,7 @@ class Model(Fitted, Result):
         return draw_coefficients([self._title], [self], ax, top, standardize)
 
     def _quantities(self, columns: Ints) -> dict[str, Any]:
-        lead = int(self._predictor.recipe.intercept)
+        lead = int(self._predictor.spec.intercept)
         names = ["Intercept"][:lead] + self._predictor.encoding.names(columns)
         values = np.column_stack(
             [np.atleast_1d(self.intercept), np.atleast_2d(self.coef)[:, columns]]

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import DenseMatrix, Threads
+from .._data.design_spec import DesignSpec
 from .._data.encoding import Encoding
 from .._data.frames.frame import Frame
 from .._data.matrix import linear_predictor, native_matrix, require_finite
-from .._data.recipe import Recipe
 from .._data.row_source import RowSource
 from .._scoring.measures import likeliest_class
 from .._support.arguments import choice
@@ -65,25 +65,25 @@ class Predictor:
     """What all the fits to one data set share. It holds none of the rows."""
 
     family: Family
-    recipe: Recipe
+    spec: DesignSpec
     classes: Labels | None
     spread: Floats  # Each column's standard deviation.
     dropped: Ints
 
     @classmethod
     def of(cls, data: RowSource, family: Family, spread: Floats) -> "Predictor":
-        return cls(family, data.recipe, data.classes, spread, data.dropped)
+        return cls(family, data.spec, data.classes, spread, data.dropped)
 
     @property
     def encoding(self) -> Encoding:
-        return self.recipe.encoding
+        return self.spec.encoding
 
     @property
     def output_names(self) -> list[str]:
         if self.classes is not None:
             return [str(label) for label in self.classes.tolist()]
-        names = [part.label for part in self.recipe.response]
-        count = self.recipe.n_outputs
+        names = [part.label for part in self.spec.response]
+        count = self.spec.n_outputs
         return names if len(names) == count else [f"y{k}" for k in range(count)]
 
     def notes(self) -> list[str]:
@@ -97,7 +97,7 @@ class Predictor:
         choice("kind", kind, ("response", "link") + ("class",) * (self.classes is not None))
         if is_lazy(X):
             return HOOKS.predict_lazily(self, X, fits, kind, offset, unseen)
-        X = self.recipe.open(X)
+        X = self.spec.open(X)
         return self.predict_rows(self.checking(fits, X), kind, unseen, X, offset)
 
     def checking(self, fits: Fits, X: Any) -> Fits:
@@ -110,7 +110,7 @@ class Predictor:
         return fits._replace(aliases=fits.aliases.among(np.array(given)))
 
     def predict_rows(self, fits: Fits, kind: str, unseen: str, X: Any, offset: Any) -> NDArray[Any]:
-        matrix, offset = self.recipe.design(X, offset, unseen, fits.columns_read)
+        matrix, offset = self.spec.design(X, offset, unseen, fits.columns_read)
         return self.from_link(fits.link(matrix, offset), kind)
 
     def from_link(self, eta: Floats, kind: str) -> NDArray[Any]:

@@ -168,7 +168,7 @@ class Regression(Model):
 
     @property
     def _lead(self) -> int:
-        return int(self._predictor.recipe.intercept)
+        return int(self._predictor.spec.intercept)
 
     @property
     def _n_parameters(self) -> int:

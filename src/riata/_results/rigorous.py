@@ -47,7 +47,7 @@ class RigorousLasso(Model):
 
     @property
     def adj_r2(self) -> float:
-        df_null = self.n_rows - self._predictor.recipe.intercept
+        df_null = self.n_rows - self._predictor.spec.intercept
         spare = df_null - len(self._used)
         return 1 - (1 - self.r2) * df_null / spare if spare > 0 else np.nan
 

@@ -153,7 +153,7 @@ class Subsets(Fitted, Result):
         if isinstance(criterion, str):
             choice("criterion", criterion, get_args(SubsetCriterion))
         sizes, rss = np.concatenate([[0], self.sizes]), np.concatenate([[self.tss], self.rss])
-        lead, n = int(self._predictor.recipe.intercept), self.n_rows
+        lead, n = int(self._predictor.spec.intercept), self.n_rows
         if criterion in ("cv", "1se"):
             if self._cv is None:
                 raise ValueError(f"criterion {criterion!r} needs folds to be given to best_subsets")

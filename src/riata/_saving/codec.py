@@ -13,9 +13,9 @@ from .archive import Archive
 from .checks import Sizes, demand, each, label
 from .formulas import require_storable
 from .migrations import upgraded
-from .schema import FIELDS, RULES, Loaded
+from .schema import FIELDS, RULES, Loaded, stored_name
 
-_KINDS = {kind.__name__: kind for kind in FIELDS}
+_KINDS = {stored_name(kind.__name__): kind for kind in FIELDS}
 _CONTAINERS = {"tuple": tuple, "frozenset": frozenset}
 # Labels are matched by their text, so a date or an interval loses nothing by being stored as that.
 _MATCHED_BY_TEXT = ("levels", "folds")
@@ -63,9 +63,9 @@ class Writer:
             if isinstance(value, Expression):
                 require_storable(value)
             state = value._asdict() if hasattr(value, "_asdict") else value.__getstate__()
-            names = {name.lstrip("_"): name for name in FIELDS[type(value)]}
+            names = {stored_name(name): name for name in FIELDS[type(value)]}
             fields = {stored: self.encode(state[name], stored) for stored, name in names.items()}
-            self.objects.append({"kind": type(value).__name__, "fields": fields})
+            self.objects.append({"kind": stored_name(type(value).__name__), "fields": fields})
             self._numbers[id(value)] = len(self.objects) - 1
         return self._numbers[id(value)]
 
@@ -82,14 +82,14 @@ def read_objects(objects: Any, archive: Archive, written_in: int) -> Any:
         sizes: Sizes = {}
         fields = {}
         for name, check in FIELDS[kind].items():
-            value = values[name.lstrip("_")]
+            value = values[stored_name(name)]
             try:
                 fields[name] = check(value, sizes)
             except ValueError as error:
-                raise ValueError(f"its {kind.__name__}'s {name.lstrip('_')} {error}") from None
+                raise ValueError(f"its {stored['kind']}'s {stored_name(name)} {error}") from None
         made = kind(**fields)
         if not all(rule(made) for own, rule in RULES.items() if isinstance(made, own)):
-            raise ValueError(f"the parts of its {kind.__name__} do not agree")
+            raise ValueError(f"the parts of its {stored['kind']} do not agree")
         known.append(Loaded(made, sizes))
     return known[-1].value
 

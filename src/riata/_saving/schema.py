@@ -1,6 +1,6 @@
 """Format 2: each kind of object that a file may hold, and its fields.
 
-A file names a field without its leading underscore. Changing a name or a meaning here needs a new
+A file calls a kind or a field by its `stored_name`. Changing such a name, or a meaning, needs a new
 `FORMAT`, and a step in `migrations` that brings older files up to it. Sizes: p columns, K outputs,
 L penalties, m columns in use.
 """
@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import families
+from .._data.design_spec import DesignSpec
 from .._data.encoded import EncodedColumns
 from .._data.encoding import Encoding, TermColumns
 from .._data.frames.encoding import NamedEncoding, TermEncoding
 from .._data.frames.expression import Expression
 from .._data.frames.terms import Part, Term, Variable
-from .._data.qr import Design
-from .._data.recipe import Recipe
+from .._data.qr import ScaledColumns
 from .._engine.glm.reduced import Reduced, SubsetFitter
 from .._results.aliases import Aliases
 from .._results.assessment import Assessment, Roc
@@ -57,6 +57,14 @@ from .formulas import require_storable
 
 FORMAT = 2
 
+# These kinds and fields have one name in the code, and another in a file.
+_STORED_AS = {"DesignSpec": "Recipe", "ScaledColumns": "Design", "spec": "recipe"}
+
+
+def stored_name(name: str) -> str:
+    """What a file calls a class or a field. It has no leading underscore."""
+    return _STORED_AS.get(name, name.lstrip("_"))
+
 
 class Loaded(NamedTuple):
     """An object that has passed its checks, with the sizes that it set."""
@@ -69,7 +77,10 @@ def part(*types: type, shares: str = "") -> Check:
     """Another object, which must agree on the sizes that it `shares`."""
 
     def check(loaded: Any, sizes: Sizes) -> Any:
-        demand(isinstance(loaded, Loaded) and type(loaded.value) in types, f"a {types[0].__name__}")
+        demand(
+            isinstance(loaded, Loaded) and type(loaded.value) in types,
+            f"a {stored_name(types[0].__name__)}",
+        )
         for letter in shares:
             bind(sizes, letter, loaded.sizes[letter])
         return loaded.value
@@ -149,7 +160,7 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "coded_terms": each(tuple, part(Term)),
         "offsets": _expressions,
     },
-    Recipe: {
+    DesignSpec: {
         "encoding": part(Encoding, NamedEncoding, EncodedColumns, TermEncoding, shares="p"),
         "intercept": flag,
         "offset": of_type(str, bool),
@@ -165,7 +176,7 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
     },
     Predictor: {
         "family": _family,
-        "recipe": part(Recipe, shares="pK"),
+        "spec": part(DesignSpec, shares="pK"),
         "classes": optional(labels),
         "spread": array("p"),
         "dropped": array("_", "i"),
@@ -184,14 +195,14 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
         "intercepts": array("a"),
         "tolerances": array("a"),
     },
-    Design: {
+    ScaledColumns: {
         "X": _nothing,
         "columns": array("m", "i"),
         "centre": array("m"),
         "scale": array("m"),
         "intercept": flag,
     },
-    Reduced: {"design": part(Design), "triangle": array("qq"), "n_columns": size("p")}
+    Reduced: {"design": part(ScaledColumns), "triangle": array("qq"), "n_columns": size("p")}
     | {"means": array("p")}
     | dict.fromkeys(["origin", "aliased", "n_rows", "total_weight", "unit_log_likelihood"], number),
     SubsetFitter: {
@@ -309,7 +320,7 @@ FIELDS: dict[type, dict[str, Check]] = _FAMILIES | {
 
 
 def _outputs_agree(predictor: Predictor) -> bool:
-    n_outputs, classes = predictor.recipe.n_outputs, predictor.classes
+    n_outputs, classes = predictor.spec.n_outputs, predictor.classes
     if predictor.family.has_output_per_class:
         return classes is not None and len(classes) == n_outputs > 1
     if predictor.family.is_binary:

@@ -97,20 +97,20 @@ def cholesky(matrix: Floats) -> Floats | None:
 
 def qr_triangle(matrix: Floats) -> Floats:
     """The R of a QR decomposition, with as many rows as the matrix's shorter side."""
-    work = np.array(matrix, np.float64, order="F")
-    _core.triangulate(work, polling_threads())
-    return np.triu(work[: work.shape[1]])
+    scratch = np.array(matrix, np.float64, order="F")
+    _core.triangulate(scratch, polling_threads())
+    return np.triu(scratch[: scratch.shape[1]])
 
 
 def absorb_rows(triangle: Floats, band: Floats) -> None:
     """Make `triangle` the R of itself with `band` below it. This overwrites the band."""
     size, threads = len(triangle), polling_threads()
     width = max(int(TUNING.products_between_polls / 2 / band.size) // 32 * 32, 32)
-    block = 16 if size < 500 else 32  # Of reflections; these are the quickest.
+    n_reflections = 16 if size < 500 else 32  # So many at once are the quickest.
     for start in range(0, size, width):
         own, rest = slice(start, start + width), slice(start + width, size)
         triangle[own, own], vectors, factors, _ = lapack.dtpqrt(
-            0, min(size - start, block), triangle[own, own], band[:, own], 1, 1
+            0, min(size - start, n_reflections), triangle[own, own], band[:, own], 1, 1
         )
         if rest.start < size:
             triangle[own, rest], band[:, rest], _ = lapack.dtpmqrt(

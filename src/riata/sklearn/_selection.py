@@ -9,7 +9,7 @@ from .._api.best_model import best_model
 from .._api.fit_path import fit_path
 from .._api.stepwise import stepwise
 from .._data.matrix import densified
-from .._engine.subsets.judge import SeparatedChoiceError
+from .._engine.subsets.criterion import SeparatedChoiceError
 from .._results.model import Model
 from .._support.caller import ConvergenceWarning, warn
 from .._support.choices import CriterionName, Direction, FamilyName

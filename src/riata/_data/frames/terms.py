@@ -131,11 +131,11 @@ class _Layer(NamedTuple):
 def _layers(term: Term, first: int, coded: Mapping[Variable, Any]) -> Iterator[_Layer]:
     columns: Any = first
     present: Any = None
-    stride, blocks = 1, []
+    stride, by_part = 1, []
     for part in term.parts:
         values = coded[part.variable]
         if part.variable.levels is None:
-            blocks.append([(stride * k, values[:, k]) for k in range(part.width)])
+            by_part.append([(stride * k, values[:, k]) for k in range(part.width)])
         else:
             columns = columns + stride * (values.astype(np.int32) - part.contrast)
             if part.contrast:
@@ -145,7 +145,7 @@ def _layers(term: Term, first: int, coded: Mapping[Variable, Any]) -> Iterator[_
     if isinstance(columns, np.ndarray):
         rows = np.arange(len(columns)) if present is None else np.flatnonzero(present)
         columns = columns[rows]
-    for choice in itertools.product(*blocks):
+    for choice in itertools.product(*by_part):
         shift = sum(step for step, _ in choice)
         first_factor, *others = [values[rows] for _, values in choice] or [1.0]
         yield _Layer(rows, columns + shift, math.prod(others, start=first_factor))

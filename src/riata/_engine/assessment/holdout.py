@@ -37,7 +37,7 @@ def read_test(
             raise ValueError("test has rows of its own, so weights and the like must name columns")
         X, y = test if isinstance(test, tuple) else (frame, y)
         # A level that only these rows have would get a column of zeros, and so no coefficient.
-        inputs = read_like(data.recipe, X, y, per_row, "baseline", missing=missing)
+        inputs = read_like(data.spec, X, y, per_row, "baseline", missing=missing)
         held = dataset_of(inputs, family, held_out=True, classes=data.classes)
         require_finite(held.X)
         return Split("test", np.arange(len(held.y)), np.arange(n_rows)), held

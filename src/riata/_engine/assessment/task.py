@@ -74,7 +74,7 @@ def new_task(
 
 def own_copy(task: Task, data: Dataset) -> Task:
     """A method may write to its arguments, as a scaler with copy=False does."""
-    X = with_encoding(deepcopy(task.X), data.recipe.encoding)
+    X = with_encoding(deepcopy(task.X), data.spec.encoding)
     per_row = {role: vector.copy() for role, vector in (task.per_row | {"y": task.y}).items()}
     for role, levels in task.declared.items():
         per_row[role] = DeclaredLabels.of(per_row[role], levels)

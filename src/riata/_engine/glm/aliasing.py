@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._data.encoding import Encoding
-from ..._data.qr import Design
+from ..._data.qr import ScaledColumns
 from ..._results.aliases import Aliases
 from ..._support.types import Floats, Ints
 from .information import Factored
@@ -12,7 +12,7 @@ _LEAST_DEPARTURE = 1e-6  # In standard deviations. Rounding in the relation itse
 
 
 def find_aliases(
-    design: Design,
+    design: ScaledColumns,
     factored: Factored,
     offered: Ints,
     means: Floats,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.qr import Design
+from ..._data.qr import ScaledColumns
 from ..._results.aliases import Aliases
 from ..._results.predictor import Predictor
 from ..._results.regression import Regression
@@ -14,7 +14,7 @@ from ..._support.types import Bools, Floats, Ints
 class Coefficients(NamedTuple):
     """They are on the design's own scale."""
 
-    design: Design  # It has no aliased column.
+    design: ScaledColumns  # It has no aliased column.
     values: Floats
     root: Floats  # Times its transpose, it is their covariance.
     unbounded: Bools  # These have no finite estimate.

@@ -8,7 +8,7 @@ import numpy as np
 from ... import _core
 from ..._data.dataset import Dataset, centred_response
 from ..._data.numbers import normalised
-from ..._data.qr import DEPENDENT, Design
+from ..._data.qr import DEPENDENT, ScaledColumns
 from ..._data.row_source import RowSource
 from ..._support.caller import ConvergenceWarning, warn
 from ..._support.errors import SeparationError, listed
@@ -23,7 +23,7 @@ ALIASED = 1e-7  # A column is aliased if those before it leave no more than this
 class Estimate(NamedTuple):
     """On the design's own scale, under weights that sum to 1."""
 
-    design: Design  # Without the aliased columns.
+    design: ScaledColumns  # Without the aliased columns.
     coef: Floats
     loss: float
     residual: Floats  # Each row's negative gradient in eta.
@@ -35,7 +35,12 @@ class Estimate(NamedTuple):
 
 
 def maximise(
-    design: Design, data: Dataset, family: Family, aliased: float = ALIASED, *, warns: bool = True
+    design: ScaledColumns,
+    data: Dataset,
+    family: Family,
+    aliased: float = ALIASED,
+    *,
+    warns: bool = True,
 ) -> Estimate:
     """Warns of coefficients that have no finite estimate, and raises if none of the loss is left
     in the limit."""
@@ -88,15 +93,17 @@ def with_expected_information(estimate: Estimate, data: Dataset, family: Family)
 
 
 def separation_error(data: RowSource, family: Family, columns: Ints) -> SeparationError:
-    names = data.recipe.encoding.names(columns)
+    names = data.spec.encoding.names(columns)
     message = f"y: {family.no_minimum} by {listed(names)}, so no finite fit exists"
     return SeparationError(message, names)
 
 
-def warn_of_unbounded(data: RowSource, family: Family, design: Design, unbounded: Bools) -> None:
+def warn_of_unbounded(
+    data: RowSource, family: Family, design: ScaledColumns, unbounded: Bools
+) -> None:
     if unbounded.any():
         lead = int(design.intercept)
-        names = data.recipe.encoding.names(design.columns[unbounded[lead:]])
+        names = data.spec.encoding.names(design.columns[unbounded[lead:]])
         names = ["Intercept", *names] if unbounded[:lead].any() else names
         warn(
             f"{family.partly_no_minimum}, so there is no finite estimate for {listed(names)}. "
@@ -106,12 +113,14 @@ def warn_of_unbounded(data: RowSource, family: Family, design: Design, unbounded
         )
 
 
-def _few_that_separate(design: Design, newton: Newton, loss: _core.Loss, data: Dataset) -> Ints:
+def _few_that_separate(
+    design: ScaledColumns, newton: Newton, loss: _core.Loss, data: Dataset
+) -> Ints:
     """The shortest run of the largest coefficients whose columns separate the rows alone."""
     lead = int(design.intercept)
     by_size = lead + np.argsort(-np.abs(newton.point.coef[lead:]), kind="stable")
 
-    def largest(count: int) -> Design:
+    def largest(count: int) -> ScaledColumns:
         return design.narrowed(np.concatenate([np.arange(lead), np.sort(by_size[:count])]))
 
     def separate(count: int) -> bool:
@@ -121,7 +130,9 @@ def _few_that_separate(design: Design, newton: Newton, loss: _core.Loss, data: D
     return largest(bisect.bisect_left(range(len(by_size)), True, lo=1, key=separate)).columns
 
 
-def _least_squares(design: Design, data: Dataset, weights: Floats, least: Floats) -> Estimate:
+def _least_squares(
+    design: ScaledColumns, data: Dataset, weights: Floats, least: Floats
+) -> Estimate:
     y, origin = centred_response(data, weights)
     offered = Factored.of(design.triangle(weights, y), least, data.n_weighted)
     design = design.narrowed(offered.kept)

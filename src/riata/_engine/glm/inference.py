@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._data.dataset import Dataset
 from ..._data.numbers import normalised
-from ..._data.qr import Design
+from ..._data.qr import ScaledColumns
 from ..._data.scaling import standardise
 from ..._results.aliases import Aliases
 from ..._results.baseline import Baseline
@@ -80,14 +80,14 @@ def regress(
 
 
 def _aliases(
-    data: Dataset, family: Family, design: Design, factored: Factored, offered: Ints
+    data: Dataset, family: Family, design: ScaledColumns, factored: Factored, offered: Ints
 ) -> Aliases | None:
     if family.ignores_shift and len(factored.dropped):
         # Cox's Hessian is blind to each stratum's level, which the relations must account for.
         blank = np.zeros(len(data.weights))
         factored = factored._replace(whole=design.triangle(normalised(data.weights), blank))
     means = data.column_moments()[0]
-    return find_aliases(design, factored, offered, means, data.n_weighted, data.recipe.encoding)
+    return find_aliases(design, factored, offered, means, data.n_weighted, data.spec.encoding)
 
 
 def _root_of_meat(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _core
-from ..._data.qr import Design, independent_columns, square_triangle
+from ..._data.qr import ScaledColumns, independent_columns, square_triangle
 from ..._support.deadline import polling_threads
 from ..._support.linalg import eigh, product, qr_triangle, solve_triangular
 from ..._support.types import Bools, Floats, Ints
@@ -64,7 +64,7 @@ class Factored(NamedTuple):
         shares = product(basis.T, spanned)
         return product(inverse, shares), np.linalg.norm(spanned - product(basis, shares), axis=0)
 
-    def undetermined(self, design: Design) -> Bools:
+    def undetermined(self, design: ScaledColumns) -> Bools:
         """Which coefficients, in the caller's units, change along a flat direction."""
         if len(self.kept) == self.width:
             return np.zeros(self.width, np.bool_)
@@ -81,7 +81,7 @@ class Factored(NamedTuple):
 
 
 def factor_hessian(
-    design: Design, loss: _core.Loss, weights: Floats, residual: Floats, share: float
+    design: ScaledColumns, loss: _core.Loss, weights: Floats, residual: Floats, share: float
 ) -> Factored:
     """At the loss's last evaluation, whose curvatures are the `weights`; 0 leaves a row out.
 
@@ -97,9 +97,9 @@ def factor_hessian(
 
 
 def _coupled_triangle(
-    design: Design, loss: _core.Loss, weights: Floats, residual: Floats, least: Floats
+    design: ScaledColumns, loss: _core.Loss, weights: Floats, residual: Floats, least: Floats
 ) -> tuple[Floats, Floats]:
-    """As `Design.triangle`, for a Hessian that is not diagonal in the rows; and the columns'
+    """As `ScaledColumns.triangle`, for a Hessian that is not diagonal in the rows; and the columns'
     weighted norms."""
     triangle = np.zeros((design.width + 1,) * 2, order="F")
     if design.width == 0 or not weights.any():

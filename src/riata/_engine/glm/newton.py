@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _core
-from ..._data.qr import DEPENDENT, Design
+from ..._data.qr import DEPENDENT, ScaledColumns
 from ..._support.types import Bools, Floats
 from .information import Factored, factor_hessian
 
@@ -36,7 +36,7 @@ class Newton:
     used_weights: Floats
 
     def __init__(
-        self, design: Design, loss: _core.Loss, weights: Floats, offset: Floats | None
+        self, design: ScaledColumns, loss: _core.Loss, weights: Floats, offset: Floats | None
     ) -> None:
         self._design, self._loss, self._weights = design, loss, weights
         self._offset = np.zeros(len(weights)) if offset is None else offset

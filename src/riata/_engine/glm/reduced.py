@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._data.qr import Design, square_triangle
+from ..._data.qr import ScaledColumns, square_triangle
 from ..._data.row_source import RowSource
 from ..._results.predictor import Predictor
 from ..._results.regression import Regression
@@ -19,7 +19,7 @@ from .information import Factored
 
 @dataclass(frozen=True, eq=False)
 class Reduced:
-    design: Design  # Without its X.
+    design: ScaledColumns  # Without its X.
     triangle: Floats  # Of [design, response - origin], under weights that sum to 1.
     origin: float
     aliased: float
@@ -31,7 +31,7 @@ class Reduced:
 
     @classmethod
     def of(
-        cls, data: RowSource, design: Design, matrix: Floats, origin: float, aliased: float
+        cls, data: RowSource, design: ScaledColumns, matrix: Floats, origin: float, aliased: float
     ) -> "Reduced":
         """From any matrix with the inner products of [design, response - origin]."""
         return cls(
@@ -61,7 +61,7 @@ class Reduced:
         with np.errstate(divide="ignore"):
             return self.unit_log_likelihood - self.n_rows / 2 * np.log(rss)
 
-    def _solve(self, columns: Ints) -> tuple[Design, Factored, Floats]:
+    def _solve(self, columns: Ints) -> tuple[ScaledColumns, Factored, Floats]:
         """The design on these columns, its factor, and the coefficients of those not aliased."""
         lead = int(self.design.intercept)
         places = np.flatnonzero(np.isin(self.design.columns, columns)) + lead

@@ -12,8 +12,8 @@ from ... import _core
 from ..._core import Threads
 from ..._core.tuning import TUNING
 from ..._data.dataset import Dataset
+from ..._data.design_spec import DesignSpec
 from ..._data.moments import Moments, MomentSums
-from ..._data.recipe import Recipe
 from ..._data.scaling import Scaling, response_scale, scale_columns
 from ..._scoring.folds import Split
 from ..._scoring.scores import FoldScore
@@ -67,7 +67,7 @@ class MomentView:
     @classmethod
     def of(
         cls,
-        recipe: Recipe,
+        spec: DesignSpec,
         settings: Settings,
         moments: Moments,
         n_rows: int,
@@ -77,7 +77,7 @@ class MomentView:
         mean, products, constant = moments
         with np.errstate(all="ignore"):
             scaling = scale_columns(
-                recipe, mean[:-1], products.diagonal()[:-1], constant[:-1], settings
+                spec, mean[:-1], products.diagonal()[:-1], constant[:-1], settings
             )
             origin = float(mean[-1])
             if not settings.intercept:
@@ -131,7 +131,7 @@ class MomentStorage(Storage[MomentView]):
         self._places = {split: place for place, split in enumerate(partition)}
         self._sums = sums = MomentSums(data, [split.test for split in partition], threads)
         moments = sums.moments(sums.total, data.weights, threads)
-        self.whole = MomentView.of(data.recipe, settings, moments, data.n_weighted, None)
+        self.whole = MomentView.of(data.spec, settings, moments, data.n_weighted, None)
 
     def view(self, split: Split, threads: _core.Threads) -> MomentView:
         sums, place = self._sums, self._places.get(split)
@@ -142,7 +142,7 @@ class MomentStorage(Storage[MomentView]):
         )
         n_rows = int(np.count_nonzero(weights))
         tested = HeldOut(sums.shift, held_out)
-        return MomentView.of(self.data.recipe, self.settings, moments, n_rows, tested)
+        return MomentView.of(self.data.spec, self.settings, moments, n_rows, tested)
 
     def map_folds(
         self,

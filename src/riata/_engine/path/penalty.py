@@ -8,7 +8,7 @@ from ..._support.types import Floats, Ints
 from .settings import Settings
 
 
-def block_order(scaling: Scaling, settings: Settings) -> Ints | None:
+def group_order(scaling: Scaling, settings: Settings) -> Ints | None:
     """The columns with each group's side by side, and the dropped ones last."""
     if settings.groups is None:
         return None
@@ -28,7 +28,7 @@ def native_penalty(
     arrays = {"inverse": inverse, "unit": unit, "factor": factor, "lower": lower, "upper": upper}
     if settings.groups is None and n_outputs == 1:
         return _core.ElasticNet(l1_ratio, ridge_scale, tol=tol, **arrays)
-    order, live = block_order(scaling, settings), scaling.inverse != 0
+    order, live = group_order(scaling, settings), scaling.inverse != 0
     order = np.arange(p) if order is None else order
     # A dropped column is a bundle of its own, and adds nothing to its group's weight.
     groups = (

@@ -39,7 +39,7 @@ class Problem:
         if partition is not None:
             n_fits *= TUNING.fits_per_validated_lambda
         self.storage = data.path_storage(family, settings, n_fits, partition or [], threads)
-        warn_of_constants(self.storage.whole.scaling, data.recipe, settings)
+        warn_of_constants(self.storage.whole.scaling, data.spec, settings)
 
     def solve(self, l1_ratio: float, threads: Threads) -> Solver:
         settings = self.settings

@@ -103,7 +103,7 @@ class RowStorage(Storage[RowView]):
         with np.errstate(all="ignore"):
             columns = self._prepared.columns_under(weights, self.settings.centred, threads)
             scaling = scale_columns(
-                self.data.recipe, columns.mean, columns.variance, columns.constant, self.settings
+                self.data.spec, columns.mean, columns.variance, columns.constant, self.settings
             )
             response = self._response(weights)
         return RowView(

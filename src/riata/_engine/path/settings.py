@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._data.design_spec import DesignSpec
 from ..._data.encoding import Encoding
 from ..._data.groups import read_groups
 from ..._data.numbers import as_reals
-from ..._data.recipe import Recipe
 from ..._support.arguments import count, flag, number
 from ..._support.types import Floats, Ints
 from ...families import Family
@@ -46,7 +46,7 @@ class Settings:
 
 
 def read_settings(
-    recipe: Recipe,
+    spec: DesignSpec,
     family: Family,
     *,
     lambdas: Any = None,
@@ -63,7 +63,7 @@ def read_settings(
     max_features: int | None = None,
     tol: float = 1e-4,
 ) -> Settings:
-    encoding = recipe.encoding
+    encoding = spec.encoding
     if count("n_lambdas", n_lambdas, 1) > _MAX_GRID_SIZE:
         raise ValueError(f"n_lambdas may be at most {_MAX_GRID_SIZE}, not {n_lambdas}")
     if lambdas is not None:
@@ -74,16 +74,16 @@ def read_settings(
         lambda_min_ratio = number("lambda_min_ratio", lambda_min_ratio, 0, 1)
     factor, included = _read_factors(encoding, penalty_factor)
     grouping = _read_grouping(encoding, groups, factor)
-    by_norm = grouping is not None or (recipe.n_outputs > 1 and family.groups_outputs)
+    by_norm = grouping is not None or (spec.n_outputs > 1 and family.groups_outputs)
     if (
         by_norm
-        and (1 if grouping is None else np.bincount(grouping).max()) * recipe.n_outputs
+        and (1 if grouping is None else np.bincount(grouping).max()) * spec.n_outputs
         > _MOST_IN_GROUP
     ):
         raise ValueError(
             f"groups: a group's columns times y's outputs may be at most {_MOST_IN_GROUP}"
         )
-    if grouping is not None and recipe.n_outputs > 1 and not family.groups_outputs:
+    if grouping is not None and spec.n_outputs > 1 and not family.groups_outputs:
         raise ValueError(
             "groups needs family=Multinomial(grouped=True), which keeps classes together"
         )
@@ -92,7 +92,7 @@ def read_settings(
             "lower and upper cannot bound coefficients that are penalised by their norm"
         )
     if flag("standardize_response", standardize_response) and not (
-        family.is_least_squares and recipe.n_outputs > 1
+        family.is_least_squares and spec.n_outputs > 1
     ):
         raise ValueError("standardize_response needs the gaussian family with several responses")
     return Settings(
@@ -105,13 +105,13 @@ def read_settings(
         upper=_read_bound(encoding, "upper", upper, 1),
         groups=grouping,
         by_norm=by_norm,
-        n_outputs=recipe.n_outputs,
+        n_outputs=spec.n_outputs,
         adaptive=flag("adaptive", adaptive),
         relax=flag("relax", relax),
         standardize=flag("standardize", standardize),
         standardize_response=standardize_response,
-        intercept=recipe.intercept,
-        centred=recipe.centred,
+        intercept=spec.intercept,
+        centred=spec.centred,
         max_features=None if max_features is None else count("max_features", max_features, 0),
         tol=number("tol", tol, 0, 1),
         encoding=encoding,

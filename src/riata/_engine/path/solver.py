@@ -12,7 +12,7 @@ from ..._support.caller import ConvergenceWarning, warn
 from ..._support.errors import SeparationError, listed
 from ..._support.types import Bools, Floats, Ints
 from ...families import Family
-from .penalty import adaptive_factor, block_order, native_penalty
+from .penalty import adaptive_factor, group_order, native_penalty
 from .settings import Settings
 from .view import View
 
@@ -75,7 +75,7 @@ class Solver:
         self._planned = 1
         self._threads = threads
         self._factor = settings.factor
-        self._side_work: list[Work] = []  # Of first stages, refits and lanes.
+        self._side_work: list[Work] = []  # It is that of first stages, refits and stretches.
         if settings.adaptive:
             self._factor = adaptive_factor(view.scaling, settings, self._first_stage())
         self.native = self._new_native(l1_ratio)
@@ -86,7 +86,7 @@ class Solver:
         penalty = native_penalty(
             view.scaling, settings, self._factor, l1_ratio, view.ridge_scale, tol
         )
-        datafit = view.datafit(block_order(view.scaling, settings), self._threads)
+        datafit = view.datafit(group_order(view.scaling, settings), self._threads)
         try:
             return _core.PathSolver(datafit, penalty)
         except _core.NoMinimumError:

@@ -34,7 +34,7 @@ class Ridge:
     @property
     def _spare(self) -> int:
         """The residual degrees of freedom of least squares."""
-        return self.n_rows - self.predictor.recipe.intercept - len(self.spectrum.values)
+        return self.n_rows - self.predictor.spec.intercept - len(self.spectrum.values)
 
     @property
     def _unexplained(self) -> float:
@@ -65,7 +65,7 @@ class Ridge:
 
     def leave_one_out(self, lambdas: Floats, data: Dataset, threads: Threads) -> Floats:
         """Leaving a row out divides its residual by one less its leverage."""
-        projections, lead = self.spectrum.projections, self.predictor.recipe.intercept
+        projections, lead = self.spectrum.projections, self.predictor.spec.intercept
         left = self.shrinkage(lambdas)
         # A last column of ones lets each product add what least squares leaves.
         rooms = np.column_stack([left, np.ones(len(left))])
@@ -153,7 +153,7 @@ class Ridge:
 
 def ridge_path(data: Source, settings: Settings, threads: Threads) -> RidgePath:
     spectrum = data.spectrum(settings, threads)
-    warn_of_constants(spectrum.scaling, data.recipe, settings)
+    warn_of_constants(spectrum.scaling, data.spec, settings)
     predictor = Predictor.of(data, Gaussian(), spectrum.scaling.spread)
     ridge = Ridge(spectrum, predictor, data.n_weighted, data.total_weight)
     plug_ins = ridge.plug_in_lambdas()

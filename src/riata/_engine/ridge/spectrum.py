@@ -13,7 +13,7 @@ import numpy as np
 from ..._core import Threads
 from ..._data.dataset import Dataset, centred_response
 from ..._data.numbers import normalised
-from ..._data.qr import DEPENDENT, MAX_COLUMNS, Design
+from ..._data.qr import DEPENDENT, MAX_COLUMNS, ScaledColumns
 from ..._data.row_source import RowSource
 from ..._data.scaling import Scaling
 from ..._data.standardised import Standardised
@@ -69,7 +69,7 @@ class ColumnSpectrum(Spectrum):
             self.unexplained = view.products[-1, -1] - self.projections @ self.projections
             if self.unexplained * _MOST_CONDITION >= view.products[-1, -1]:
                 return
-        lead = int(data.recipe.intercept)
+        lead = int(data.spec.intercept)
         design = self._design(data, bool(lead))
         triangle = data.triangle(design)[0][lead:, lead:]
         left, sizes, self._vectors = svd(triangle[:, :-1], design.least(DEPENDENT).max(initial=0))
@@ -77,7 +77,7 @@ class ColumnSpectrum(Spectrum):
         rest = triangle[:, -1] - left @ self.projections
         self.unexplained = float(rest @ rest)
 
-    def _design(self, data: RowSource, intercept: bool) -> Design:
+    def _design(self, data: RowSource, intercept: bool) -> ScaledColumns:
         live, scaling = self._live, self.scaling
         return data.scaled_columns(live, scaling.centre[live], 1 / scaling.inverse[live], intercept)
 
@@ -113,7 +113,7 @@ class RowSpectrum(Spectrum):
         self._columns = Standardised(data.X, scaling.centre, scaling.inverse)
         self._root = root = np.sqrt(weights[self._kept])
         gram = self._columns.row_products(threads)[self._kept][:, self._kept] * np.outer(root, root)
-        if data.recipe.centred:  # A large mean's rounding error must not count as a direction.
+        if data.spec.centred:  # A large mean's rounding error must not count as a direction.
             gram -= np.outer(root, root @ gram)
             gram -= np.outer(gram @ root, root)
         values, vectors = eigh(gram)

@@ -23,7 +23,7 @@ _DOMINANT = 0.2
 def estimate_effect(
     data: Dataset, treated: Treatment, is_forced: Bools, method: str, rule: Rule, threads: Threads
 ) -> Effect:
-    encoding = data.recipe.encoding
+    encoding = data.spec.encoding
     lassos, forced, room = _lassos(data, treated, is_forced, threads)
     refuse_copies(lassos[1], encoding)
     sets = [lasso.iterate(rule).fit.columns for lasso in lassos]

@@ -12,7 +12,7 @@ from ..._data.dataset import Dataset, centred_response
 from ..._data.encoding import Encoding
 from ..._data.matrix import densified
 from ..._data.numbers import normalised
-from ..._data.qr import Design
+from ..._data.qr import ScaledColumns
 from ..._data.standardised import Standardised
 from ..._support.types import Bools, Floats, Ints
 from ...families import Gaussian
@@ -29,7 +29,7 @@ class PartialledColumns:
     That is dense even if X is sparse, so it is formed only a few columns at a time.
     """
 
-    def __init__(self, design: Design, is_forced: Bools, threads: Threads) -> None:
+    def __init__(self, design: ScaledColumns, is_forced: Bools, threads: Threads) -> None:
         """`design` has the columns on offer, and `is_forced` goes by X's."""
         lead, (n_rows, n_columns) = int(design.intercept), design.X.shape
         places = np.flatnonzero(np.r_[np.ones(lead), is_forced[design.columns]])
@@ -60,15 +60,15 @@ class PartialledColumns:
         X, inverse = self._columns.X, self._columns.inverse
         squares = np.where(inverse > 0, np.nan, 0)
         if sparse.issparse(X):
-            for columns in _blocks(np.isnan(squares), self.projection.dense_rank):
+            for columns in _batches(np.isnan(squares), self.projection.dense_rank):
                 scaled = sparse.csc_array(X[:, columns] * inverse[columns])
                 squares[columns] = self.projection.sparse_squares(scaled, weights)
-        for columns in _blocks(np.isnan(squares), len(weights)):
+        for columns in _batches(np.isnan(squares), len(weights)):
             squares[columns] = weights @ self.dense(columns) ** 2
         return np.sqrt(squares)
 
 
-def _blocks(is_wanted: Bools, height: int) -> list[Ints]:
+def _batches(is_wanted: Bools, height: int) -> list[Ints]:
     columns, width = (
         np.flatnonzero(is_wanted),
         max(TUNING.dense_batch_entries // (height + 1), TUNING.min_vectors_per_batch),
@@ -85,7 +85,7 @@ class PartialledLasso(IteratedLasso):
         self.response = columns.projection.residuals(centred[:, None])[:, 0]
         self._data = replace(data, y=self.response, offset=None)
         self.is_live, self.n_offered = columns.is_live, int(columns.is_live.sum())
-        self.n_forced = columns.projection.rank - data.recipe.intercept
+        self.n_forced = columns.projection.rank - data.spec.intercept
         self._working = np.empty(0, np.intp)
 
     @property
@@ -93,8 +93,8 @@ class PartialledLasso(IteratedLasso):
         return self._columns.gradient(self.response)
 
     def _on(self, columns: Ints) -> Lasso:
-        recipe = replace(self._data.recipe, encoding=Encoding(len(columns)))
-        data = replace(self._data, X=np.asfortranarray(self._columns.dense(columns)), recipe=recipe)
+        spec = replace(self._data.spec, encoding=Encoding(len(columns)))
+        data = replace(self._data, X=np.asfortranarray(self._columns.dense(columns)), spec=spec)
         return Lasso(data, Gaussian(), np.ones(len(columns), np.bool_), self._threads)
 
     def solve(self, penalties: Floats, negligible: float = 0.0) -> Fit:

@@ -12,7 +12,7 @@ from ..._core import Threads
 from ..._data.dataset import Dataset, centred_response
 from ..._data.matrix import linear_predictor, native_matrix
 from ..._data.numbers import normalised
-from ..._data.qr import Design
+from ..._data.qr import ScaledColumns
 from ..._support.arguments import flag, number
 from ..._support.progress import Progress
 from ..._support.types import Bools, Floats, Ints
@@ -133,7 +133,7 @@ class Lasso(IteratedLasso):
             raise ValueError(f"X has {data.n_weighted} row(s), and a plug-in penalty needs three")
         self.data, self._threads, self.n_offered = data, threads, int(offered.sum())
         factor = None if offered.all() else np.where(offered, 1, np.inf)
-        settings = read_settings(data.recipe, family, n_lambdas=1, penalty_factor=factor, tol=_TOL)
+        settings = read_settings(data.spec, family, n_lambdas=1, penalty_factor=factor, tol=_TOL)
         self._problem = Problem(
             InMemory.of(data), family, settings, 1, Progress(False, ""), threads
         )
@@ -169,8 +169,8 @@ class Lasso(IteratedLasso):
         return Fit(found.columns[kept], coef[kept], float(found.centred_intercepts[0, 0]))
 
     def refit(self, columns: Ints) -> Fit:
-        scaling, lead = self.scaling, self.data.recipe.intercept
-        design = Design(
+        scaling, lead = self.scaling, self.data.spec.intercept
+        design = ScaledColumns(
             self.data.X, columns, scaling.centre[columns], 1 / scaling.inverse[columns], lead
         )
         estimate = maximise(design, self.data, self._problem.family)

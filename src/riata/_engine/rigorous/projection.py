@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from ..._data.qr import Design, independent_columns, square_triangle
+from ..._data.qr import ScaledColumns, independent_columns, square_triangle
 from ..._support.linalg import gram, product, solve_triangular
 from ..._support.memory import require_memory
 from ..._support.types import Bools, Floats, Matrix
@@ -22,7 +22,7 @@ class Projection:
     So fixed effects cost a pass over the rows, however many they are.
     """
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: ScaledColumns) -> None:
         is_disjoint = _disjoint(design.X[:, design.columns])
         disjoint = sparse.csc_array(design.X[:, design.columns[is_disjoint]], dtype=np.float64)
         self._sparse = sparse.csc_array(disjoint / np.sqrt(disjoint.power(2).sum(axis=0)))
@@ -37,7 +37,7 @@ class Projection:
         self.rank = self._sparse.shape[1] + self.dense_rank
         self.leverage: Floats = self._sparse.power(2).sum(axis=1) + (self._dense**2).sum(axis=1)
 
-    def _basis_of(self, design: Design) -> Floats:
+    def _basis_of(self, design: ScaledColumns) -> Floats:
         n_rows = design.X.shape[0]
         require_memory(40 * n_rows * design.width, f"the {design.width} columns that force names")
         basis = np.empty((n_rows, design.width))

@@ -29,7 +29,7 @@ class Treatment(NamedTuple):
 
 def read_treatment(data: Dataset, given: Any) -> Treatment:
     """From a column's name or position, or from the array that `data` holds for it."""
-    encoding = data.recipe.encoding
+    encoding = data.spec.encoding
     is_control, is_other_level = np.ones(data.n_columns, np.bool_), np.zeros(data.n_columns, bool)
     if np.ndim(given):
         own_name = getattr(given, "name", None)

@@ -17,8 +17,8 @@ from ..._support.progress import Progress
 from ..._support.types import Bools, Floats
 from ...families import Family
 from ..source import Source
+from .criterion import InformationCriterion
 from .exact import search_exactly
-from .judge import Judge
 from .start import Start, start_search
 
 
@@ -44,22 +44,22 @@ class CriterionSearch:
         start = start_search(
             data, family, self.groups, self.forced, self.max_size, searching, self.threads
         )
-        judge = Judge(start.pool, self.groups, self.criterion)
-        return self._fit(judge, self._rank(start, judge, searching), deadline)
+        criterion = InformationCriterion(start.candidates, self.groups, self.criterion)
+        return self._fit(criterion, self._rank(start, criterion, searching), deadline)
 
-    def _rank(self, start: Start, judge: Judge, deadline: Deadline) -> _Ranking:
-        pool, engine = start.pool, start.engine
-        penalties = judge.penalties(min(self.max_size, pool.rank))
+    def _rank(self, start: Start, criterion: InformationCriterion, deadline: Deadline) -> _Ranking:
+        candidates, compiled = start.candidates, start.compiled
+        penalties = criterion.penalties(min(self.max_size, candidates.rank))
         penalties = penalties[: max(np.count_nonzero(np.isfinite(penalties)), 1)]
         incumbents = _core.Incumbents(
-            engine.candidates,
+            compiled.columns,
             len(penalties) - 1,
             self.n_best,
-            engine.noise,
-            engine.likelihood is None,
+            compiled.noise,
+            compiled.likelihood is None,
             penalties,
-            pool.data.n_cases if pool.family.has_dispersion else 0,
-            None if pool.family.misfit_is_logarithmic else judge,
+            candidates.data.n_cases if candidates.family.has_dispersion else 0,
+            None if candidates.family.misfit_is_logarithmic else criterion,
         )
         bounds = search_exactly(
             start, incumbents, deadline, self.n_threads, self.progress, self.threads
@@ -71,24 +71,26 @@ class CriterionSearch:
                 f"force names more columns than the {len(penalties) - 1} that are allowed"
             )
         open_sizes = np.flatnonzero(np.isfinite(bounds))
-        open_misfits = judge.misfit(np.maximum(bounds[open_sizes], 0) * engine.unit)
-        misfits = judge.misfit(np.maximum(losses, engine.noise) * engine.unit)
+        open_misfits = criterion.misfit(np.maximum(bounds[open_sizes], 0) * compiled.unit)
+        misfits = criterion.misfit(np.maximum(losses, compiled.noise) * compiled.unit)
         if len(open_sizes) == 0 and self.n_best == 1:
-            members = pool.earliest_equivalent(members[0])[None]
+            members = candidates.earliest_equivalent(members[0])[None]
         return _Ranking(
             members=members,
             scores=penalties[sizes] + misfits,
             open_scores=penalties[open_sizes] + open_misfits,
         )
 
-    def _fit(self, judge: Judge, ranking: _Ranking, deadline: Deadline) -> BestModel:
+    def _fit(
+        self, criterion: InformationCriterion, ranking: _Ranking, deadline: Deadline
+    ) -> BestModel:
         """The best subset is always fitted, and the others while there is time."""
         members, scores, open_scores = ranking
         proven = len(open_scores) == 0
         chosen_by = criterion_name(self.criterion) + ("" if proven else " (unfinished search)")
         models = (
             BestModel(
-                **judge.fit(held, chosen_by, warns=rank == 0),
+                **criterion.fit(held, chosen_by, warns=rank == 0),
                 criterion=float(score),
                 proven=proven,
                 lower_bound=float(open_scores.min(initial=score)),

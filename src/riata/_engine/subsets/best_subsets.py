@@ -51,23 +51,23 @@ def _report(
     folds: Folds | None,
     scored: list[FoldErrors],
 ) -> Subsets:
-    pool, sizes, rss, method = found.pool, found.sizes, found.rss, searcher.method
-    # A group that is not in the pool reads one of two more columns: never held, or always.
-    places = len(pool.groups) + searcher.forced
-    places[pool.groups] = np.arange(len(pool.groups))
+    candidates, sizes, rss, method = found.candidates, found.sizes, found.rss, searcher.method
+    # A group that is no candidate reads one of two more columns: never held, or always.
+    places = len(candidates.groups) + searcher.forced
+    places[candidates.groups] = np.arange(len(candidates.groups))
     held = np.hstack([found.members, np.tile([False, True], (len(sizes), 1))])
     which = held.take(places[searcher.groups.of_column], axis=1)
-    reduced = pool.reduced(np.flatnonzero(which.any(axis=0)))
+    reduced = candidates.reduced(np.flatnonzero(which.any(axis=0)))
     proven = np.isinf(found.open_bounds).all()
     largest, notes, cv = int(sizes.max(initial=0)), [], None
     if not found.is_whole:
         notes.append(
-            f"There was time to search only a shortlist of {len(pool.design.columns)} columns, "
+            f"There was time to search only a shortlist of {len(candidates.design.columns)} columns, "
             "and none for the fit on all of them, which Cp and the bounds need."
         )
     if found.reached < np.inf:
         notes.append(f"The time ran out before any size above {largest} was reached.")
-    elif largest == pool.rank < min(searcher.max_size or np.inf, data.n_columns):
+    elif largest == candidates.rank < min(searcher.max_size or np.inf, data.n_columns):
         notes.append(f"Sizes stop at {largest}, the rank of X.")
     if folds is not None:
         cv, reached = _pooled(scored, folds, largest), min(fold.reached for fold in scored)
@@ -75,9 +75,9 @@ def _report(
             notes.append("The searches in the folds ran out of time.")
         if reached < largest:
             notes.append(f"There was no time to cross-validate any size above {reached}.")
-    spare = reduced.n_rows - pool.rank - data.recipe.intercept
+    spare = reduced.n_rows - candidates.rank - data.spec.intercept
     chosen_by = f"{method} search" + " (unfinished)" * (method == "exhaustive" and not proven)
-    predictor = Predictor.of(data, Gaussian(), pool.spread)
+    predictor = Predictor.of(data, Gaussian(), candidates.spread)
     has_variance = spare > 0 and found.least_rss > found.zero
     return Subsets(
         method=method,
@@ -91,7 +91,7 @@ def _report(
         _variance=found.least_rss / spare if has_variance else np.nan,
         _log_likelihoods=reduced.log_likelihood(np.maximum(np.r_[reduced.tss, rss], found.zero)),
         _cv=cv,
-        _may_be_empty=not pool.forced.any(),
+        _may_be_empty=not candidates.forced.any(),
         _notes=tuple(notes),
         _predictor=predictor,
         _fit=SubsetFitter(reduced, predictor, chosen_by),

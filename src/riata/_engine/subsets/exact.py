@@ -9,15 +9,15 @@ from ..._support.deadline import Deadline
 from ..._support.progress import Progress
 from ..._support.threads import threads_of
 from ..._support.types import Floats
-from .pool import Engine
+from .candidates import CompiledSearch
 from .start import Start
 
 _MAX_HELD, _MOST_KEPT = 2**29, 10_000
 
 
-def seed_incumbents(greedy: _core.Greedy, engine: Engine) -> None:
+def seed_incumbents(greedy: _core.Greedy, compiled: CompiledSearch) -> None:
     """Good incumbents make the bounds bite from the start. The answer does not depend on them."""
-    if engine.likelihood is not None:
+    if compiled.likelihood is not None:
         return  # Fits are dear, and the search's first dive is itself a greedy pass.
     for _ in range(TUNING.seeding_rounds):
         greedy.forward(swaps=True)
@@ -30,7 +30,7 @@ def _find_something(
 ) -> None:
     """The quickest way to good subsets, for a search that may be stopped at any time."""
     greedy.begin()
-    if start.engine.likelihood is None:
+    if start.compiled.likelihood is None:
         greedy.grow(1, TUNING.greedy_patience)
         with deadline.enforced(threads):
             greedy.grow(max_size, TUNING.greedy_patience)
@@ -52,34 +52,40 @@ def search_exactly(
 ) -> Floats:
     """By size, a bound on the losses that are not ruled out: all infinite if it finished.
 
-    `threads` is the one that the engine polls.
+    `threads` is the one that the compiled search polls.
     """
-    pool, engine = start.pool, start.engine
-    n_rows, width = pool.matrix.shape
-    each = width * (width if engine.likelihood is not None else n_rows * (n_rows < width))
+    candidates, compiled = start.candidates, start.compiled
+    n_rows, width = candidates.matrix.shape
+    each = width * (width if compiled.likelihood is not None else n_rows * (n_rows < width))
     can_be_held = each * incumbents.max_size <= _MAX_HELD
     if not (can_be_held or deadline.is_set):
         raise ValueError(
             f"max_size must be at most {_MAX_HELD // each} for an exact search of {width - 1} "
             "columns, whose every level holds a matrix"
         )
-    greedy = _core.Greedy(engine.walker, incumbents)
-    is_small = engine.likelihood is None and len(pool.groups) < TUNING.min_groups_to_thread_search
+    greedy = _core.Greedy(compiled.walker, incumbents)
+    is_small = (
+        compiled.likelihood is None and len(candidates.groups) < TUNING.min_groups_to_thread_search
+    )
     bounds = np.zeros(incumbents.max_size + 1)
     if deadline.is_set:
         _find_something(greedy, start, incumbents.max_size, deadline, threads)
     if not deadline.has_passed():  # The walker may otherwise have been stopped in mid-step.
         with deadline.enforced(threads):
-            seed_incumbents(greedy, engine)
+            seed_incumbents(greedy, compiled)
     if can_be_held and (is_small or not deadline.has_passed()):
         search = None
         with threads_of(1 if is_small else n_threads, progress) as crew, deadline.enforced(crew):
-            search = _core.Search(incumbents, engine.likelihood, crew)
+            search = _core.Search(incumbents, compiled.likelihood, crew)
             with progress.task(search.share_done):
                 search.run()
         if search is not None and start.is_whole:
             bounds = search.open_bounds()
-    least_loss = pool.least_loss * pool.data.total_weight / engine.unit if start.is_whole else 0
+    least_loss = (
+        candidates.least_loss * candidates.data.total_weight / compiled.unit
+        if start.is_whole
+        else 0
+    )
     return np.maximum(bounds, least_loss)
 
 

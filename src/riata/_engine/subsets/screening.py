@@ -92,7 +92,7 @@ def _linearised(data: Dataset, family: Family) -> Dataset:
         return data
     weights = normalised(data.weights)
     loss = family.native_loss(data.y, weights, data.offset)
-    eta = np.full(len(weights), loss.first_intercepts[0] * data.recipe.intercept)
+    eta = np.full(len(weights), loss.first_intercepts[0] * data.spec.intercept)
     residual = loss.derivatives(eta if data.offset is None else eta + data.offset)[1]
     is_usable = (weights > 0) & np.isfinite(residual)
     response = np.divide(residual, weights, out=np.zeros(len(weights)), where=is_usable)

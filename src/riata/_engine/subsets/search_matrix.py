@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._data.dataset import Dataset, centred_response
 from ..._data.numbers import normalised
-from ..._data.qr import Design, TooWideError
+from ..._data.qr import ScaledColumns, TooWideError
 from ..._support.types import Floats
 from ...families import Family
 
@@ -22,7 +22,7 @@ class SearchMatrix(NamedTuple):
     is_triangle: bool  # If so, it is the R of the former, whatever the family.
 
 
-def search_matrix_of(data: Dataset, design: Design, family: Family) -> SearchMatrix:
+def search_matrix_of(data: Dataset, design: ScaledColumns, family: Family) -> SearchMatrix:
     if not family.is_least_squares:
         values = _dense(design, 1.0, 1.0)[:, int(design.intercept) :]
         values[data.weights == 0] = 0
@@ -35,7 +35,7 @@ def search_matrix_of(data: Dataset, design: Design, family: Family) -> SearchMat
     return SearchMatrix(values, origin, is_triangle=False)
 
 
-def _dense(design: Design, row_scale: Floats | float, last: Floats | float) -> Floats:
+def _dense(design: ScaledColumns, row_scale: Floats | float, last: Floats | float) -> Floats:
     shape = design.X.shape[0], design.width + 1
     limit = _MAX_ENTRIES if shape[0] > design.width else _MAX_WIDE_ENTRIES
     if shape[0] * shape[1] > limit:

@@ -14,13 +14,13 @@ from ..._support.progress import Progress
 from ..._support.types import Bools, Floats, Ints
 from ...families import Gaussian
 from ..source import Source
+from .candidates import CandidateColumns, CompiledSearch
 from .exact import search_exactly
-from .pool import Engine, Pool
 from .start import start_search
 
 
 class Found(NamedTuple):
-    pool: Pool
+    candidates: CandidateColumns
     sizes: Ints
     rss: Floats
     members: Bools
@@ -54,7 +54,7 @@ class Searcher:
         if self.method == "exhaustive":
             return self._search_exactly(data, max_size, deadline)
         n, p, shortlist = data.n_weighted, data.n_columns, None
-        if self.method == "backward" and p + data.recipe.intercept > data.n_weighted:
+        if self.method == "backward" and p + data.spec.intercept > data.n_weighted:
             raise ValueError(
                 f"method='backward' needs more rows than the {p} columns; try 'forward'"
             )
@@ -68,10 +68,10 @@ class Searcher:
         ):
             forced = np.flatnonzero(self.forced[self.groups.of_column])
             shortlist = np.sort(shortlister(forced, max_size, self.n_best, deadline))
-        pool = Pool.of(data, Gaussian(), self.groups, self.forced, shortlist)
-        engine = pool.engine(self.threads)
-        incumbents = self._incumbents(engine, min(max_size, pool.rank))
-        greedy = _core.Greedy(engine.walker, incumbents)
+        candidates = CandidateColumns.of(data, Gaussian(), self.groups, self.forced, shortlist)
+        compiled = candidates.compile(self.threads)
+        incumbents = self._incumbents(compiled, min(max_size, candidates.rank))
+        greedy = _core.Greedy(compiled.walker, incumbents)
         with self.progress.task(lambda: 0.5):
             if self.method == "backward":
                 greedy.backward(swaps=False, from_all=True)
@@ -80,18 +80,18 @@ class Searcher:
             if self.method == "replace":
                 greedy.forward(swaps=True)
         bounds = np.zeros(incumbents.max_size + 1)
-        return _collect(pool, engine, incumbents, bounds, has_all_columns=shortlist is None)
+        return _collect(candidates, compiled, incumbents, bounds, has_all_columns=shortlist is None)
 
     def _search_exactly(self, data: Source, max_size: int, deadline: Deadline) -> Found:
         start = start_search(
             data, Gaussian(), self.groups, self.forced, max_size, deadline, self.threads
         )
-        incumbents = self._incumbents(start.engine, min(max_size, start.pool.rank))
+        incumbents = self._incumbents(start.compiled, min(max_size, start.candidates.rank))
         bounds = search_exactly(
             start, incumbents, deadline, self.n_threads, self.progress, self.threads
         )
         found = _collect(
-            start.pool, start.engine, incumbents, bounds, has_all_columns=start.is_whole
+            start.candidates, start.compiled, incumbents, bounds, has_all_columns=start.is_whole
         )
         largest = int(found.sizes.max(initial=0))
         lacks_sizes = (
@@ -99,16 +99,16 @@ class Searcher:
         )
         return found._replace(is_whole=start.is_whole, reached=largest if lacks_sizes else np.inf)
 
-    def _incumbents(self, engine: Engine, max_size: int) -> _core.Incumbents:
+    def _incumbents(self, compiled: CompiledSearch, max_size: int) -> _core.Incumbents:
         verify = self.method == "exhaustive"
-        return _core.Incumbents(engine.candidates, max_size, self.n_best, engine.noise, verify)
+        return _core.Incumbents(compiled.columns, max_size, self.n_best, compiled.noise, verify)
 
     def score(self, data: Source, split: Split, deadline: Deadline) -> FoldErrors:
         """Search without a fold, and test on it."""
         found = self.search(data.without(split), deadline.share(TUNING.time_share_for_search))
-        subsets = [np.empty(0, np.intp), *map(found.pool.columns_of, found.members)]
+        subsets = [np.empty(0, np.intp), *map(found.candidates.columns_of, found.members)]
         columns = np.unique(np.concatenate(subsets)).astype(np.intc)
-        reduced = found.pool.reduced(columns)
+        reduced = found.candidates.reduced(columns)
         fits: list[tuple[float, Floats]] = []
         for subset in subsets:
             if len(fits) > TUNING.subsets_always_scored and deadline.has_passed():
@@ -128,8 +128,8 @@ class Searcher:
 
 
 def _collect(
-    pool: Pool,
-    engine: Engine,
+    candidates: CandidateColumns,
+    compiled: CompiledSearch,
     incumbents: _core.Incumbents,
     bounds: Floats,
     has_all_columns: bool,
@@ -141,13 +141,13 @@ def _collect(
         )
     rows = sizes > 0
     return Found(
-        pool=pool,
+        candidates=candidates,
         sizes=sizes[rows],
-        rss=losses[rows] * engine.unit,
+        rss=losses[rows] * compiled.unit,
         members=members[rows],
-        open_bounds=bounds * engine.unit,
-        least_rss=pool.least_loss * pool.data.total_weight if has_all_columns else 0.0,
-        zero=engine.noise * engine.unit,
+        open_bounds=bounds * compiled.unit,
+        least_rss=candidates.least_loss * candidates.data.total_weight if has_all_columns else 0.0,
+        zero=compiled.noise * compiled.unit,
         is_whole=True,
         reached=np.inf,
     )

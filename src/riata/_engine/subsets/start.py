@@ -13,14 +13,14 @@ from ..._support.deadline import Deadline
 from ..._support.types import Bools, Ints
 from ...families import Family
 from ..source import Source
-from .pool import Engine, Pool
+from .candidates import CandidateColumns, CompiledSearch
 
 
 class Start(NamedTuple):
-    pool: Pool
-    engine: Engine
-    is_whole: bool  # Whether the pool has every column. If not, a search of it proves nothing.
-    leads: list[int]  # Groups of the pool that are worth trying first, in order.
+    candidates: CandidateColumns
+    compiled: CompiledSearch
+    is_whole: bool  # If some columns are not candidates, a search proves nothing.
+    leads: list[int]  # These candidate groups are worth trying first, in order.
 
 
 def start_search(
@@ -35,8 +35,13 @@ def start_search(
     """Part of the time may go on preparing all the columns, and part of the rest on leads."""
 
     def prepare(columns: Ints | None) -> Start:
-        pool = Pool.of(data, family, groups, forced, columns)
-        return Start(pool=pool, engine=pool.engine(threads), is_whole=columns is None, leads=[])
+        candidates = CandidateColumns.of(data, family, groups, forced, columns)
+        return Start(
+            candidates=candidates,
+            compiled=candidates.compile(threads),
+            is_whole=columns is None,
+            leads=[],
+        )
 
     shortlist = data.shortlister(family)
     if not deadline.is_set or shortlist is None:
@@ -61,5 +66,5 @@ def start_search(
     listed = groups.of_column[columns]
     if start is None:
         start = prepare(np.flatnonzero(np.isin(groups.of_column, listed)))
-    places = {group: place for place, group in enumerate(start.pool.groups.tolist())}
+    places = {group: place for place, group in enumerate(start.candidates.groups.tolist())}
     return start._replace(leads=[places[g] for g in dict.fromkeys(listed.tolist()) if g in places])

@@ -1,4 +1,4 @@
-"""What `best_model` and `stepwise` share: a criterion on a pool, and the fit that it chooses."""
+"""The criterion that `best_model` and `stepwise` lower, and the fit that it chooses."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from ..._results.regression import Regression
 from ..._scoring.criteria import penalty
 from ..._support.errors import SeparationError
 from ..._support.types import Bools, Floats, Ints
-from .pool import Pool
+from .candidates import CandidateColumns
 
 
 class SeparatedChoiceError(SeparationError):
@@ -24,26 +24,26 @@ class SeparatedChoiceError(SeparationError):
 
 
 @dataclass(frozen=True)
-class Judge:
-    pool: Pool
+class InformationCriterion:
+    candidates: CandidateColumns
     groups: Groups
-    criterion: str | float
+    rule: str | float  # It is a name, or the penalty for each coefficient.
 
     def penalties(self, max_size: int) -> Floats:
         """For each size from 0."""
-        others = int(self.pool.design.intercept) + self.pool.family.has_dispersion
-        data, sizes = self.pool.data, np.arange(max_size + 1)
-        n = data.sample_size(self.pool.family)
-        values = penalty(self.criterion, sizes, others, n, data.n_columns)
+        others = int(self.candidates.design.intercept) + self.candidates.family.has_dispersion
+        data, sizes = self.candidates.data, np.arange(max_size + 1)
+        n = data.sample_size(self.candidates.family)
+        values = penalty(self.rule, sizes, others, n, data.n_columns)
         return np.where(sizes + others <= min(data.n_weighted, data.n_cases), values, np.inf)
 
     @cached_property
     def _totals(self) -> LikelihoodTotals:
-        return self.pool.data.likelihood_totals(self.pool.family)
+        return self.candidates.data.likelihood_totals(self.candidates.family)
 
     def misfit(self, deviance: Any) -> Any:
         """-2 log-likelihood."""
-        return -2 * self.pool.family.log_likelihood(self._totals, deviance)
+        return -2 * self.candidates.family.log_likelihood(self._totals, deviance)
 
     def deviance_at(self, misfits: Floats) -> Floats:
         """The inverse of `misfit`, from above, by bisection of the logarithm."""
@@ -55,8 +55,8 @@ class Judge:
         return np.exp(high)
 
     def fit(self, members: Bools, chosen_by: str, warns: bool = True) -> dict[str, Any]:
-        """The fields of the Regression on these of the pool's groups, with their `terms`."""
-        numbers = self.pool.groups[members]
+        """The fields of the Regression on these of the candidate groups, with their `terms`."""
+        numbers = self.candidates.groups[members]
         terms = [self.groups.labels[g] for g in numbers]
         columns = np.flatnonzero(np.isin(self.groups.of_column, numbers))
         try:
@@ -69,8 +69,8 @@ class Judge:
         return {**vars(fit), "terms": terms}
 
     def _regression(self, columns: Ints, chosen_by: str, warns: bool) -> Regression:
-        pool, data, family = self.pool, self.pool.data, self.pool.family
+        candidates, data, family = self.candidates, self.candidates.data, self.candidates.family
         if family.is_least_squares:
-            predictor = Predictor.of(data, family, pool.spread)
-            return pool.reduced(columns).regression(predictor, chosen_by, columns)
+            predictor = Predictor.of(data, family, candidates.spread)
+            return candidates.reduced(columns).regression(predictor, chosen_by, columns)
         return data.regression(family, columns, chosen_by=chosen_by, aliased=DEPENDENT, warns=warns)

@@ -14,9 +14,9 @@ from ..families import Family
 from .block_view import BlockView
 
 
-class LanedSolver(Solver):
-    """Each lane is an ordinary solver. One that starts far from its first lambda needs a few more
-    steps, but no lane waits for another."""
+class StretchSolver(Solver):
+    """Each stretch has an ordinary solver. One that starts far from its first lambda needs a few
+    more steps, but no stretch waits for another."""
 
     def __init__(
         self,
@@ -28,7 +28,7 @@ class LanedSolver(Solver):
     ) -> None:
         self._passes, self._is_fold = view.passes, view.data.held_out is not None
         super().__init__(replace(view, known={}), family, settings, l1_ratio, threads)
-        self._lanes: list[Solver] = []
+        self._running: list[Solver] = []
         self._found: list[Solutions] = []
         self._not_unique, none = False, np.empty(0, np.intc)
         self._start = Point(np.inf, none, np.zeros((settings.n_outputs, 0)), view.first_intercepts)
@@ -40,36 +40,36 @@ class LanedSolver(Solver):
         self, lambdas: Floats, *, stop_rule: StopRule | None = None, max_features: int | None = None
     ) -> None:
         size = (len(self._factor) * self.settings.n_outputs) ** 2
-        n_lanes = min(
+        n_stretches = min(
             TUNING.max_stretches,
             len(lambdas) // TUNING.min_lambdas_per_stretch,
             TUNING.stretch_hessian_entries // size,
         )
-        stretches = np.array_split(lambdas, max(n_lanes // (1 + self._is_fold), 1))
-        self._planned, self._lanes = len(self.lambdas) + len(lambdas), []
+        stretches = np.array_split(lambdas, max(n_stretches // (1 + self._is_fold), 1))
+        self._planned, self._running = len(self.lambdas) + len(lambdas), []
 
         settings = replace(self.settings, factor=self._factor, adaptive=False)
 
         def solve(stretch: Floats) -> Solver:
-            lane = Solver(self.view, self.family, settings, self.l1_ratio, _core.Threads())
-            self._lanes.append(lane)
-            lane.start_from(self._start._replace(lam=stretch[0]))
-            lane.run(stretch, max_features=max_features)
-            return lane
+            solver = Solver(self.view, self.family, settings, self.l1_ratio, _core.Threads())
+            self._running.append(solver)
+            solver.start_from(self._start._replace(lam=stretch[0]))
+            solver.run(stretch, max_features=max_features)
+            return solver
 
-        lanes = self._passes.map(solve, stretches, self._threads)
-        self._side_work += [lane.work for lane in lanes]
-        for lane in lanes:
-            self._found.append(lane.solutions())
-            self._not_unique = lane.not_unique
-            if (ended := lane.ended) != "grid":
+        solvers = self._passes.map(solve, stretches, self._threads)
+        self._side_work += [solver.work for solver in solvers]
+        for solver in solvers:
+            self._found.append(solver.solutions())
+            self._not_unique = solver.not_unique
+            if (ended := solver.ended) != "grid":
                 break
         joined = Solutions.joined(self._found)
         size = len(joined.lambdas)
         if stop_rule is not None:
             size, why = stop_rule.first_ending(joined.dev_ratio, len(self.lambdas))
             ended = ended if why == "grid" else why
-        self._found, self.ended, self._lanes = [joined.first(size)], ended, []
+        self._found, self.ended, self._running = [joined.first(size)], ended, []
         self.lambdas = joined.lambdas[:size]
         if size:
             self._start = joined.point(size - 1)
@@ -83,7 +83,7 @@ class LanedSolver(Solver):
         return np.maximum(1 - self.solutions().dev_ratio, 0)
 
     def share_done(self) -> float:
-        solved = len(self.lambdas) + sum(lane.native.n_solved for lane in self._lanes.copy())
+        solved = len(self.lambdas) + sum(solver.native.n_solved for solver in self._running.copy())
         return solved / self._planned
 
     def solutions(self) -> Solutions:

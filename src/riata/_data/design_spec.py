@@ -22,7 +22,7 @@ _BOUND_COLUMNS = re.compile(r"cbind\(_0_(, _\d+_)+\)")
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class DesignSpec:
     """How to read other rows as the training rows were read."""
 
     encoding: Encoding
@@ -49,7 +49,7 @@ class Recipe:
         strata = [name for part in self.strata_terms for name in part.names]
         return list(dict.fromkeys([*response, *self.encoding.made_from(columns), *strata]))
 
-    def with_roles(self, vectors: dict[str, Any]) -> "Recipe":
+    def with_roles(self, vectors: dict[str, Any]) -> "DesignSpec":
         """Remembering which per-row arguments were given, and the columns that they named."""
         y, strata = vectors["y"], vectors["strata"]
         if self.strata_terms and strata is not None:
@@ -64,7 +64,7 @@ class Recipe:
             strata=strata if isinstance(strata, str) else None,
         )
 
-    def with_output_names(self, y: Any, offset: Any, classes: Labels | None) -> "Recipe":
+    def with_output_names(self, y: Any, offset: Any, classes: Labels | None) -> "DesignSpec":
         """Remembering what the columns of y and of the offset are called."""
         y_names = column_names(y)
         if len(self.response) > 1:

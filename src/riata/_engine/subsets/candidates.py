@@ -8,7 +8,7 @@ from scipy import linalg
 
 from ... import _core
 from ..._data.groups import Groups
-from ..._data.qr import DEPENDENT, Design, independent_columns
+from ..._data.qr import DEPENDENT, ScaledColumns, independent_columns
 from ..._data.scaling import standardise
 from ..._support.types import Bools, Floats, Ints
 from ...families import Family
@@ -20,8 +20,10 @@ from ..source import Source
 _COPY, _DISTINCT = 1e-13, 1e-3
 
 
-class Engine(NamedTuple):
-    candidates: _core.Candidates
+class CompiledSearch(NamedTuple):
+    """The candidates as the core holds them, for one search."""
+
+    columns: _core.Candidates
     walker: _core.Walker
     likelihood: _core.Likelihood | None
     unit: float  # Times a loss, the deviance.
@@ -29,12 +31,12 @@ class Engine(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class CandidateColumns:
     """Columns in the order of their groups. A group of constants is left out."""
 
     data: Source
     family: Family
-    design: Design
+    design: ScaledColumns
     spread: Floats
     matrix: Floats  # For least squares, [design, response] or its triangle; else [columns, 1].
     origin: float
@@ -52,13 +54,13 @@ class Pool:
         groups: Groups,
         forced: Bools,
         columns: Ints | None = None,
-    ) -> "Pool":
+    ) -> "CandidateColumns":
         columns = np.arange(data.n_columns) if columns is None else columns
         design, spread = standardise(
             data, columns[np.argsort(groups.of_column[columns], kind="stable")]
         )
         lead = int(design.intercept)
-        rank = min(design.width - lead, data.n_weighted - data.recipe.centred)
+        rank = min(design.width - lead, data.n_weighted - data.spec.centred)
         matrix, origin, is_triangle = data.search_matrix(design, family)
         least_loss = 0.0
         if is_triangle:
@@ -81,25 +83,25 @@ class Pool:
             least_loss=least_loss,
         )
 
-    def engine(self, threads: _core.Threads) -> Engine:
+    def compile(self, threads: _core.Threads) -> CompiledSearch:
         lead, total = int(self.design.intercept), self.data.total_weight
         least, forced = self.design.least(DEPENDENT)[lead:], self.forced.view(np.int8)
         if not self.family.is_least_squares:
             loss = self.data.search_loss(self.family)
-            candidates = _core.Candidates(self.matrix, least, self.starts, forced)
-            likelihood = _core.Likelihood(candidates, loss, total, bool(lead), threads)
-            return Engine(candidates, _core.LikelihoodWalker(likelihood), likelihood, 1.0, 0.0)
+            columns = _core.Candidates(self.matrix, least, self.starts, forced)
+            likelihood = _core.Likelihood(columns, loss, total, bool(lead), threads)
+            return CompiledSearch(columns, _core.LikelihoodWalker(likelihood), likelihood, 1.0, 0.0)
         matrix, ones = self.matrix[:, lead:].copy(order="F"), self.matrix[:, :lead]
         matrix -= ones @ (ones.T @ matrix)
         spread = float(np.linalg.norm(matrix[:, -1])) or 1.0
         matrix[:, -1] /= spread
         rounding = np.finfo(float).eps * (32 + abs(self.origin) / spread)
-        candidates = _core.Candidates(matrix, least, self.starts, forced)
-        walker = _core.Tableau(candidates, threads)
-        return Engine(candidates, walker, None, total * spread**2, rounding**2)
+        columns = _core.Candidates(matrix, least, self.starts, forced)
+        walker = _core.Tableau(columns, threads)
+        return CompiledSearch(columns, walker, None, total * spread**2, rounding**2)
 
     def columns_of(self, members: Bools) -> Ints:
-        """The caller's columns, in order, of a subset of this pool's groups."""
+        """The caller's columns, in order, of a subset of the candidate groups."""
         return np.sort(self.design.columns[np.repeat(members, np.diff(self.starts))])
 
     def earliest_equivalent(self, members: Bools) -> Bools:

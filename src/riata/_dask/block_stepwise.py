@@ -11,7 +11,7 @@ from .._support.types import Bools, Ints
 from .block_fitter import BlockFitter
 
 
-class BlockWalker:
+class BlockStepwiseState:
     def __init__(
         self,
         fitter: BlockFitter,

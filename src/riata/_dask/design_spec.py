@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.design_spec import DesignSpec
 from .._data.encoding import Encoding
 from .._data.frames.columns import Factor
 from .._data.frames.encoding import encode_terms, read_columns
@@ -11,8 +12,7 @@ from .._data.frames.expression import Expression, agree
 from .._data.frames.formula import Formula
 from .._data.frames.frame import Frame, as_frame
 from .._data.frames.terms import Variable
-from .._data.inputs import choose_columns, expressions_of, recipe_of
-from .._data.recipe import Recipe
+from .._data.inputs import choose_columns, expressions_of, spec_of
 from .._data.vectors import read_vectors
 from .._support.extras import require
 from .cutting import cut, gather, is_frame
@@ -20,23 +20,23 @@ from .cutting import cut, gather, is_frame
 _MOST_DISTINCT = 5000  # Values of one expression's columns; a factor with more is too wide to fit.
 
 
-def learn_recipe(text: str | None, X: Any, vectors: dict[str, Any], intercept: bool) -> Recipe:
+def learn_spec(text: str | None, X: Any, vectors: dict[str, Any], intercept: bool) -> DesignSpec:
     if not is_frame(X):
         if text is not None:
             raise ValueError("a formula must be followed by a frame, not a Dask array")
         if X.ndim != 2 or np.isnan(X.shape[1]):
             raise ValueError(f"X must have rows and known columns, but its shape is {X.shape}")
-        return Recipe(Encoding(X.shape[1]), intercept).with_roles(vectors)
+        return DesignSpec(Encoding(X.shape[1]), intercept).with_roles(vectors)
     sample = require("dask.dataframe.utils").meta_nonempty(X._meta).iloc[[0, 0, 0]]
     reserved = {given for given in vectors.values() if isinstance(given, str)}
     frame = _frame(sample)
     read_vectors({role: v for role, v in vectors.items() if isinstance(v, str)}, frame)
     formula = choose_columns(text, frame, reserved, intercept)
-    recipe = _from_terms(formula, X, sample, reserved) if isinstance(formula, Formula) else formula
-    return recipe.with_roles(vectors)
+    spec = _from_terms(formula, X, sample, reserved) if isinstance(formula, Formula) else formula
+    return spec.with_roles(vectors)
 
 
-def _from_terms(formula: Formula, X: Any, sample: Any, reserved: set[str]) -> Recipe:
+def _from_terms(formula: Formula, X: Any, sample: Any, reserved: set[str]) -> DesignSpec:
     if formula.strata:
         raise ValueError("strata() is for the cox family, which needs all the rows at once")
     parts = list(dict.fromkeys(part for term in formula.terms for part in term))
@@ -49,7 +49,7 @@ def _from_terms(formula: Formula, X: Any, sample: Any, reserved: set[str]) -> Re
     witnesses = dict(zip(unknown, _distinct_rows(X, unknown, everything, reserved), strict=True))
     values = {e: _learn(e, witnesses.get(e, sample)) for e in everything}
     encoding = encode_terms(formula, {part: Variable.of(part, values[part]) for part in parts})
-    return recipe_of(formula, encoding, _frame(sample))
+    return spec_of(formula, encoding, _frame(sample))
 
 
 def _frame(rows: Any) -> Frame:
