@@ -92,7 +92,8 @@ def compare(
     require_cox_for_survival(X, family)
     if measure is None:
         measure = next((m for m in ("class", "concordance") if m in family.measures), None)
-    scorer, data = measure_for(family, measure), dataset_of(inputs, family)
+    scorer = measure_for(family, measure)
+    data = dataset_of(inputs, family)
     if family.ignores_shift and scorer.joint_score is None:
         raise ValueError("measure must be 'concordance' to compare methods for the cox family")
     require_finite(data.X)

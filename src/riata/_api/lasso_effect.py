@@ -71,7 +71,8 @@ def lasso_effect(
     own = treatment if np.ndim(treatment) else None
     data = read_dataset(X, y, Gaussian(), missing=missing, treatment=own)
     require_one_output(data.spec, "lasso_effect")
-    encoding, treated = data.spec.encoding, read_treatment(data, treatment)
+    encoding = data.spec.encoding
+    treated = read_treatment(data, treatment)
     is_forced = read_groups("columns", encoding).named("force", force, encoding)
     is_forced = (is_forced | treated.is_other_level) & treated.is_control
     if np.ptp(treated.values) == 0:

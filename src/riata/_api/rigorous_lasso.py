@@ -60,8 +60,10 @@ def rigorous_lasso(
     >>> riata.rigorous_lasso(X, y).selected
     ['x0', 'x1', 'x2']
     """
-    family, rule = _resolve(family), Rule.read(post, homoscedastic, c, gamma)
-    n_draws, generator = count("n_draws", n_draws, 1), generator_of(seed)
+    family = _resolve(family)
+    rule = Rule.read(post, homoscedastic, c, gamma)
+    n_draws = count("n_draws", n_draws, 1)
+    generator = generator_of(seed)
     if family not in (Gaussian(), Binomial()):
         raise ValueError(f"family must be 'gaussian' or 'binomial' (logit), not {family!r}")
     if rule.homoscedastic and family != Gaussian():

@@ -41,7 +41,9 @@ class BlockFitter:
     """Fits on any of the columns. Those begun by `passes.map` share their passes."""
 
     def __init__(self, data: Streamed, family: Family, aliased: float) -> None:
-        self._data, self._family, self._aliased = data, family, aliased
+        self._data = data
+        self._family = family
+        self._aliased = aliased
         self._settings = read_settings(data.spec, family, lambdas=0)
         self._view = BlockStorage(data, family, self._settings).whole
         self.passes = self._view.passes
@@ -56,7 +58,8 @@ class BlockFitter:
         return design.narrowed(factored.kept).columns
 
     def fit(self, columns: Ints, near: Point | None = None) -> BlockFit:
-        scaling, used = self._view.scaling, np.isin(np.arange(self._data.n_columns), columns)
+        scaling = self._view.scaling
+        used = np.isin(np.arange(self._data.n_columns), columns)
         view = replace(self._view, scaling=scaling._replace(inverse=scaling.inverse * used))
         solver = Solver(view, self._family, self._settings, 1.0, Threads())
         if near is not None:
@@ -68,7 +71,8 @@ class BlockFitter:
             found = solver.refit(columns, np.ones((1, len(columns)), np.bool_), np.zeros(1))
             is_limit = True
         else:
-            found, is_limit = solver.solutions(), False
+            found = solver.solutions()
+            is_limit = False
         null = 2 * solver.native.null_loss * self._data.total_weight
         return BlockFit(found.point(0), float(null * (1 - found.dev_ratio[0])), null, is_limit)
 
@@ -84,7 +88,8 @@ class BlockFitter:
         coef[point.columns + 1] = point.coef[0] * whole.scale[point.columns]
         answer = self._view.ask(Information, coef[:, None])
         design = replace(whole.narrowed(kept), intercept=data.spec.intercept)
-        kept, spare = kept[not design.intercept :], data.n_cases - design.width
+        kept = kept[not design.intercept :]
+        spare = data.n_cases - design.width
         dispersion = 1.0
         if family.has_dispersion:
             dispersion = float(answer[0] * data.total_weight / spare) if spare else np.nan

@@ -19,8 +19,11 @@ class BlockStepwiseState:
         held: Bools,
         threads: Threads,
     ) -> None:
-        self._fitter, self._columns_of, self._threads = fitter, columns_of, threads
-        self._held, self._tried = held.copy(), dict[int, tuple[Point, float, int]]()
+        self._fitter = fitter
+        self._columns_of = columns_of
+        self._threads = threads
+        self._held = held.copy()
+        self._tried = dict[int, tuple[Point, float, int]]()
         self._point, self.loss, self.size = self._fit(held, None)
 
     def _fit(self, held: Bools, near: Point | None) -> tuple[Point, float, int]:

@@ -51,7 +51,8 @@ class _SharedPasses(Storage[OwnView]):
     def score(
         self, view: OwnView, fits: Solutions, split: Split, scoring: Scoring, threads: Threads
     ) -> FoldScore:
-        design, columns = self.passes.design, fits.columns
+        design = self.passes.design
+        columns = fits.columns
         flat = fits.coefs.reshape(fits.centred_intercepts.size, len(columns))
         shift = design.centre - view.scaling.centre
         coef = np.zeros((design.width, len(flat)))

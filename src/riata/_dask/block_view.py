@@ -50,7 +50,8 @@ class _Rows:
         basis = np.diag(np.append(1, design.scale * scaling.inverse))
         basis[0, 1:] = (design.centre - scaling.centre) * scaling.inverse
         self._basis = basis[:, np.r_[0, order + 1][not spec.intercept :]]
-        self._view, self._n_outputs = view, spec.n_outputs
+        self._view = view
+        self._n_outputs = spec.n_outputs
 
     def _coef(self, slots: Floats) -> Floats:
         return self._basis @ slots.reshape(-1, self._n_outputs)

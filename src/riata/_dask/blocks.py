@@ -105,12 +105,11 @@ class Reader:
         self, index: int, data: Dataset, count: int, repeats: int, entropy: int
     ) -> dict[FoldKey, Bools]:
         """Even and stratified within the block, which needs nothing of any other."""
-        generator, folds = np.random.default_rng([entropy, index]), dict[FoldKey, Bools]()
+        generator = np.random.default_rng([entropy, index])
+        folds = dict[FoldKey, Bools]()
         for repeat in range(repeats):
-            codes, order = (
-                np.zeros(len(data.y), np.intp),
-                random_order(data, self.family, generator),
-            )
+            codes = np.zeros(len(data.y), np.intp)
+            order = random_order(data, self.family, generator)
             codes[order] = (generator.integers(count) + np.arange(len(order))) % count
             folds |= {(repeat, k): codes == k for k in range(count)}
         return folds
@@ -163,7 +162,8 @@ class _Shared:
     """Opaque to Dask, which would otherwise look inside for tasks."""
 
     def __init__(self, reader: Reader, function: Any) -> None:
-        self.reader, self.function = reader, function
+        self.reader = reader
+        self.function = function
 
 
 def _on_block(

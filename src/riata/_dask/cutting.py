@@ -38,7 +38,8 @@ def cut(X: Any, vectors: dict[str, Any], names: Collection[str] | None) -> list[
         if lengths is not None and not np.isnan(size) and size != sum(lengths):
             raise ValueError(f"{role} must have one value for each of the {sum(lengths)} rows of X")
         if not is_lazy(values):
-            rows, stops = getattr(values, "iloc", values), np.cumsum(lengths or []).tolist()
+            rows = getattr(values, "iloc", values)
+            stops = np.cumsum(lengths or []).tolist()
             pieces = (rows[start:stop] for start, stop in zip([0, *stops], stops, strict=False))
             columns[role] = [dask.delayed(piece, traverse=False) for piece in pieces]
             continue

@@ -81,7 +81,8 @@ def _distinct_rows(
     if not expressions:
         return []
     used = reserved.union(*(expression.names for expression in everything))
-    task, names = require("dask").delayed(_distinct_in_block), [e.names for e in expressions]
+    task = require("dask").delayed(_distinct_in_block)
+    names = [e.names for e in expressions]
     return list(gather([task(block, names) for block, _ in cut(X, {}, used)], _merge_distinct))
 
 

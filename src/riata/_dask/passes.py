@@ -71,7 +71,8 @@ class Hessian(Request):
     """(K, K, 1 + p, 1 + p)"""
 
     def answer(self, band: Band, eta: Floats) -> tuple[Floats, None]:
-        size, width = len(eta), band.columns.shape[1]
+        size = len(eta)
+        width = band.columns.shape[1]
         curvature = band.derivatives(eta)[2]
         if size == 1:
             return _weighted_gram(band.columns, curvature), None
@@ -136,7 +137,8 @@ class Passes(Rendezvous):
         distinct = dict(
             sorted({request.key: request for request in requests}.items(), key=lambda item: item[0])
         )
-        listed, data = list(distinct.values()), self._data
+        listed = list(distinct.values())
+        data = self._data
         answers = data.blocks.reduce(
             partial(_answer, listed, self.design, data.blocks.reader.family, data.total_weight),
             partial(_combine, [request.combine for request in listed]),
@@ -156,12 +158,11 @@ def _answer(
     answers: list[Floats | None] = [None] * len(requests)
     if (data := block.data) is None:
         return answers
-    coefs, rules = np.hstack([own.coef for own in requests]).T, [own.combine for own in requests]
+    coefs = np.hstack([own.coef for own in requests]).T
+    rules = [own.combine for own in requests]
     stops = np.cumsum([request.coef.shape[1] for request in requests])
-    nowhere, height = (
-        np.zeros(len(data.y), np.bool_),
-        TUNING.dask_band_entries // (design.width + len(coefs)),
-    )
+    nowhere = np.zeros(len(data.y), np.bool_)
+    height = TUNING.dask_band_entries // (design.width + len(coefs))
     for rows, columns in replace(design, X=data.X).bands(
         height=max(height, TUNING.min_python_band_rows)
     ):

@@ -17,7 +17,9 @@ class Rendezvous:
     them answers every request with one call of `serve`."""
 
     def __init__(self, serve: Callable[[list[Any]], list[Any]]) -> None:
-        self._serve, self._changed, self._own = serve, threading.Condition(), threading.local()
+        self._serve = serve
+        self._changed = threading.Condition()
+        self._own = threading.local()
         self._n_busy = 0
         self._waiting: list[tuple[Any, Future[Any]]] = []
         self._failure: BaseException | None = None
@@ -38,7 +40,8 @@ class Rendezvous:
         self, task: Callable[[Item], Result], items: Sequence[Item], threads: Threads
     ) -> list[Result]:
         """A task may call this too, and its own tasks then join the others."""
-        is_nested, n_left = hasattr(self._own, "is_task"), len(items)
+        is_nested = hasattr(self._own, "is_task")
+        n_left = len(items)
 
         def run(item: Item) -> Result:
             nonlocal n_left
@@ -77,7 +80,8 @@ class Rendezvous:
             return False
         answers = self._serve([request for request, _ in waiting])
         with self._changed:
-            self._waiting, self._n_busy = [], len(waiting)
+            self._waiting = []
+            self._n_busy = len(waiting)
         for (_, future), answer in zip(waiting, answers, strict=True):
             future.set_result(answer)
         return True

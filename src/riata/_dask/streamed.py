@@ -83,7 +83,8 @@ class Streamed:
         return ScaledColumns(None, columns, centre, scale, intercept)
 
     def triangle(self, design: ScaledColumns) -> tuple[Floats, float]:
-        summary, lead = self.summary, int(design.intercept)
+        summary = self.summary
+        lead = int(design.intercept)
         origin = float(summary.mean[-1]) * self.spec.intercept
         columns = np.r_[design.columns, -1]
         means = summary.mean[columns] - np.append(design.centre, origin)
@@ -170,7 +171,8 @@ class _Survey(NamedTuple):
 
 
 def _survey(family: Family, scatter: Scatter, block: Block) -> _Survey:
-    data, parts = block.data, {}
+    data = block.data
+    parts = {}
     if data is not None:
         if family.is_least_squares and data.y.ndim > 1:
             raise ValueError("y must be one response on Dask")
@@ -223,14 +225,16 @@ def _require_variation(data: Streamed, where: str) -> None:
 
 
 def _folds(data: Streamed, labels: Any) -> Folds:
-    drawn, n_folds = data.blocks.reader.random_folds, sum(key[0] == 0 for key in data.parts)
+    drawn = data.blocks.reader.random_folds
+    n_folds = sum(key[0] == 0 for key in data.parts)
     if n_folds < (2 if drawn is None else drawn.n_folds):
         raise ValueError(f"folds: only {n_folds} of them have rows of positive weight")
     splits = [Split(key, np.empty(0, np.intc)) for key in data.parts]
     for split in splits:
         _require_variation(data.without(split), f"folds: with fold {split.label[1]!r} held out, ")
     if drawn is not None:
-        array, shape = require("dask.array"), (drawn.repeats,) * (drawn.repeats > 1)
+        array = require("dask.array")
+        shape = (drawn.repeats,) * (drawn.repeats > 1)
         pieces = zip(data.blocks.map(partial(_fold_codes, shape)), data.lengths, strict=True)
         labels = array.concatenate(
             [array.from_delayed(d, (*shape, n), np.intp) for d, n in pieces], -1

@@ -26,11 +26,13 @@ class StretchSolver(Solver):
         l1_ratio: float,
         threads: _core.Threads,
     ) -> None:
-        self._passes, self._is_fold = view.passes, view.data.held_out is not None
+        self._passes = view.passes
+        self._is_fold = view.data.held_out is not None
         super().__init__(replace(view, known={}), family, settings, l1_ratio, threads)
         self._running: list[Solver] = []
         self._found: list[Solutions] = []
-        self._not_unique, none = False, np.empty(0, np.intc)
+        self._not_unique = False
+        none = np.empty(0, np.intc)
         self._start = Point(np.inf, none, np.zeros((settings.n_outputs, 0)), view.first_intercepts)
 
     def start_from(self, point: Point) -> None:
@@ -46,7 +48,8 @@ class StretchSolver(Solver):
             TUNING.stretch_hessian_entries // size,
         )
         stretches = np.array_split(lambdas, max(n_stretches // (1 + self._is_fold), 1))
-        self._planned, self._running = len(self.lambdas) + len(lambdas), []
+        self._planned = len(self.lambdas) + len(lambdas)
+        self._running = []
 
         settings = replace(self.settings, factor=self._factor, adaptive=False)
 
@@ -69,7 +72,9 @@ class StretchSolver(Solver):
         if stop_rule is not None:
             size, why = stop_rule.first_ending(joined.dev_ratio, len(self.lambdas))
             ended = ended if why == "grid" else why
-        self._found, self.ended, self._running = [joined.first(size)], ended, []
+        self._found = [joined.first(size)]
+        self.ended = ended
+        self._running = []
         self.lambdas = joined.lambdas[:size]
         if size:
             self._start = joined.point(size - 1)

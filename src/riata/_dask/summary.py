@@ -31,7 +31,8 @@ class Summary(NamedTuple):
     def of(cls, data: Dataset, rows: Bools, family: Family, kind: Scatter) -> "Summary":
         if not rows.all():
             data = data.only(np.flatnonzero(rows))
-        shares, threads = normalised(data.weights), Threads()
+        shares = normalised(data.weights)
+        threads = Threads()
         offset = 0 * data.y if data.offset is None else data.offset
         outcome = np.array([weighted_mean(v, shares) for v in (data.y, offset)]).reshape(2, -1)
         totals = data.n_weighted, data.total_weight, family.likelihood_constant(data), outcome

@@ -19,7 +19,8 @@ class Groups(NamedTuple):
 
     def named(self, argument: str, names: Any, encoding: Encoding) -> Bools:
         """The groups that hold these: labels, names of columns or terms, positions, or a mask."""
-        chosen, p = np.zeros(len(self.labels), np.bool_), len(self.of_column)
+        chosen = np.zeros(len(self.labels), np.bool_)
+        p = len(self.of_column)
         if encoding.is_by_name(names) and getattr(names, "dtype", None) == np.bool_:
             names = [str(name) for name, is_marked in names.items() if is_marked]
         names = (
@@ -55,10 +56,8 @@ def read_groups(groups: Any, encoding: Encoding) -> Groups:
     if isinstance(groups, str):
         return Groups(np.arange(p), encoding.names(), [frozenset()] * p)
     if encoding.is_by_name(groups):  # Whatever is not named stays with its own term.
-        given, groups = (
-            groups,
-            np.array([t.label for t in encoding.terms() for _ in t.columns], object),
-        )
+        given = groups
+        groups = np.array([t.label for t in encoding.terms() for _ in t.columns], object)
         for name, label in given.items():
             groups[encoding.columns_named("groups", name)] = str(label)
     if np.shape(groups) != (p,):

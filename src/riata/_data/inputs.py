@@ -79,7 +79,8 @@ def choose_columns(
         is_plain = all(len(own) == 1 and own[0].is_column for own in terms)
         if formula.offsets or formula.strata or not is_plain:
             return formula
-        names, response = [term[0].label for term in formula.terms], tuple(formula.response)
+        names = [term[0].label for term in formula.terms]
+        response = tuple(formula.response)
         intercept = formula.intercept
     if names and frame.are_numeric(frame.places(names)):
         return DesignSpec(NamedEncoding(len(names), tuple(names)), intercept, response=response)

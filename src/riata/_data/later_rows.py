@@ -102,7 +102,8 @@ def find_gaps(
     like: DesignSpec, rows: Rows, columns: Ints | None, only_present: bool = False
 ) -> Gaps:
     """In the vectors, and in what these columns of the design are made from."""
-    gaps, frame = Gaps(rows.n_rows), rows.frame
+    gaps = Gaps(rows.n_rows)
+    frame = rows.frame
     if frame is None:
         gaps.add_matrix(rows.X, like.encoding.names, columns)
     else:

@@ -33,7 +33,8 @@ class MomentSums:
 
     def __init__(self, data: Dataset, parts: Sequence[Ints], threads: _core.Threads) -> None:
         """`parts`, if there are any, share out the rows, and their sums are kept."""
-        self.X, self.weights = data.X, normalised(data.weights)
+        self.X = data.X
+        self.weights = normalised(data.weights)
         self.y = data.target
         self._rows = np.flatnonzero(self.weights).astype(np.intc)
         with np.errstate(all="ignore"):
@@ -54,12 +55,14 @@ class MomentSums:
             if sums is None:
                 return self._reread(normalised(weights), threads)
             offset, covariance = _centred(sums)
-            mean, constant = self.shift + offset, np.zeros(len(offset), np.bool_)
+            mean = self.shift + offset
+            constant = np.zeros(len(offset), np.bool_)
             retained = covariance.diagonal() * (sums[-1, -1] * _MOST_CANCELLATION)
             sound = retained > self.total.diagonal()[:-1]
             if sound.all() and sums[-1, -1] * _MOST_CANCELLATION > 1:
                 return Moments(mean, covariance, constant)
-            weights, doubtful = normalised(weights), np.flatnonzero(~sound)
+            weights = normalised(weights)
+            doubtful = np.flatnonzero(~sound)
             mean[doubtful], _, constant[doubtful] = self._summarise(doubtful, weights, threads)
             if constant[doubtful].all() and sums[-1, -1] * _MOST_CANCELLATION > 1:
                 return _without_constants(mean, covariance, constant)
@@ -100,10 +103,12 @@ class MomentSums:
 
 class _Reader:
     def __init__(self, X: Matrix, y: Floats, shift: Floats) -> None:
-        self.response, self.shift = (y - shift[-1])[:, None], shift[:-1]
+        self.response = (y - shift[-1])[:, None]
+        self.shift = shift[:-1]
         self.is_dense = isinstance(X, np.ndarray)
         if not self.is_dense:
-            X, self.shift = subtract_from_sparse(X, self.shift), np.zeros_like(self.shift)
+            X = subtract_from_sparse(X, self.shift)
+            self.shift = np.zeros_like(self.shift)
         self.matrix = native_matrix(X)
 
     def sums(self, parts: Sequence[Ints], weights: Floats, threads: _core.Threads) -> Floats:

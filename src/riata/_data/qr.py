@@ -95,13 +95,17 @@ class ScaledColumns:
 
     def _cholesky(self, weights: Floats, response: Floats) -> Floats | None:
         """The triangle from the Gram, at a third of the cost, if that keeps eleven digits."""
-        (n, p), lead = self.X.shape, int(self.intercept)
-        rows, bounds = np.arange(n, dtype=np.intc), np.array([0, n], np.intp)
-        shift, extra = self._by_column(self.centre), np.ascontiguousarray(response[:, None])
+        n, p = self.X.shape
+        lead = int(self.intercept)
+        rows = np.arange(n, dtype=np.intc)
+        bounds = np.array([0, n], np.intp)
+        shift = self._by_column(self.centre)
+        extra = np.ascontiguousarray(response[:, None])
         order = np.concatenate([np.full(lead, p + 1), self.columns, [p]])
         sums = DenseMatrix(self.X).moments(rows, bounds, weights, extra, shift, polling_threads())
         gram = sums[0][np.ix_(order, order)]
-        size, norms = self.width + bool(response.any()), np.sqrt(gram.diagonal())
+        size = self.width + bool(response.any())
+        norms = np.sqrt(gram.diagonal())
         if not ((norms[:size] > 1e-140) & (norms[:size] < 1e140)).all():
             return None
         scaled = gram[:size, :size] / np.outer(norms[:size], norms[:size])
@@ -150,7 +154,8 @@ def independent_columns(triangle: Floats, least: Floats, n_rows: int) -> tuple[I
     dependent = np.flatnonzero((np.abs(triangle.diagonal()[:-1]) <= least) | is_beyond)
     if len(dependent) == 0:
         return np.arange(len(least)), triangle
-    kept, reflected = list(range(dependent[0])), triangle.copy()
+    kept = list(range(dependent[0]))
+    reflected = triangle.copy()
     threads = polling_threads()
     for column in range(dependent[0], len(reflected)):
         # Each dropped column leaves the later ones a row too deep, which one reflection mends.

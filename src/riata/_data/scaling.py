@@ -66,7 +66,8 @@ def scale_columns(
         least = np.full(len(mean), np.inf)
         np.minimum.at(least, settings.groups[live != 0], unit[live != 0])
         shared = np.where(live != 0, least[settings.groups], unit)
-        live, unit = live * (shared / unit), shared
+        live = live * (shared / unit)
+        unit = shared
     return Scaling(
         centre=centre, inverse=live, unit=unit, constant=constant, mean=mean, spread=spread
     )

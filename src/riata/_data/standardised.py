@@ -19,8 +19,11 @@ class Standardised:
     def __init__(self, X: Matrix, centre: Floats, inverse: Floats) -> None:
         if sparse.issparse(X):
             shift = sparse_shift(centre * inverse, 1.0) / np.where(inverse > 0, inverse, 1)
-            X, centre = subtract_from_sparse(X, shift), centre - shift
-        self.X, self.centre, self.inverse = X, centre, inverse
+            X = subtract_from_sparse(X, shift)
+            centre = centre - shift
+        self.X = X
+        self.centre = centre
+        self.inverse = inverse
 
     def dots(self, vectors: Floats, threads: Threads) -> Floats:
         """vectors @ Z"""
@@ -75,7 +78,9 @@ class Standardised:
 
 
 def _sparse_row_products(X: Matrix) -> Floats:
-    rows, columns, n_rows = sparse.csr_array(X), sparse.csr_array(X.T), X.shape[0]
+    rows = sparse.csr_array(X)
+    columns = sparse.csr_array(X.T)
+    n_rows = X.shape[0]
     n_products = np.square(np.diff(columns.indptr), dtype=float).sum()
     step = max(int(n_rows * TUNING.sparse_products_between_polls / (n_products + 1)), 1)
     out = np.empty((n_rows, n_rows))

@@ -19,8 +19,10 @@ _N_GROUPS = 10
 
 
 def plot_observed(family: Family, rows: Scored, classes: Labels | None, ax: Any) -> Any:
-    ax, handles = axes_or_new(ax, (5, 4.5)), []
-    observed, predicted = rows.y.T, family.mean(rows.eta)[0]
+    ax = axes_or_new(ax, (5, 4.5))
+    handles = []
+    observed = rows.y.T
+    predicted = family.mean(rows.eta)[0]
     is_grouped = classes is not None or family.has_risk_sets
     if family.has_risk_sets:
         observed, predicted = family.events(rows.y, rows.eta[0], rows.weights)

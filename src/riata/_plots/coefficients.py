@@ -36,7 +36,8 @@ def draw_coefficients(
 
     row_height = _ROW_HEIGHT * (1 + 0.15 * (len(tables) - 1))
     ax = axes_or_new(ax, (7, max(2.5, 1 + row_height * len(shown))))
-    rows, thickness = np.arange(len(shown)), 0.8 / len(tables)
+    rows = np.arange(len(shown))
+    thickness = 0.8 / len(tables)
     bars = [
         ax.barh(rows + 0.4 - (k + 0.5) * thickness, model[shown], thickness)
         for k, model in enumerate(values)

@@ -35,12 +35,14 @@ def plot_path(
     labels = count("labels", labels, 0)
     units = path._predictor.spread if standardize else np.ones(len(path._predictor.spread))
     order, x = _abscissae(path, against, units)
-    values, quantity = path._values[order] * units[path._columns], "Coefficient"
+    values = path._values[order] * units[path._columns]
+    quantity = "Coefficient"
     if output is not None:
         outputs = path._predictor.output_names if values.ndim == 3 else []
         values = values[:, outputs.index(choice("output", str(output), outputs))]
     elif values.ndim == 3:
-        values, quantity = np.linalg.norm(values, axis=1), "Norm of the coefficients"
+        values = np.linalg.norm(values, axis=1)
+        quantity = "Norm of the coefficients"
     ax = axes_or_new(ax)
     room = int(ax.get_position().height * ax.figure.get_figheight() * 72 / (1.5 * _LABEL_SIZE))
     named = np.argsort(-np.abs(values[-1]), kind="stable")[: min(labels, room)]

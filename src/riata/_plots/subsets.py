@@ -25,11 +25,14 @@ def draw_criterion(
     titles: list[str], listed: list[Subsets], ax: Any, criterion: str | float
 ) -> Any:
     curves = [search._scores(criterion)[1:] for search in listed]
-    ax, lines, sign = axes_or_new(ax), [], -1 if criterion == "adj_r2" else 1
+    ax = axes_or_new(ax)
+    lines = []
+    sign = -1 if criterion == "adj_r2" else 1
     for search, scores in zip(listed, curves, strict=True):
         sizes, best = np.unique(search.sizes, return_index=True)
         lines += ax.plot(sizes, sign * scores[best], marker="o", markersize=3, linewidth=1.2)
-        colour, others = lines[-1].get_color(), np.delete(np.arange(len(scores)), best)
+        colour = lines[-1].get_color()
+        others = np.delete(np.arange(len(scores)), best)
         ax.plot(search.sizes[others], sign * scores[others], ".", color=colour, alpha=0.35)
         if criterion in ("cv", "1se") and search.cv_se is not None:
             ax.errorbar(

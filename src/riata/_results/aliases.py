@@ -45,8 +45,10 @@ class Aliases:
         n_rows, n_columns = matrix.shape
         if n_rows == 0:
             return
-        reader, rows = native_matrix(matrix), np.arange(n_rows, dtype=np.intc)
-        broken_rows, names = np.zeros(n_rows, np.bool_), []
+        reader = native_matrix(matrix)
+        rows = np.arange(n_rows, dtype=np.intc)
+        broken_rows = np.zeros(n_rows, np.bool_)
+        names = []
         step = max(TUNING.dense_batch_entries // n_rows, 1)
         for start in range(0, len(self.columns), step):
             part = slice(start, start + step)

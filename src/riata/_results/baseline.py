@@ -26,7 +26,8 @@ class Baseline:
     def of(cls, data: Dataset, family: Family, coef: Floats) -> "Baseline | None":
         if not family.has_risk_sets:
             return None
-        rows, columns = np.arange(len(data.y), dtype=np.intc), np.flatnonzero(coef).astype(np.intc)
+        rows = np.arange(len(data.y), dtype=np.intc)
+        columns = np.flatnonzero(coef).astype(np.intc)
         eta = np.zeros(len(rows)) if data.offset is None else data.offset.copy()
         if len(columns):
             eta += linear_predictor(

@@ -83,7 +83,8 @@ class Model(Fitted, Result):
 
     def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Floats:
         """For a Cox model, the chance that each row survives past each time: (n, times)."""
-        baseline, spec = self._known_baseline(), self._predictor.spec
+        baseline = self._known_baseline()
+        spec = self._predictor.spec
         X = spec.open(X)
         frame = X if isinstance(X, Frame) else None
         eta = self.predict(X, "link", offset)

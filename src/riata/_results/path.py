@@ -108,7 +108,8 @@ class Path(Fitted, Result):
         on_grid = np.flatnonzero(self.lambdas == lam)
         if len(on_grid):
             return self._model(lam, gamma, [on_grid[0]], np.ones(1))
-        low, high = self.lambdas.min(), self.lambdas.max()
+        low = self.lambdas.min()
+        high = self.lambdas.max()
         fitted = f"the path was fitted from lambda = {high:g} to {low:g}"
         if interpolate:
             if not low < lam < high:
@@ -174,13 +175,15 @@ class Path(Fitted, Result):
         return dense
 
     def _model(self, lam: float, gamma: float, points: list[Any], shares: Floats) -> Model:
-        intercepts, values = self.intercepts[points], self._values[points]
+        intercepts = self.intercepts[points]
+        values = self._values[points]
         title = f"{self._method()} at lambda = {lam:.5g}"
         if self.relaxed is not None and gamma < 1:
             intercepts = gamma * intercepts + (1 - gamma) * self.relaxed.intercepts[points]
             values = gamma * values + (1 - gamma) * self.relaxed._values[points]
             title += f", relaxed to gamma = {gamma:g}"
-        intercept, coef = shares @ intercepts, self._dense(np.tensordot(shares, values, 1))
+        intercept = shares @ intercepts
+        coef = self._dense(np.tensordot(shares, values, 1))
         return Model(
             intercept if coef.ndim == 2 else float(intercept), coef, lam, title, self._predictor
         )

@@ -37,7 +37,8 @@ class Fits(NamedTuple):
 
     def link(self, matrix: Matrix, offset: Floats | None) -> Floats:
         """(fits, [K,] rows). This checks the values of the columns that it uses."""
-        (n_rows, n_columns), threads = matrix.shape, Threads()
+        n_rows, n_columns = matrix.shape
+        threads = Threads()
         eta, centre = np.zeros((*self.intercepts.shape, n_rows)), np.zeros(n_columns)
         is_known = not (n_rows and len(self.columns))
         if not is_known and self.intercepts.size == 1 and isinstance(matrix, np.ndarray):
@@ -105,7 +106,8 @@ class Predictor:
         names = X.names if isinstance(X, Frame) else getattr(X, "columns", None)
         if fits.aliases is None or names is None:
             return fits
-        present, columns = set(map(str, names)), fits.aliases.columns
+        present = set(map(str, names))
+        columns = fits.aliases.columns
         given = [present.issuperset(self.encoding.made_from(j)) for j in columns[:, None]]
         return fits._replace(aliases=fits.aliases.among(np.array(given)))
 

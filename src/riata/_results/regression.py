@@ -154,12 +154,14 @@ class Regression(Model):
         if len(places) == 0:
             raise ValueError("test names no column that the model has a coefficient for")
         errors = self._errors()[places + self._lead]
-        df, wald = len(places), np.nan
+        df = len(places)
+        wald = np.nan
         if (errors > 0).all():
             root = self._root[places + self._lead] / errors[:, None]
             scores = self.coef[self._estimated[places]] / errors
             whitened, _, rank, _ = np.linalg.lstsq(root, scores, None)
-            df, wald = int(rank), float(whitened @ whitened)
+            df = int(rank)
+            wald = float(whitened @ whitened)
         tested = tuple(encoding.names(self._estimated[places]))
         if not self.family.has_dispersion:
             return JointTest(wald, df, None, float(special.chdtrc(df, wald)), tested)

@@ -93,7 +93,8 @@ class BestModel(Regression):
     runners_up: tuple["BestModel", ...] = ()
 
     def _table(self, max_rows: int | None = 20) -> Table:
-        table, notes = super()._table(max_rows), []
+        table = super()._table(max_rows)
+        notes = []
         if not self.proven:
             notes.append(
                 f"Not proven best: the criterion is {self.criterion:.6g}, and the search was "

@@ -107,7 +107,8 @@ class Subsets(Fitted, Result):
         with `folds`, "cv" for the least held-out error or "1se" for the smallest model within a
         standard error of that.
         """
-        sizes, scores = np.concatenate([[0], self.sizes]), self._scores(criterion)
+        sizes = np.concatenate([[0], self.sizes])
+        scores = self._scores(criterion)
         scores = np.where(np.isnan(scores), np.inf, scores)
         if not self._may_be_empty:
             scores[0] = np.inf
@@ -153,7 +154,8 @@ class Subsets(Fitted, Result):
         if isinstance(criterion, str):
             choice("criterion", criterion, get_args(SubsetCriterion))
         sizes, rss = np.concatenate([[0], self.sizes]), np.concatenate([[self.tss], self.rss])
-        lead, n = int(self._predictor.spec.intercept), self.n_rows
+        lead = int(self._predictor.spec.intercept)
+        n = self.n_rows
         if criterion in ("cv", "1se"):
             if self._cv is None:
                 raise ValueError(f"criterion {criterion!r} needs folds to be given to best_subsets")

@@ -32,7 +32,8 @@ class Table:
         return [all(isinstance(v, str) for v in values) for values in self.columns.values()]
 
     def __repr__(self) -> str:
-        rows, is_text = self._rows(), self._is_text()
+        rows = self._rows()
+        is_text = self._is_text()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [
             "  ".join(

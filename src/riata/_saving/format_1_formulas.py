@@ -203,7 +203,8 @@ def _scale_state(center: Any, scale: Any) -> State:
 
 
 def _cubic_state(old: State) -> State:
-    knots, cyclic = _floats(old["knots"]), bool(old["cyclic"])
+    knots = _floats(old["knots"])
+    cyclic = bool(old["cyclic"])
     demand(len(knots) <= 2 * MOST_PIECES, "a formula whose spline is of a usable size")
     values, curvatures = cardinal_splines(knots, cyclic)
     if cyclic and len(knots) <= 3:

@@ -48,7 +48,8 @@ def _poly_agrees(state: dict[str, Any]) -> bool:
 
 
 def _bs_agrees(state: dict[str, Any]) -> bool:
-    n_knots, degree = len(state["knots"]), state["degree"]
+    n_knots = len(state["knots"])
+    degree = state["degree"]
     return degree <= MOST_PIECES and 2 * degree + 2 <= n_knots <= _MOST_KNOTS
 
 

@@ -42,7 +42,8 @@ class Folds:
     def of(
         cls, splits: list[Split], partition: list[Split], reported: Any, weights: Floats
     ) -> "Folds":
-        tested, relative = np.concatenate([split.test for split in splits]), weights / weights.max()
+        tested = np.concatenate([split.test for split in splits])
+        relative = weights / weights.max()
         shares = np.array([relative[split.test].sum() for split in splits])
         times = np.bincount(tested, minlength=len(weights))[weights > 0]
         return cls(
@@ -72,7 +73,8 @@ def is_per_row(folds: Any) -> bool:
 
 
 def make_folds(folds: Any, repeats: int, seed: Any, data: Dataset, family: Family) -> Folds:
-    repeats, n_rows = count("repeats", repeats, 1), len(data.y)
+    repeats = count("repeats", repeats, 1)
+    n_rows = len(data.y)
     if isinstance(folds, Number):
         made = _random_folds(count("folds", folds, 2), repeats, seed, data, family)
     elif repeats > 1:
@@ -116,7 +118,8 @@ def _partition(codes: Ints, labels: list[Any]) -> list[Split]:
 
 def random_order(data: Dataset, family: Family, generator: "np.random.Generator") -> Ints:
     """The rows of positive weight, so arranged that evenly spaced ones are a stratified sample."""
-    order, strata = generator.permutation(np.flatnonzero(data.weights)), family.fold_strata(data.y)
+    order = generator.permutation(np.flatnonzero(data.weights))
+    strata = family.fold_strata(data.y)
     return order if strata is None else order[np.argsort(strata[order], kind="stable")]
 
 
@@ -140,7 +143,9 @@ def _random_folds(n_folds: int, repeats: int, seed: Any, data: Dataset, family: 
 
 def _given_splits(pairs: Any, weights: Floats, dropped: Ints) -> Folds:
     """The pairs number the rows as they were before any was dropped."""
-    splits, given, n_rows = [], [], len(weights)
+    splits = []
+    given = []
+    n_rows = len(weights)
     codes, times_tested = np.zeros(n_rows, np.intp), np.zeros(n_rows, np.intp)
     for label, pair in enumerate(pairs):
         if not isinstance(pair, (list, tuple)) or len(pair) != 2:

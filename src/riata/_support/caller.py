@@ -23,9 +23,11 @@ class ConvergenceWarning(UserWarning):
 
 
 def _caller() -> tuple[FrameType, int]:
-    frame, level = sys._getframe(1), 1
+    frame = sys._getframe(1)
+    level = 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     return frame, level
 
 

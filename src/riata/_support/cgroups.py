@@ -49,7 +49,8 @@ def _folders(controller: str, root: Path) -> Iterator[Path]:
     for top, mount_point, kind, options in mounts:
         if kind in groups and (kind == "cgroup2" or controller in options.split(",")):
             # A container may see only its own group, mounted as though it were the top one.
-            own, top = groups[kind], _unescaped(top)
+            own = groups[kind]
+            top = _unescaped(top)
             below = own.relative_to(top) if own.is_relative_to(top) else PurePosixPath()
             for group in (below, *below.parents):
                 yield root / _unescaped(mount_point) / group

@@ -104,7 +104,8 @@ def qr_triangle(matrix: Floats) -> Floats:
 
 def absorb_rows(triangle: Floats, band: Floats) -> None:
     """Make `triangle` the R of itself with `band` below it. This overwrites the band."""
-    size, threads = len(triangle), polling_threads()
+    size = len(triangle)
+    threads = polling_threads()
     width = max(int(TUNING.products_between_polls / 2 / band.size) // 32 * 32, 32)
     n_reflections = 16 if size < 500 else 32  # So many at once are the quickest.
     for start in range(0, size, width):
@@ -137,12 +138,14 @@ def svd(matrix: Floats, least: float) -> tuple[Floats, Floats, Floats]:
     n_small = np.count_nonzero(squares <= max(_RESOLVED * squares[-1], least**2))
     rotated = product(matrix, right)
     sizes = np.linalg.norm(rotated[:, n_small:], axis=0)
-    left, small = rotated[:, n_small:] / sizes, rotated[:, :n_small]
+    left = rotated[:, n_small:] / sizes
+    small = rotated[:, :n_small]
     if n_small and _RESOLVED * squares[-1] > least**2:
         for _ in range(2):  # Once would leave rounding error along the larger directions.
             small -= product(left, product(left.T, small))
         later_left, later_sizes, later_right = svd(small, least)
-        left, sizes = np.hstack([left, later_left]), np.concatenate([sizes, later_sizes])
+        left = np.hstack([left, later_left])
+        sizes = np.concatenate([sizes, later_sizes])
         right = np.hstack([right[:, n_small:], product(right[:, :n_small], later_right)])
     else:
         right = right[:, n_small:]

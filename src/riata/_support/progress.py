@@ -18,7 +18,8 @@ class Progress:
     """Counts equal tasks, which may run in any thread. Only the calling thread draws."""
 
     def __init__(self, progress: bool | None, title: str, n_tasks: int = 1) -> None:
-        self._title, self._n_tasks = title, n_tasks
+        self._title = title
+        self._n_tasks = n_tasks
         self._finished: list[None] = []  # Appending is atomic, and adding one is not.
         self._running: list[Callable[[], float]] = []
         self._bar: Any = None

@@ -110,7 +110,9 @@ class Binomial(ExponentialFamily):
         else:
             fall = flex = np.exp(np.clip(eta, -700, 700))
             chance = -np.expm1(-fall)
-            hit, miss, rise = np.log(chance), -fall, fall * np.exp(-fall) / chance
+            hit = np.log(chance)
+            miss = -fall
+            rise = fall * np.exp(-fall) / chance
             hit = np.minimum(hit, eta)  # Below the clip, it must go on falling.
             bend = rise * np.maximum(fall / chance - 1, fall / 2)
         loss = -y * hit - (1 - y) * miss - _entropy(y)
@@ -129,7 +131,8 @@ class Binomial(ExponentialFamily):
         if data.trials is None:
             return 0.0
         rows = data.weights > 0
-        trials, y = data.trials[rows], data.y[rows]
+        trials = data.trials[rows]
+        y = data.y[rows]
         ways = gammaln(trials + 1) - gammaln(trials * y + 1) - gammaln(trials * (1 - y) + 1)
         return float(data.weights[rows] @ (ways / trials - _entropy(y)))
 

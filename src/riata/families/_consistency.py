@@ -37,7 +37,8 @@ def require_consistent(family: _Parts, y: Floats, mean: float) -> None:
         is_usable = np.isfinite(eta) & (np.abs(y - mean) > _STEP * abs(mean))
         if not is_usable.any():
             return
-        y, eta = y[is_usable], eta[is_usable]
+        y = y[is_usable]
+        eta = eta[is_usable]
         step = _STEP * np.median(np.abs(eta - family.to_link(np.array([mean])))[-len(y) // 3 :])
         gradient = -family.derivatives(y, eta)[1]
         losses: list[Callable[[Floats], Floats]] = [

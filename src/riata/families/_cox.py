@@ -76,7 +76,8 @@ class Cox(Family):
         return Response(table, weights)
 
     def stratify(self, response: Response, strata: Any) -> Response:
-        y, levels = response.y, None
+        y = response.y
+        levels = None
         if strata is not None:
             levels, y[:, STRATUM] = as_labels("strata", strata, len(y))
         # One sort ranks every time; a stratum and a rank then make one key.
@@ -100,7 +101,8 @@ class Cox(Family):
 
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.CoxLoss:
         opens = (np.diff(self.instants(y)[:, 0], prepend=-1) != 0).astype(np.intc)
-        before, last = y[:, BEFORE].astype(np.intc), y[:, LAST].astype(np.intc)
+        before = y[:, BEFORE].astype(np.intc)
+        last = y[:, LAST].astype(np.intc)
         return _core.CoxLoss(
             y[:, EVENT].copy(), weights, offset, before, last, opens, self.ties == "efron"
         )
@@ -139,13 +141,15 @@ class Cox(Family):
 
     def concordance(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
         """Harrell's C within strata, for each row of eta; NaN if no pair can be compared."""
-        rows, events = np.arange(len(y)), np.flatnonzero(y[:, EVENT])
+        rows = np.arange(len(y))
+        events = np.flatnonzero(y[:, EVENT])
         # Back through time. At each: rows leave, the censored join, events are compared and join.
         order = np.concatenate([rows, rows, events])
         times = np.concatenate([y[:, START], y[:, STOP], y[events, STOP]])
         turns = np.concatenate([0 * rows, 1 + 2 * y[:, EVENT], 0 * events + 2]).astype(np.intp)
         sequence = np.lexsort([turns, -times, y[order, STRATUM]])
-        order, actions = order[sequence], np.array([-1, 1, 0, 1], np.int8)[turns[sequence]]
+        order = order[sequence]
+        actions = np.array([-1, 1, 0, 1], np.int8)[turns[sequence]]
         counts = np.array(
             [
                 _core.concordant_pairs(

@@ -49,7 +49,8 @@ class ExponentialFamily(Family):
 
     def derivatives(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
         """Half the deviance, its negative gradient, and its curvature: by default the expected."""
-        mu, slope = self.mean(eta), self.mean_slope(eta)
+        mu = self.mean(eta)
+        slope = self.mean_slope(eta)
         ratio = slope / self.variance(mu)
         return self.deviance(y, mu) / 2, (y - mu) * ratio, slope * ratio
 

@@ -64,7 +64,8 @@ class Poisson(_LogLinked):
         return 2 * (xlogy(y, y) - y - y * np.log(np.maximum(mu, 1e-300)) + mu)
 
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
-        start, perfect = self.first_intercept(y, weights, offset), weights @ (y - xlogy(y, y))
+        start = self.first_intercept(y, weights, offset)
+        perfect = weights @ (y - xlogy(y, y))
         return _core.LogLinearLoss(False, y, weights, offset, start, float(perfect))
 
     def likelihood_constant(self, data: Dataset) -> float:
@@ -93,14 +94,16 @@ class NegativeBinomial(_LogLinked):
         return 2 * self.derivatives(y, np.log(mu))[0]
 
     def derivatives(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        theta, odds = self.theta, eta - np.log(self.theta)
+        theta = self.theta
+        odds = eta - np.log(self.theta)
         share, rest = expit(odds), expit(-odds)
         perfect = theta * np.log1p(y / theta) - xlogy(y, y / (y + theta))
         loss = y * np.logaddexp(0, -odds) + theta * np.logaddexp(0, odds) - perfect
         return loss, y * rest - theta * share, (y + theta) * share * rest
 
     def likelihood_constant(self, data: Dataset) -> float:
-        y, theta = data.y, self.theta
+        y = data.y
+        theta = self.theta
         ways = gammaln(y + theta) - gammaln(theta) - gammaln(y + 1)
         perfect = ways - theta * np.log1p(y / theta) + xlogy(y, y / (y + theta))
         return data.weights @ perfect
@@ -131,7 +134,8 @@ class Tweedie(_LogLinked):
 
     def derivatives(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
         up, down = 2 - self.power, self.power - 1
-        rising, falling = np.exp(up * eta), y * np.exp(np.minimum(-down * eta, 700))
+        rising = np.exp(up * eta)
+        falling = y * np.exp(np.minimum(-down * eta, 700))
         loss = rising / up + falling / down - y**up / (up * down)
         return loss, falling - rising, up * rising + down * falling
 
@@ -181,7 +185,8 @@ class Gamma(_LogLinked):
     def native_loss(self, y: Floats, weights: Floats, offset: Floats | None) -> _core.Loss:
         if self.link != "log":
             return super().native_loss(y, weights, offset)
-        start, perfect = self.first_intercept(y, weights, offset), 1 + weights @ np.log(y)
+        start = self.first_intercept(y, weights, offset)
+        perfect = 1 + weights @ np.log(y)
         return _core.LogLinearLoss(True, y, weights, offset, start, float(perfect))
 
     def likelihood_constant(self, data: Dataset) -> float:

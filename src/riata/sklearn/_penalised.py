@@ -86,7 +86,8 @@ class _CrossValidated(_Penalised):
         cv = cv_path(**options, folds=folds)
         self.cv_ = copy.deepcopy(cv)  # As a pickle does, a copy lets go of the training rows.
         model = cv.at(rule)
-        self.lam_, self.l1_ratio_ = model.lam, cv.l1_ratio
+        self.lam_ = model.lam
+        self.l1_ratio_ = cv.l1_ratio
         return model
 
 

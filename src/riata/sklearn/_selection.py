@@ -57,10 +57,8 @@ class _Selector(Estimator):
 
 def _merge_copies(X: Any, y: Any, weights: Floats | None) -> tuple[Any, Any, Floats]:
     """With few rows, the distinct ones limit a model's size, and near ties turn on their order."""
-    X, weights = (
-        densified(X),
-        np.ones(len(y)) if weights is None else weights,
-    )
+    X = densified(X)
+    weights = np.ones(len(y)) if weights is None else weights
     kept = np.flatnonzero(weights)
     table = np.column_stack([X, np.unique(y, return_inverse=True)[1]])[kept]
     _, firsts, places = np.unique(table, axis=0, return_index=True, return_inverse=True)

@@ -74,7 +74,8 @@ class TermEncoding(Encoding):
         return self._names.copy() if columns is None else [self._names[j] for j in columns]
 
     def terms(self) -> list[TermColumns]:
-        terms, start = [], 0
+        terms = []
+        start = 0
         for term in self.coded_terms:
             labels = frozenset(part.variable.expression.label for part in term.parts)
             terms.append(TermColumns(term.label, range(start, start + term.width), labels))

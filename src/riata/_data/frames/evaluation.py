@@ -142,7 +142,8 @@ def _entering(column: Column) -> Column:
 
 
 def _check_arguments(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
-    own, shown = FUNCTIONS[name], name.replace("_", ".")
+    own = FUNCTIONS[name]
+    shown = name.replace("_", ".")
     signature = inspect.signature(own.learn if isinstance(own, Stateful) else own)
     kinds = [parameter.kind for parameter in signature.parameters.values()]
     n_positions = kinds.count(inspect.Parameter.POSITIONAL_OR_KEYWORD)

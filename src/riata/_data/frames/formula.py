@@ -64,7 +64,8 @@ class _Reader:
     """A column's stand-in is its alias. Any other variable's is `v` and a number."""
 
     def __init__(self, frame: Frame, variables: Mapping[str, Any]) -> None:
-        self._frame, self._variables = frame, variables
+        self._frame = frame
+        self._variables = variables
         self._stand_ins: dict[str, str] = {}  # By code.
         self._expressions: dict[str, Expression] = {}  # By stand-in, as are the next two.
         self._offsets: set[str] = set()
@@ -232,7 +233,8 @@ def _most_products(right: str, n_others: int) -> float:
             return count(node.operand)
         total = 0.0
         while isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)):
-            total, node = total + count(node.right), node.left
+            total = total + count(node.right)
+            node = node.left
         if not isinstance(node, ast.BinOp):
             return total + (n_others if getattr(node, "id", None) == "_dot_" else 1)
         first, second = count(node.left), count(node.right)

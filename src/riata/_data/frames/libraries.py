@@ -89,7 +89,8 @@ def _from_polars(name: str, series: Any) -> Column:
 
 def _from_arrow(name: str, values: Any) -> Column:
     arrow = sys.modules["pyarrow"]
-    kind, types = values.type, arrow.types
+    kind = values.type
+    types = arrow.types
     if types.is_dictionary(kind):
         return Factor(*_united_dictionary(values), declared=True, ordered=kind.ordered)
     if types.is_boolean(kind):

@@ -64,7 +64,8 @@ def tokenise(text: str, resolve: Resolver) -> list[Token]:
 
 
 def _token(match: re.Match[str], resolve: Resolver, within: str) -> Token:
-    kind, text = str(match.lastgroup), match["name"] or match[0]
+    kind = str(match.lastgroup)
+    text = match["name"] or match[0]
     if kind == "option":  # As in na.rm=, Boundary.knots= and from=.
         code = text.replace(".", "_").lower() if "." in text else text
         return Token(kind, text, code + "_" * keyword.iskeyword(code))
@@ -95,7 +96,8 @@ def flattened(tokens: Collection[Token]) -> Iterator[Token]:
 def as_code(tokens: list[Token]) -> str:
     """Python, in one spelling whatever the spaces and spare brackets. If Python would read the
     tokens themselves otherwise, a first line of comment holds them."""
-    code, written = _normal(_python(tokens)), _written(tokens)
+    code = _normal(_python(tokens))
+    written = _written(tokens)
     try:
         is_python = _normal(written.replace("^", "**")) == code.replace("^", "**")
     except SyntaxError:
@@ -141,7 +143,8 @@ def _logic(tokens: list[Token]) -> str:
 
 
 def _arithmetic(tokens: list[Token]) -> str:
-    pieces, start = [], 0
+    pieces = []
+    start = 0
     for place, token in enumerate(tokens):
         if token.is_operator(_LOOSE) and place and tokens[place - 1].kind != "operator":
             pieces += [_operand(tokens[start:place]), token.code]

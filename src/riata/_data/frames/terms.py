@@ -131,7 +131,8 @@ class _Layer(NamedTuple):
 def _layers(term: Term, first: int, coded: Mapping[Variable, Any]) -> Iterator[_Layer]:
     columns: Any = first
     present: Any = None
-    stride, by_part = 1, []
+    stride = 1
+    by_part = []
     for part in term.parts:
         values = coded[part.variable]
         if part.variable.levels is None:

@@ -35,12 +35,15 @@ def assess_fits(model: Model | Path, fits: Fits, data: Dataset, threshold: float
 
 
 def _score(family: Family, rows: Scored, threshold: float) -> dict[str, Floats]:
-    y, eta, shares = rows.y, rows.eta, normalised(rows.weights)
+    y = rows.y
+    eta = rows.eta
+    shares = normalised(rows.weights)
     scores = {}
     for name in family.measures:
         if name == "class":
             truth = y if y.ndim == 2 else np.column_stack([1 - y, y])
-            counts, size = truth.T * rows.weights, truth.shape[1]
+            counts = truth.T * rows.weights
+            size = truth.shape[1]
             scores["confusion"] = np.array(
                 [
                     [np.bincount(guesses, own, size) for own in counts]

@@ -53,7 +53,8 @@ class Comparer:
     def on_test(self, split: Split, held: Dataset) -> Comparison:
         """`held` has the split's test rows."""
         trials = self._run([split], held)
-        mean, rows = trials.scores[:, 0], trials.last
+        mean = trials.scores[:, 0]
+        rows = trials.last
         if rows is None or np.isnan(mean).all():
             raise ValueError("test has no pair of rows that the measure can rank")
         errors = row_errors(self.measure, self.family, rows.y, rows.eta, rows.weights)

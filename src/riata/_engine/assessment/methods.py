@@ -40,7 +40,8 @@ class Outcome(NamedTuple):
 
 def fit_and_predict(method: Any, task: Task) -> Outcome:
     if is_estimator(method):
-        fit, rule = _fit_estimator(method, task), ""
+        fit = _fit_estimator(method, task)
+        rule = ""
     else:
         fit, rule = _one_model(_call(method, task))
     if isinstance(fit, Regression):  # What an aliased column costs it shows in its score.
@@ -70,7 +71,9 @@ def _fit_estimator(estimator: Any, task: Task) -> Any:
     for role in task.per_row.keys() - {"weights"}:
         raise ValueError(f"a scikit-learn estimator takes no {role}")
     base = require("sklearn.base")
-    X, y, weights = task.X, task.y, task.per_row.get("weights")
+    X = task.X
+    y = task.y
+    weights = task.per_row.get("weights")
     if task.family.is_binary:
         response = task.family.read_response(y, row_weights(weights, len(y)))
         if response.trials is not None:
@@ -124,7 +127,8 @@ def _estimators_link(fit: Any, task: Task) -> Floats:
 
 def _to_link(means: Any, classes: Labels | None, task: Task) -> Floats:
     """From predicted means, or from probabilities of these classes."""
-    means, family = np.asarray(means, np.float64), task.family
+    means = np.asarray(means, np.float64)
+    family = task.family
     if classes is not None:
         if task.classes is None:
             raise ValueError(f"it predicts classes, but the family is {family.name}")

@@ -28,7 +28,8 @@ def extend_path(problem: Problem, solver: Solver, losses: Floats) -> bool:
 
     There is one loss for each fit so far.
     """
-    grid, done = problem.grid(solver), len(losses)
+    grid = problem.grid(solver)
+    done = len(losses)
     if grid is None or grid.size == 1 or solver.ended == "max_features":
         return False
     stretch = math.ceil(grid.steps_over(_STRETCH))
@@ -55,7 +56,8 @@ def gains_past(losses: Floats, length: int) -> bool:
 
 def warn_if_best_is_beyond(problem: Problem, solver: Solver, losses: Floats) -> None:
     """Where the caller fixed the grid's ends, say if the best penalty may lie outside them."""
-    settings, done = problem.settings, len(losses)
+    settings = problem.settings
+    done = len(losses)
     if done < 2 or (settings.lambdas is None and settings.lambda_min_ratio is None):
         return
     first, last = solver.lambdas[0], solver.lambdas[done - 1]
@@ -81,7 +83,8 @@ def _is_falling(losses: Floats, steps: int) -> bool:
 
 
 def _is_overfitting(solver: Solver, losses: Floats) -> bool:
-    unexplained, last = solver.unexplained, len(losses) - 1
+    unexplained = solver.unexplained
+    last = len(losses) - 1
     is_still_falling = _has_fallen(unexplained, last - 1, last)
     return is_still_falling and bool(unexplained[last] < _OVERFIT * unexplained[losses.argmin()])
 

@@ -41,7 +41,9 @@ class Validator:
     def validate(self, l1_ratio: float, threads: Threads) -> CrossValidation:
         problem, splits = self.problem, self.folds.splits
         solver = problem.solve(l1_ratio, threads)
-        planned, ended, width = len(solver.lambdas), solver.ended, len(self._gammas)
+        planned = len(solver.lambdas)
+        ended = solver.ended
+        width = len(self._gammas)
         cells = planned * width * problem.settings.n_outputs * self.folds.n_tests
         require_memory(24 * cells * self.keep_predictions, "keep_predictions")
         fits = self._fit_folds(l1_ratio, solver.lambdas, [None] * len(splits), threads)
@@ -55,7 +57,9 @@ class Validator:
             more = self._fit_folds(l1_ratio, further, [fit.last for fit in fits], threads)
             fits = [_joined(old, new) for old, new in zip(fits, more, strict=True)]
         if ended == "flat" and not gains_past(losses, planned):
-            losses, mean, se = losses[:planned], mean[: planned * width], se[: planned * width]
+            losses = losses[:planned]
+            mean = mean[: planned * width]
+            se = se[: planned * width]
         best, sparsest = choose(self.measure.sign * mean, se)
         (best, turn_min), (sparsest, turn_1se) = divmod(best, width), divmod(sparsest, width)
         # What was solved only to see that the score had stopped improving is not reported.
@@ -71,8 +75,10 @@ class Validator:
         if self.keep_predictions:
             predictions = pool_predictions(scores, splits, problem.data.n_rows)
             predictions = predictions[:, order * width + turn_min]
-        mean, se = mean.reshape(-1, width)[order], se.reshape(-1, width)[order]
-        path, relax = problem.path(solver, length, ended), problem.settings.relax
+        mean = mean.reshape(-1, width)[order]
+        se = se.reshape(-1, width)[order]
+        path = problem.path(solver, length, ended)
+        relax = problem.settings.relax
         gamma_min, gamma_1se = self._gammas[turn_min], self._gammas[turn_1se]
         return CrossValidation(
             path=path,
@@ -114,7 +120,8 @@ class Validator:
     def _fit_fold(
         self, l1_ratio: float, lambdas: Floats, task: tuple[Split, Point | None], threads: Threads
     ) -> _FoldFit:
-        problem, (split, start) = self.problem, task
+        problem = self.problem
+        split, start = task
         try:
             view = problem.storage.view(split, threads)
             solver = problem.storage.new_solver(view, l1_ratio, threads)
@@ -129,9 +136,12 @@ class Validator:
             raise ValueError(f"with fold {split.label!r} held out, {error}") from error
         threads.poll_now()
         solutions = solver.solutions()
-        kkt, last, refits = solutions.kkt, solutions.point(-1), solver.refits(solutions)
+        kkt = solutions.kkt
+        last = solutions.point(-1)
+        refits = solver.refits(solutions)
         if refits is not None:
-            kkt, solutions = np.maximum(kkt, refits.kkt), self._blends(solutions, refits)
+            kkt = np.maximum(kkt, refits.kkt)
+            solutions = self._blends(solutions, refits)
         scoring = Scoring(self.measure, self.se_by == "row", self.keep_predictions)
         score = problem.storage.score(view, solutions, split, scoring, threads)
         return _FoldFit(score=score, kkt=kkt, last=last, work=solver.work)
@@ -152,7 +162,9 @@ class Validator:
 
 
 def _joined(earlier: _FoldFit, later: _FoldFit) -> _FoldFit:
-    first, second, predictions = earlier.score, later.score, None
+    first = earlier.score
+    second = later.score
+    predictions = None
     if first.predictions is not None and second.predictions is not None:
         predictions = np.concatenate([first.predictions, second.predictions])
     score = FoldScore(

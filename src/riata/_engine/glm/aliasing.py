@@ -21,10 +21,12 @@ def find_aliases(
 ) -> Aliases | None:
     """`factored` is of the `design` under the rows' own weights. Of the `offered` columns, those
     that the design lacks are constant at their `means`."""
-    constant, lead = np.setdiff1d(offered, design.columns), int(design.intercept)
+    constant = np.setdiff1d(offered, design.columns)
+    lead = int(design.intercept)
     if len(constant) == len(factored.dropped) == 0:
         return None
-    estimated, spanned = design.narrowed(factored.kept), factored.dropped - lead
+    estimated = design.narrowed(factored.kept)
+    spanned = factored.dropped - lead
     shares, leftovers = factored.relations()
     scale = design.scale[spanned]
     slopes = shares[lead:].T * scale[:, None] / estimated.scale

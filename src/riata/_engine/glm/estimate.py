@@ -44,7 +44,8 @@ def maximise(
 ) -> Estimate:
     """Warns of coefficients that have no finite estimate, and raises if none of the loss is left
     in the limit."""
-    weights, blank = normalised(data.weights), np.zeros(len(data.weights))
+    weights = normalised(data.weights)
+    blank = np.zeros(len(data.weights))
     if family.is_least_squares:
         return _least_squares(design, data, weights, design.least(aliased))
     loss = family.native_loss(data.y, weights, data.offset)
@@ -61,7 +62,8 @@ def maximise(
     unbounded = newton.factored.undetermined(design)
     if warns:
         warn_of_unbounded(data, family, design, unbounded)
-    point, is_used = newton.point, newton.used_weights > 0
+    point = newton.point
+    is_used = newton.used_weights > 0
     return Estimate(
         design=design,
         coef=point.coef,
@@ -82,7 +84,8 @@ def with_expected_information(estimate: Estimate, data: Dataset, family: Family)
         information = family.information(estimate.eta[rows])
     if information is None:
         return estimate
-    weights, curvature = normalised(data.weights), estimate.curvature.copy()
+    weights = normalised(data.weights)
+    curvature = estimate.curvature.copy()
     # Far in a tail it can be 0/0, and the observed curvature is then as good.
     curvature[rows] = np.where(information > 0, weights[rows] * information, curvature[rows])
     if np.allclose(curvature, estimate.curvature, rtol=1e-12, atol=0):

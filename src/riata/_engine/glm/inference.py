@@ -45,8 +45,11 @@ def regress(
     estimate = maximise(offered, data, family, aliased, warns=warns)
     estimate = with_expected_information(estimate, data, family)
     null = maximise(offered.narrowed(np.arange(int(offered.intercept))), data, family)
-    design, total, n_rows = estimate.design, data.total_weight, data.n_cases
-    df_residual, rows = n_rows - design.width, estimate.curvature > 0
+    design = estimate.design
+    total = data.total_weight
+    n_rows = data.n_cases
+    df_residual = n_rows - design.width
+    rows = estimate.curvature > 0
     residual = estimate.residual[rows]
     with np.errstate(over="ignore"):  # A row far on the wrong side has next to no variance.
         pearson = total * (residual / estimate.curvature[rows]) @ residual
@@ -104,7 +107,8 @@ def _root_of_meat(
     inflation = np.sqrt(n_rows / (n_rows - width)) if se == "HC1" else 1.0
     meat = np.zeros((width, width))
     for rows, band in estimate.design.bands():
-        whitened, information = product(band, inverse), estimate.curvature[rows]
+        whitened = product(band, inverse)
+        information = estimate.curvature[rows]
         room = 1 - information * np.einsum("ij,ij->i", whitened, whitened)
         own = estimate.residual[rows] * inflation / np.maximum(room, _FITTED_EXACTLY) ** power
         # A row that is fitted exactly has no residual of its own, so it takes the pooled variance.

@@ -118,7 +118,8 @@ def _coupled_triangle(
         )
         is_sloped = np.abs(residual @ basis @ directions) > _LEVEL_SLOPE
         kept = (sizes > _LOST_IN_DIFFERENCE) | is_sloped
-        sizes, directions = np.maximum(sizes[kept], _LOST_IN_DIFFERENCE), directions[:, kept]
+        sizes = np.maximum(sizes[kept], _LOST_IN_DIFFERENCE)
+        directions = directions[:, kept]
     roots = np.sqrt(sizes)
     root = product(roots[:, None] * directions.T, coordinates)
     return square_triangle(np.column_stack([root, residual @ basis @ directions / roots])), norms

@@ -66,7 +66,8 @@ class Reduced:
         lead = int(self.design.intercept)
         places = np.flatnonzero(np.isin(self.design.columns, columns)) + lead
         places = np.concatenate([np.arange(lead), places])
-        design, triangle = self.design.narrowed(places), self.triangle[:, np.append(places, -1)]
+        design = self.design.narrowed(places)
+        triangle = self.triangle[:, np.append(places, -1)]
         factored = Factored.of(square_triangle(triangle), design.least(self.aliased), self.n_rows)
         coef = factored.newton_step()[factored.kept]
         coef[:lead] += self.origin
@@ -82,8 +83,10 @@ class Reduced:
 
     def regression(self, predictor: Predictor, chosen_by: str, columns: Ints) -> Regression:
         offered, factored, coef = self._solve(columns)
-        design, triangle = offered.narrowed(factored.kept), factored.triangle
-        rss, spare = float(triangle[-1, -1] ** 2 * self.total_weight), self.n_rows - design.width
+        design = offered.narrowed(factored.kept)
+        triangle = factored.triangle
+        rss = float(triangle[-1, -1] ** 2 * self.total_weight)
+        spare = self.n_rows - design.width
         dispersion = rss / spare if spare > 0 else np.nan
         root = solve_triangular(triangle[:-1, :-1], np.eye(design.width))
         root = root * np.sqrt(dispersion / self.total_weight)

@@ -43,7 +43,8 @@ class HeldOut(NamedTuple):
 
         The intercepts are for the columns less `centre`.
         """
-        shift, p = self.shift, len(centre)
+        shift = self.shift
+        p = len(centre)
         residual = np.zeros((len(coefs), p + 2))
         residual[:, columns] = coefs
         residual[:, p + 1] = intercepts - shift[p] + residual[:, :p] @ (shift[:p] - centre)
@@ -134,7 +135,8 @@ class MomentStorage(Storage[MomentView]):
         self.whole = MomentView.of(data.spec, settings, moments, data.n_weighted, None)
 
     def view(self, split: Split, threads: _core.Threads) -> MomentView:
-        sums, place = self._sums, self._places.get(split)
+        sums = self._sums
+        place = self._places.get(split)
         held_out = sums.of_rows(split.test, threads) if place is None else sums.parts[place]
         weights = split.training_weights(sums.weights)
         moments = sums.moments(

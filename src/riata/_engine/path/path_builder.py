@@ -48,7 +48,8 @@ class PathBuilder:
         if self._family.has_output_per_class:
             intercepts -= intercepts.mean(axis=1, keepdims=True)
         if self._settings.n_outputs == 1:
-            coefs, intercepts = coefs[:, 0], intercepts[:, 0]
+            coefs = coefs[:, 0]
+            intercepts = intercepts[:, 0]
         return Path(
             lambdas=lambdas[order],
             intercepts=intercepts[order],
@@ -90,7 +91,8 @@ class PathBuilder:
         enough to tell by."""
         view = self._retained.view(threads)
         solver = Solver(view, self._family, self._settings, self._l1_ratio, threads)
-        then, now = self._scaling, view.scaling
+        then = self._scaling
+        now = view.scaling
         moved = np.abs(solver.native.null_gradient - self._gradient).max(initial=0)
         is_same = (
             np.allclose(now.inverse, then.inverse, rtol=1e-10, atol=0)

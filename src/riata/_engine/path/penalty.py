@@ -23,12 +23,17 @@ def native_penalty(
     ridge_scale: float,
     tol: float,
 ) -> _core.ElasticNet:
-    inverse, unit, lower, upper = scaling.inverse, scaling.unit, settings.lower, settings.upper
-    n_outputs, p = settings.n_outputs, len(factor)
+    inverse = scaling.inverse
+    unit = scaling.unit
+    lower = settings.lower
+    upper = settings.upper
+    n_outputs = settings.n_outputs
+    p = len(factor)
     arrays = {"inverse": inverse, "unit": unit, "factor": factor, "lower": lower, "upper": upper}
     if settings.groups is None and n_outputs == 1:
         return _core.ElasticNet(l1_ratio, ridge_scale, tol=tol, **arrays)
-    order, live = group_order(scaling, settings), scaling.inverse != 0
+    order = group_order(scaling, settings)
+    live = scaling.inverse != 0
     order = np.arange(p) if order is None else order
     # A dropped column is a bundle of its own, and adds nothing to its group's weight.
     groups = (
@@ -40,10 +45,8 @@ def native_penalty(
     arrays["factor"] = factor * np.sqrt(sizes)
     variables = (order[:, None] * n_outputs + np.arange(n_outputs)).ravel()
     opens = np.diff(groups[variables // n_outputs], prepend=-1) != 0
-    bundle_sizes, following = (
-        np.zeros(len(variables), np.intc),
-        np.full(len(variables), -1, np.intc),
-    )
+    bundle_sizes = np.zeros(len(variables), np.intc)
+    following = np.full(len(variables), -1, np.intc)
     bundle_sizes[variables[opens]] = sizes[variables[opens] // n_outputs] * n_outputs
     following[variables[:-1]] = np.where(opens[1:], -1, variables[1:])
     return _core.ElasticNet(

@@ -47,7 +47,8 @@ class Problem:
         solver = self.storage.new_solver(self.storage.whole, l1_ratio, threads)
         with self.progress.task(solver.share_done):
             if (grid := self.grid(solver)) is not None:
-                lambdas, rule = grid.points(0, grid.size), self._stop_rule(grid)
+                lambdas = grid.points(0, grid.size)
+                rule = self._stop_rule(grid)
                 solver.run(lambdas, stop_rule=rule, max_features=settings.max_features)
             else:
                 assert settings.lambdas is not None

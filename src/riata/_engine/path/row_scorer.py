@@ -31,7 +31,8 @@ class RowScorer:
         rows = np.arange(len(data.y), dtype=np.intc) if is_partial else split.test
         weights = data.weights[split.test]
         scored = slice(None) if weights.all() else weights > 0
-        y, weights = data.y[split.test][scored], weights[scored]
+        y = data.y[split.test][scored]
+        weights = weights[scored]
         scores, predictions = [], []
         for eta in self._linear_predictors(data, view, fits, rows, threads):
             if self.scoring.keep_predictions:

@@ -46,7 +46,8 @@ class Solutions(NamedTuple):
         return Solutions(lambdas[:count], columns[used], coefs[:count, :, used], *shortened)
 
     def point(self, index: int) -> "Point":
-        coef, intercept = self.coefs[index].copy(), self.centred_intercepts[index]
+        coef = self.coefs[index].copy()
+        intercept = self.centred_intercepts[index]
         return Point(self.lambdas[index], self.columns, coef, intercept)
 
 
@@ -95,7 +96,8 @@ class Solver:
 
     def _first_stage(self) -> Floats:
         """Ridge with the weight p / n, which exists for p > n and vanishes as n grows."""
-        ridge, p = self._new_native(0), len(self._factor)
+        ridge = self._new_native(0)
+        p = len(self._factor)
         lam = np.count_nonzero(self.view.scaling.inverse) / self.view.n_rows * self.view.ridge_scale
         ridge.run(np.array([lam]), None, p)
         self._side_work.append(Work(*ridge.work_done()))
@@ -121,7 +123,8 @@ class Solver:
         self, lambdas: Floats, *, stop_rule: StopRule | None = None, max_features: int | None = None
     ) -> None:
         """Go on down these decreasing lambdas."""
-        p, self._planned = len(self._factor), len(self.lambdas) + len(lambdas)
+        p = len(self._factor)
+        self._planned = len(self.lambdas) + len(lambdas)
         try:
             self.ended = self.native.run(
                 lambdas,
@@ -167,7 +170,8 @@ class Solver:
         changes = np.count_nonzero(np.diff(used, axis=0, prepend=used[:1]), axis=1) > 0
         changes[0] = True
         # One refit serves a run of lambdas, so it is solved for the last and strictest of them.
-        lasts, places = np.flatnonzero(np.append(changes[1:], True)), changes.cumsum() - 1
+        lasts = np.flatnonzero(np.append(changes[1:], True))
+        places = changes.cumsum() - 1
         refitter = self._new_native(1)
         for last in lasts.tolist():
             point = solutions.point(last)
@@ -196,10 +200,8 @@ class Solver:
         columns, coefs, intercepts, (dev_ratio, kkt) = solver.solutions()
         view, settings = self.view, self.settings
         if settings.n_outputs > 1:
-            coefs, intercepts = (
-                coefs * np.reshape(view.response_scale, (-1, 1)),
-                intercepts * view.response_scale,
-            )
+            coefs = coefs * np.reshape(view.response_scale, (-1, 1))
+            intercepts = intercepts * view.response_scale
         if self.family.has_output_per_class:  # Nothing else fixes the classes' common level.
             is_free = np.outer(lambdas * penalised, self._factor[columns]) == 0
             is_free &= np.isinf(settings.lower[columns]) & np.isinf(settings.upper[columns])

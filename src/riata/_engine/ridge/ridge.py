@@ -48,7 +48,8 @@ class Ridge:
 
     def plug_in_lambdas(self) -> Floats:
         """Hoerl, Kennard and Baldwin's, and Lawless and Wang's."""
-        squares, values = self.spectrum.projections**2, self.spectrum.values
+        squares = self.spectrum.projections**2
+        values = self.spectrum.values
         if self._spare <= 0 or not squares.any():
             return np.full(2, np.nan)
         noise = max(len(values) - 2, 0) * self._unexplained * self.total_weight / self._spare
@@ -69,7 +70,8 @@ class Ridge:
         left = self.shrinkage(lambdas)
         # A last column of ones lets each product add what least squares leaves.
         rooms = np.column_stack([left, np.ones(len(left))])
-        errors, total = rooms * np.append(projections, 1), np.zeros(len(left))
+        errors = rooms * np.append(projections, 1)
+        total = np.zeros(len(left))
         for weights, response, directions in self.spectrum.rows(data, self.total_weight):
             plain = np.column_stack([directions, response - directions @ projections])
             squared = plain * plain
@@ -89,7 +91,9 @@ class Ridge:
     def report(
         self, grid: Floats, plug_ins: Floats, loocv: Floats | Callable[[], Floats], threads: Threads
     ) -> RidgePath:
-        scaling, rank, size = self.spectrum.scaling, len(self.spectrum.values), len(grid)
+        scaling = self.spectrum.scaling
+        rank = len(self.spectrum.values)
+        size = len(grid)
         lambdas = np.concatenate([grid, plug_ins[np.isfinite(plug_ins)]])
         removed, unexplained = self._left_over(lambdas)
         paths = self._paths(lambdas, unexplained, [slice(size), slice(size, None)], threads)
@@ -116,7 +120,8 @@ class Ridge:
     def _paths(
         self, lambdas: Floats, unexplained: Floats, parts: list[slice], threads: Threads
     ) -> list[Path]:
-        spectrum, penalties = self.spectrum, lambdas / self.total_weight
+        spectrum = self.spectrum
+        penalties = lambdas / self.total_weight
         coefs, gradients = spectrum.solve(penalties, threads)
         coefs *= spectrum.scaling.inverse
         null = self._unexplained + float(spectrum.projections @ spectrum.projections)

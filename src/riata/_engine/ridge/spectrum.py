@@ -62,7 +62,8 @@ class ColumnSpectrum(Spectrum):
     def __init__(self, view: MomentView, data: RowSource) -> None:
         self.scaling, self.origin = view.scaling, view.origin
         self._live = live = np.flatnonzero(view.scaling.inverse)
-        self._gram, self._cross = view.products[live][:, live], view.products[-1, live]
+        self._gram = view.products[live][:, live]
+        self._cross = view.products[-1, live]
         self.values, self._vectors = eigh(self._gram)
         if self.values.min(initial=1) * _MOST_CONDITION > self.values.max(initial=1):
             self.projections = self._cross @ self._vectors / np.sqrt(self.values)
@@ -109,7 +110,8 @@ class RowSpectrum(Spectrum):
 
     def __init__(self, data: Dataset, scaling: Scaling, threads: Threads) -> None:
         weights = normalised(data.weights)
-        self.scaling, self._kept = scaling, np.flatnonzero(weights)
+        self.scaling = scaling
+        self._kept = np.flatnonzero(weights)
         self._columns = Standardised(data.X, scaling.centre, scaling.inverse)
         self._root = root = np.sqrt(weights[self._kept])
         gram = self._columns.row_products(threads)[self._kept][:, self._kept] * np.outer(root, root)
@@ -118,7 +120,8 @@ class RowSpectrum(Spectrum):
             gram -= np.outer(gram @ root, root)
         values, vectors = eigh(gram)
         rank = np.count_nonzero(values > len(values) * np.finfo(float).eps * values[-1])
-        self.values, self._vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank].copy()
+        self.values = values[::-1][:rank]
+        self._vectors = vectors[:, ::-1][:, :rank].copy()
         response, self.origin = centred_response(data, weights)
         self._gram, self._response = gram, response[self._kept] * root
         self.projections = self._response @ self._vectors

@@ -31,7 +31,9 @@ def estimate_effect(
     sets = [controls] * 2 if method == "double selection" else sets
     fits = [lasso.refit(kept) for lasso, kept in zip(lassos, sets, strict=True)]
     left_of_y, left_of_dose = (a.residual(fit) for a, fit in zip(lassos, fits, strict=True))
-    n_rows, n_forced, size = len(data.y), lassos[0].n_forced, np.linalg.norm(left_of_dose)
+    n_rows = len(data.y)
+    n_forced = lassos[0].n_forced
+    size = np.linalg.norm(left_of_dose)
     spare = n_rows - n_forced - len(fits[0].columns) - 1
     selected = encoding.names(np.union1d(controls, forced))
     if size <= _CONSTANT * np.linalg.norm(treated.values - treated.values[0]) or spare < 2:
@@ -61,7 +63,8 @@ def _lassos(
 ) -> tuple[list[IteratedLasso], Ints, Floats]:
     """For y and for the treatment; the forced columns that vary; and each row's 1 - leverage on
     those."""
-    outcomes, n_rows = (data, replace(data, y=treatment.values, offset=None)), len(data.y)
+    outcomes = (data, replace(data, y=treatment.values, offset=None))
+    n_rows = len(data.y)
     if not is_forced.any():
         lassos = [Lasso(outcome, Gaussian(), treatment.is_control, threads) for outcome in outcomes]
         return list(lassos), np.empty(0, np.intp), np.ones(n_rows)

@@ -31,9 +31,11 @@ class PartialledColumns:
 
     def __init__(self, design: ScaledColumns, is_forced: Bools, threads: Threads) -> None:
         """`design` has the columns on offer, and `is_forced` goes by X's."""
-        lead, (n_rows, n_columns) = int(design.intercept), design.X.shape
+        lead = int(design.intercept)
+        n_rows, n_columns = design.X.shape
         places = np.flatnonzero(np.r_[np.ones(lead), is_forced[design.columns]])
-        self.projection, self._threads = Projection(design.narrowed(places)), threads
+        self.projection = Projection(design.narrowed(places))
+        self._threads = threads
         self.room = np.maximum(1 - self.projection.leverage, _LEAST_ROOM)
         centre, inverse, least = np.zeros((3, n_columns))
         centre[design.columns] = design.centre
@@ -69,10 +71,8 @@ class PartialledColumns:
 
 
 def _batches(is_wanted: Bools, height: int) -> list[Ints]:
-    columns, width = (
-        np.flatnonzero(is_wanted),
-        max(TUNING.dense_batch_entries // (height + 1), TUNING.min_vectors_per_batch),
-    )
+    columns = np.flatnonzero(is_wanted)
+    width = max(TUNING.dense_batch_entries // (height + 1), TUNING.min_vectors_per_batch)
     return [columns[start : start + width] for start in range(0, len(columns), width)]
 
 
@@ -80,11 +80,13 @@ class PartialledLasso(IteratedLasso):
     """Solves on a dense working set of the columns, which grows until no other would enter."""
 
     def __init__(self, data: Dataset, columns: PartialledColumns, threads: Threads) -> None:
-        self._columns, self._threads = columns, threads
+        self._columns = columns
+        self._threads = threads
         centred = centred_response(data, normalised(data.weights))[0]
         self.response = columns.projection.residuals(centred[:, None])[:, 0]
         self._data = replace(data, y=self.response, offset=None)
-        self.is_live, self.n_offered = columns.is_live, int(columns.is_live.sum())
+        self.is_live = columns.is_live
+        self.n_offered = int(columns.is_live.sum())
         self.n_forced = columns.projection.rank - data.spec.intercept
         self._working = np.empty(0, np.intp)
 

@@ -107,7 +107,8 @@ class IteratedLasso(ABC):
         leaders = np.argsort(-pulls, kind="stable")[: min(5, n_rows - self.n_forced - 2)]
         fit = self._quick_refit(np.sort(leaders[self.is_live[leaders]]))
         residual = self.residual(fit)
-        loadings, n_passes = self.loadings(residual, rule.homoscedastic), 0
+        loadings = self.loadings(residual, rule.homoscedastic)
+        n_passes = 0
         while n_passes < _MOST_PASSES:
             n_passes += 1
             share = 0.5 if rule.post and n_passes == 1 else 1.0
@@ -119,7 +120,8 @@ class IteratedLasso(ABC):
             fit = self._quick_refit(found.columns) if rule.post else found
             residual = self.residual(fit)
             loadings = self.loadings(residual, rule.homoscedastic)
-            earlier, sigma = sigma, np.std(residual, ddof=1)
+            earlier = sigma
+            sigma = np.std(residual, ddof=1)
             if not rule.post and abs(sigma - earlier) <= _SETTLED * spread:
                 break
         return Iterated(fit, residual, loadings, n_passes)
@@ -131,7 +133,9 @@ class Lasso(IteratedLasso):
     def __init__(self, data: Dataset, family: Family, offered: Bools, threads: Threads) -> None:
         if data.n_weighted < 3:
             raise ValueError(f"X has {data.n_weighted} row(s), and a plug-in penalty needs three")
-        self.data, self._threads, self.n_offered = data, threads, int(offered.sum())
+        self.data = data
+        self._threads = threads
+        self.n_offered = int(offered.sum())
         factor = None if offered.all() else np.where(offered, 1, np.inf)
         settings = read_settings(data.spec, family, n_lambdas=1, penalty_factor=factor, tol=_TOL)
         self._problem = Problem(
@@ -140,7 +144,8 @@ class Lasso(IteratedLasso):
         self.scaling = self._problem.storage.whole.scaling
         self.is_live = self.scaling.inverse > 0
         self.response = centred_response(data, normalised(data.weights))[0]
-        self._matrix, self._rows = native_matrix(data.X), np.arange(len(data.y), dtype=np.intc)
+        self._matrix = native_matrix(data.X)
+        self._rows = np.arange(len(data.y), dtype=np.intc)
 
     @cached_property
     def _plain(self) -> Solver:
@@ -187,14 +192,16 @@ class Lasso(IteratedLasso):
         return self.data.y - self.link(fit)
 
     def link(self, fit: Fit) -> Floats:
-        centre, coefs = self.scaling.centre, fit.coef[None]
+        centre = self.scaling.centre
+        coefs = fit.coef[None]
         eta = linear_predictor(self._matrix, self._rows, fit.columns, centre, coefs, self._threads)
         return (
             eta[0] + fit.centred_intercept + (0 if self.data.offset is None else self.data.offset)
         )
 
     def loadings(self, residual: Floats, homoscedastic: bool = False) -> Floats:
-        inverse, largest = self.scaling.inverse, np.abs(residual).max()
+        inverse = self.scaling.inverse
+        largest = np.abs(residual).max()
         if homoscedastic or largest == 0:
             return np.std(residual, ddof=1) * (inverse > 0)
         squares = (residual / largest) ** 2

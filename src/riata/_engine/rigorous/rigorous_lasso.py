@@ -21,12 +21,15 @@ def fit_rigorous_lasso(
 ) -> RigorousLasso:
     n_rows, n_columns = data.X.shape
     lasso = Lasso(data, family, np.ones(n_columns, np.bool_), threads)
-    scaling, lambda0 = lasso.scaling, rule.lambda0(n_rows, n_columns)
+    scaling = lasso.scaling
+    lambda0 = rule.lambda0(n_rows, n_columns)
     if family.is_least_squares:
         fit, residual, loadings, n_passes = lasso.iterate(rule)
         unexplained = lasso.response
     else:
-        lambda0, loadings, n_passes = lambda0 / 4, np.sign(scaling.inverse), 1
+        lambda0 = lambda0 / 4
+        loadings = np.sign(scaling.inverse)
+        n_passes = 1
         fit = lasso.solve(np.full(n_columns, lambda0 / (2 * n_rows)))
         fit = _refit_logistic(lasso, fit) if rule.post else fit
         residual = data.y - family.mean(lasso.link(fit))

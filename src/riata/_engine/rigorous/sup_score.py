@@ -18,7 +18,8 @@ def sup_score_test(
     Given the rows, each studentised score times normal multipliers is standard normal. So
     Bonferroni's bound holds, and no draw is needed where it is already less than they can resolve.
     """
-    scaling, n_rows = lasso.scaling, len(residual)
+    scaling = lasso.scaling
+    n_rows = len(residual)
     scores = lasso.null_gradient * np.sqrt(n_rows)
     loadings = lasso.loadings(residual)
     live = loadings > 0
@@ -30,7 +31,8 @@ def sup_score_test(
     if bound * (n_draws + 1) <= 1:
         return raw, studentised, bound
     columns = Standardised(lasso.data.X, scaling.centre, scaling.inverse)
-    step, exceeded = max(TUNING.draws_at_once // max(n_rows, len(live)), 1), 0
+    step = max(TUNING.draws_at_once // max(n_rows, len(live)), 1)
+    exceeded = 0
     for start in range(0, n_draws, step):
         multipliers = generator.standard_normal((min(step, n_draws - start), n_rows))
         drawn = columns.dots(multipliers * residual, threads)[:, live] / loadings[live]

@@ -30,7 +30,8 @@ class Treatment(NamedTuple):
 def read_treatment(data: Dataset, given: Any) -> Treatment:
     """From a column's name or position, or from the array that `data` holds for it."""
     encoding = data.spec.encoding
-    is_control, is_other_level = np.ones(data.n_columns, np.bool_), np.zeros(data.n_columns, bool)
+    is_control = np.ones(data.n_columns, np.bool_)
+    is_other_level = np.zeros(data.n_columns, bool)
     if np.ndim(given):
         own_name = getattr(given, "name", None)
         values = row_vector("treatment", data.labels["treatment"], len(data.y))

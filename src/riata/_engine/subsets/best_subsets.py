@@ -51,7 +51,10 @@ def _report(
     folds: Folds | None,
     scored: list[FoldErrors],
 ) -> Subsets:
-    candidates, sizes, rss, method = found.candidates, found.sizes, found.rss, searcher.method
+    candidates = found.candidates
+    sizes = found.sizes
+    rss = found.rss
+    method = searcher.method
     # A group that is no candidate reads one of two more columns: never held, or always.
     places = len(candidates.groups) + searcher.forced
     places[candidates.groups] = np.arange(len(candidates.groups))
@@ -59,7 +62,9 @@ def _report(
     which = held.take(places[searcher.groups.of_column], axis=1)
     reduced = candidates.reduced(np.flatnonzero(which.any(axis=0)))
     proven = np.isinf(found.open_bounds).all()
-    largest, notes, cv = int(sizes.max(initial=0)), [], None
+    largest = int(sizes.max(initial=0))
+    notes = []
+    cv = None
     if not found.is_whole:
         notes.append(
             f"There was time to search only a shortlist of {len(candidates.design.columns)} columns, "
@@ -70,7 +75,8 @@ def _report(
     elif largest == candidates.rank < min(searcher.max_size or np.inf, data.n_columns):
         notes.append(f"Sizes stop at {largest}, the rank of X.")
     if folds is not None:
-        cv, reached = _pooled(scored, folds, largest), min(fold.reached for fold in scored)
+        cv = _pooled(scored, folds, largest)
+        reached = min(fold.reached for fold in scored)
         if method == "exhaustive" and not all(fold.proven for fold in scored):
             notes.append("The searches in the folds ran out of time.")
         if reached < largest:

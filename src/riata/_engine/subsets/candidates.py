@@ -84,14 +84,17 @@ class CandidateColumns:
         )
 
     def compile(self, threads: _core.Threads) -> CompiledSearch:
-        lead, total = int(self.design.intercept), self.data.total_weight
-        least, forced = self.design.least(DEPENDENT)[lead:], self.forced.view(np.int8)
+        lead = int(self.design.intercept)
+        total = self.data.total_weight
+        least = self.design.least(DEPENDENT)[lead:]
+        forced = self.forced.view(np.int8)
         if not self.family.is_least_squares:
             loss = self.data.search_loss(self.family)
             columns = _core.Candidates(self.matrix, least, self.starts, forced)
             likelihood = _core.Likelihood(columns, loss, total, bool(lead), threads)
             return CompiledSearch(columns, _core.LikelihoodWalker(likelihood), likelihood, 1.0, 0.0)
-        matrix, ones = self.matrix[:, lead:].copy(order="F"), self.matrix[:, :lead]
+        matrix = self.matrix[:, lead:].copy(order="F")
+        ones = self.matrix[:, :lead]
         matrix -= ones @ (ones.T @ matrix)
         spread = float(np.linalg.norm(matrix[:, -1])) or 1.0
         matrix[:, -1] /= spread
@@ -107,11 +110,13 @@ class CandidateColumns:
     def earliest_equivalent(self, members: Bools) -> Bools:
         """The first groups that span what these do. Among copies of a column, a search on several
         threads would otherwise keep whichever it happened to meet first."""
-        lead, widths = int(self.design.intercept), np.diff(self.starts)
+        lead = int(self.design.intercept)
+        widths = np.diff(self.starts)
         if self.family.is_least_squares:
             ones, columns = self.matrix[:, :lead], self.matrix[:, lead:-1]
         else:
-            ones, columns = self.matrix[:, -1:][:, :lead], self.matrix[:, :-1]
+            ones = self.matrix[:, -1:][:, :lead]
+            columns = self.matrix[:, :-1]
         norms = np.linalg.norm(columns, axis=0)
 
         def spanned(chosen: Bools, share: float) -> Bools:

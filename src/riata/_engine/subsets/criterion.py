@@ -32,7 +32,8 @@ class InformationCriterion:
     def penalties(self, max_size: int) -> Floats:
         """For each size from 0."""
         others = int(self.candidates.design.intercept) + self.candidates.family.has_dispersion
-        data, sizes = self.candidates.data, np.arange(max_size + 1)
+        data = self.candidates.data
+        sizes = np.arange(max_size + 1)
         n = data.sample_size(self.candidates.family)
         values = penalty(self.rule, sizes, others, n, data.n_columns)
         return np.where(sizes + others <= min(data.n_weighted, data.n_cases), values, np.inf)

@@ -27,9 +27,11 @@ def forward_shortlist(
     """
     data = _linearised(data, family)
     design, _ = standardise(data, np.arange(data.X.shape[1]))
-    X, live = data.X.astype(np.float64, copy=False), design.columns
+    X = data.X.astype(np.float64, copy=False)
+    live = design.columns
     weights = normalised(data.weights)
-    root, least = np.sqrt(weights), design.least(DEPENDENT)[int(design.intercept) :]
+    root = np.sqrt(weights)
+    least = design.least(DEPENDENT)[int(design.intercept) :]
     residual = root * centred_response(data, weights)[0]
     basis = root[None, :] if design.intercept else np.empty((0, len(root)))
 
@@ -44,8 +46,10 @@ def forward_shortlist(
             column -= (basis @ column) @ basis
         return column
 
-    squares, pulls = np.ones(len(live)), products(residual[None, :])[0]
-    waiting, shortlist = np.flatnonzero(np.isin(live, forced)).tolist(), forced.tolist()
+    squares = np.ones(len(live))
+    pulls = products(residual[None, :])[0]
+    waiting = np.flatnonzero(np.isin(live, forced)).tolist()
+    shortlist = forced.tolist()
     is_open = np.ones(len(live), np.bool_)
     exact_fit = _ROUNDING**2 * (residual @ residual)
     n_read = 0
@@ -67,10 +71,12 @@ def forward_shortlist(
                 squares[j], pulls[j] = exact[j] @ exact[j], exact[j] @ residual
                 is_open[j] = squares[j] > least[j] ** 2
                 gains[j] = pulls[j] ** 2 / squares[j] if is_open[j] else -1
-        best, waiting = max(leaders, key=gains.__getitem__), waiting[1:]
+        best = max(leaders, key=gains.__getitem__)
+        waiting = waiting[1:]
         shortlist += [live[j] for j in leaders if is_open[j]]
         if is_open[best]:
-            is_open[best], direction = False, exact[best] / np.sqrt(squares[best])
+            is_open[best] = False
+            direction = exact[best] / np.sqrt(squares[best])
             basis = np.concatenate([basis, direction[None, :]])
             residual -= (direction @ residual) * direction
             along, pulls = products(np.array([direction, residual]))

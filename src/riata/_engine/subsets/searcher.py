@@ -53,7 +53,9 @@ class Searcher:
         max_size = min(self.max_size or data.n_columns, data.n_columns)
         if self.method == "exhaustive":
             return self._search_exactly(data, max_size, deadline)
-        n, p, shortlist = data.n_weighted, data.n_columns, None
+        n = data.n_weighted
+        p = data.n_columns
+        shortlist = None
         if self.method == "backward" and p + data.spec.intercept > data.n_weighted:
             raise ValueError(
                 f"method='backward' needs more rows than the {p} columns; try 'forward'"

@@ -72,7 +72,8 @@ def _start_from_all(criterion: InformationCriterion, threads: Threads) -> _Start
     have more columns than it has rows, so the rank decides.
     """
     candidates = criterion.candidates
-    n_rows, lead = candidates.data.n_weighted, int(candidates.design.intercept)
+    n_rows = candidates.data.n_weighted
+    lead = int(candidates.design.intercept)
     most = n_rows if candidates.data.can_saturate(candidates.family) else n_rows - 1
     if len(candidates.groups) + lead > most:
         return None

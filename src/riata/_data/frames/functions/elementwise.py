@@ -46,10 +46,12 @@ def log(x: Any, base: Any = None) -> Floats:
 
 def round_(x: Any, digits: Any = 0) -> Floats:
     """The nearer of the two candidates as floats, and the even one if they tie, as in R 4."""
-    x, digits = as_floats(x), whole("digits", digits, -300, 300)
+    x = as_floats(x)
+    digits = whole("digits", digits, -300, 300)
     if digits == 0:
         return np.rint(x)
-    size, scale = np.abs(x), 10.0**digits
+    size = np.abs(x)
+    scale = 10.0**digits
     steps = np.floor(size * scale)
     below, above = steps / scale, np.ceil(size * scale) / scale
     down, up = size - below, above - size

@@ -97,7 +97,8 @@ def _learn_relevel(x: Any, ref: Any) -> State:
     """A number is a position in R, counted from 1, but it may also be a level."""
     if np.size(ref) != 1:
         raise ValueError("ref must be one level")
-    made, (ref,) = as_levels(x), plain_labels(ref)
+    made = as_levels(x)
+    (ref,) = plain_labels(ref)
     names = [*map(level_name, made.levels)]
     (place,) = places_among([ref], names)
     is_number = isinstance(ref, Real) and not isinstance(ref, bool)

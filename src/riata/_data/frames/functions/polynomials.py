@@ -25,7 +25,8 @@ def _learn(x: Any, *others: Any, degree: Any = None, raw: Any = False, simple: A
     degrees = [own for own in (*others, degree) if own is not None and np.ndim(own) == 0]
     if len(degrees) > 1:
         raise ValueError("poly takes one degree; name its other options, as in raw=TRUE")
-    degree, columns = whole("degree", degrees[0] if degrees else 1, 1), _columns(x, *others)
+    degree = whole("degree", degrees[0] if degrees else 1, 1)
+    columns = _columns(x, *others)
     flag("simple", simple)
     if n_products(len(columns), degree) > MOST_PIECES:
         raise ValueError(f"poly may make at most {MOST_PIECES} columns")
@@ -40,8 +41,10 @@ def _recurrence(x: Floats, degree: int) -> tuple[Floats, Floats]:
     n_distinct = len(np.unique(require_finite("x", x)))
     if degree >= n_distinct:
         raise ValueError(f"degree must be less than the number of distinct values, {n_distinct}")
-    alpha, norm2 = np.empty(degree), np.full(degree + 1, float(len(x)))
-    before, current = np.zeros_like(x), np.ones_like(x)
+    alpha = np.empty(degree)
+    norm2 = np.full(degree + 1, float(len(x)))
+    before = np.zeros_like(x)
+    current = np.ones_like(x)
     for k in range(degree):
         alpha[k] = np.sum(x * current**2) / norm2[k]
         before, current = current, _next(x, before, current, k, alpha, norm2)

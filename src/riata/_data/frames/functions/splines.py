@@ -85,7 +85,8 @@ def _learn_bs(
     upper_bound: Any = None,
     extrapolation: Any = "extend",
 ) -> State:
-    x, degree = as_vector(x), whole("degree", degree, 0)
+    x = as_vector(x)
+    degree = whole("degree", degree, 0)
     flag("warn.outside", warn_outside)
     intercept = flag("intercept", intercept) | flag("include_intercept", include_intercept)
     ends = _boundary(x, boundary_knots, lower_bound, upper_bound)
@@ -103,9 +104,12 @@ def _learn_bs(
 def _apply_bs(x: Any, *, knots: Floats, degree: int, intercept: bool, extrapolation: str) -> Floats:
     """The recursion of de Boor (1972). SciPy's refuses the unsorted knots that a file may hold."""
     x = _limited(as_vector(x), knots[0], knots[-1], extrapolation)
-    starts, stops, last = knots[:-1].copy(), knots[1:].copy(), len(knots) - degree - 2
+    starts = knots[:-1].copy()
+    stops = knots[1:].copy()
+    last = len(knots) - degree - 2
     if extrapolation == "extend":
-        starts[degree], stops[last] = -np.inf, np.inf
+        starts[degree] = -np.inf
+        stops[last] = np.inf
     else:
         stops[last] = np.nextafter(stops[last], np.inf)
     basis = ((x >= starts[:, None]) & (x < stops[:, None])).astype(np.float64)
@@ -127,7 +131,8 @@ def _learn_ns(
     """The combinations of cubic B-splines that have no curvature at either boundary."""
     from scipy.interpolate import BSpline  # It is slow to import.
 
-    x, intercept = as_vector(x), flag("intercept", intercept)
+    x = as_vector(x)
+    intercept = flag("intercept", intercept)
     ends = _boundary(x, boundary_knots)
     knots = _all_knots(_inner_knots(x, ends, df, knots, 1 + intercept), ends, 3)
     b_splines = np.eye(len(knots) - 4)[:, 0 if intercept else 1 :]
@@ -144,9 +149,11 @@ def null_space(constraints: Floats) -> Floats:
 def _apply_ns(x: Any, *, knots: Floats, coefficients: Floats) -> Floats:
     from scipy.interpolate import BSpline
 
-    x, spline = as_vector(x), BSpline(knots, coefficients, 3)
+    x = as_vector(x)
+    spline = BSpline(knots, coefficients, 3)
     inside = np.clip(x, knots[0], knots[-1])
-    basis, outside = spline(inside), x != inside
+    basis = spline(inside)
+    outside = x != inside
     basis[outside] += (x - inside)[outside, None] * spline(inside[outside], nu=1)
     return basis
 
@@ -173,7 +180,9 @@ def _learn_cubic(
     extrapolation: Any = "extend",
 ) -> State:
     """Wood (2017), Generalized Additive Models, sections 5.3.1 and 5.3.2."""
-    x, cyclic, is_centred = as_vector(x), flag("cyclic", cyclic), isinstance(constraints, str)
+    x = as_vector(x)
+    cyclic = flag("cyclic", cyclic)
+    is_centred = isinstance(constraints, str)
     if df is None and knots is None:
         raise ValueError("it needs df or knots")
     if is_centred:

@@ -31,7 +31,8 @@ def of_all_arguments(summary: Callable[[Floats], Any]) -> Callable[..., Any]:
 
 
 def mean(x: Any, trim: Any = 0, na_rm: Any = False) -> Any:
-    pool, share = _pooled(x, na_rm=na_rm), number("trim", trim)
+    pool = _pooled(x, na_rm=na_rm)
+    share = number("trim", trim)
     if share >= 0.5:
         return np.median(pool)
     if share > 0 and not np.isnan(pool).any():
@@ -61,7 +62,8 @@ def quantile(
     names: Any = True,
     type: Any = 7,
 ) -> Any:
-    pool, probs = require_finite("x", _pooled(x, na_rm=na_rm)), as_floats(probs)
+    pool = require_finite("x", _pooled(x, na_rm=na_rm))
+    probs = as_floats(probs)
     flag("names", names)
     if probs.ndim > 1 or not ((probs >= 0) & (probs <= 1)).all():
         raise ValueError("probs must be from 0 to 1")
