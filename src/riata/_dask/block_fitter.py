@@ -34,7 +34,7 @@ class BlockFit(NamedTuple):
     point: Point
     deviance: float
     null_deviance: float
-    is_limit: bool  # Whether some rows are separated.
+    is_limit: bool  # It is true if some rows are separated.
 
 
 class BlockFitter:

@@ -17,10 +17,10 @@ class BlockView:
     scaling: Scaling
     n_rows: int
     data: Streamed
-    weight_share: float  # The share of the whole weight that these rows have.
+    weight_share: float  # These rows have this share of the whole weight.
     first_intercepts: Floats
     passes: Passes
-    # Answers about the intercept alone, with which every solver on this view starts.
+    # These answers are about the intercept alone, with which every solver on this view starts.
     known: dict[Any, Floats] = field(default_factory=dict)
     origin, response_scale, deviance_unit, ridge_scale = 0.0, 1.0, 1.0, 1.0
     is_tiny = False

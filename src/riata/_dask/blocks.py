@@ -26,7 +26,7 @@ from ..families import Family
 from .cutting import gather
 from .findings import Findings, index_sums
 
-FoldKey = tuple[int, Any]  # The repeat, and the label.
+FoldKey = tuple[int, Any]  # It holds the repeat and the label.
 MOST_FOLDS = 200
 
 
@@ -37,8 +37,8 @@ class RandomFolds(NamedTuple):
 
 
 class Block(NamedTuple):
-    data: Dataset | None  # None if no row has weight.
-    kept: Bools  # Of the rows as they were given.
+    data: Dataset | None  # It is None if no row has weight.
+    kept: Bools  # It has an entry for each row that was given.
     folds: dict[FoldKey, Bools]
     findings: Findings | None
 
@@ -50,7 +50,7 @@ class Reader:
     missing: str
     classes: Labels | None = None
     random_folds: RandomFolds | None = None
-    row_numbers: tuple[str, ...] = ()  # The predictors that may only number the rows.
+    row_numbers: tuple[str, ...] = ()  # These predictors may only number the rows.
 
     def read(self, index: int, X: Any, vectors: dict[str, Any], inspect: bool) -> Block:
         """To `inspect` is to look for the block's findings too, which one pass has to do."""
@@ -151,7 +151,7 @@ class Blocks:
 
     def _map(self, task: Callable[..., Any], function: Any) -> list[Any]:
         delayed = require("dask").delayed
-        shared = delayed(_Shared(self.reader, function), traverse=False)  # Sent once.
+        shared = delayed(_Shared(self.reader, function), traverse=False)  # It is sent only once.
         return [
             delayed(task)(shared, index, X, vectors)
             for index, (X, vectors) in enumerate(self.delayed)
@@ -177,7 +177,7 @@ def _on_block(
 
 
 class _Labels(NamedTuple):
-    y: Any  # One row of each class, or the totals of counts.
+    y: Any  # It holds one row of each class, or the totals of counts.
     declared: list[Any] | None
     is_weighted: bool = False  # Then fractions may be proportions, with their trials as weights.
 

@@ -17,7 +17,7 @@ from .._data.vectors import read_vectors
 from .._support.extras import require
 from .cutting import cut, gather, is_frame
 
-_MOST_DISTINCT = 5000  # Values of one expression's columns; a factor with more is too wide to fit.
+_MOST_DISTINCT = 5000  # A factor with more values than this is too wide to fit.
 
 
 def learn_spec(text: str | None, X: Any, vectors: dict[str, Any], intercept: bool) -> DesignSpec:

@@ -14,12 +14,12 @@ from .._support.extras import require
 class Findings(NamedTuple):
     """Of some blocks."""
 
-    gaps: Counter[str]  # The missing values, by column.
-    # For each argument whose index differs from X's: the sum of its labels' hashes, less that of
-    # X's. Over all the blocks, it is zero if they are the same labels in another order.
+    gaps: Counter[str]  # It counts the missing values, by column.
+    # For each argument whose index differs from X's, this is the sum of its labels' hashes, less
+    # that of X's. Over all the blocks, it is zero if they are the same labels in another order.
     index_sums: dict[str, int]
-    tallies: dict[str, Tally]  # Of the columns that may number the rows.
-    first_levels: list[int] | None  # As `first_levels` gives; None if no row has weight.
+    tallies: dict[str, Tally]  # They are of the columns that may number the rows.
+    first_levels: list[int] | None  # It is None if no row has weight.
 
     def plus(self, other: "Findings") -> "Findings":
         sums = {

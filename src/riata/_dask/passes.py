@@ -133,7 +133,7 @@ class Passes(Rendezvous):
         self._data = data
 
     def _pass(self, requests: list[Request]) -> list[Any]:
-        # In a fixed order, so that the threads' timing cannot change a sum.
+        # The order is fixed, so that the threads' timing cannot change a sum.
         distinct = dict(
             sorted({request.key: request for request in requests}.items(), key=lambda item: item[0])
         )

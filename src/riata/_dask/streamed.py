@@ -24,8 +24,8 @@ from .design_spec import learn_spec
 from .findings import Findings
 from .summary import Summary, merge
 
-MAX_COLUMNS = 2000  # Times the classes.
-_MOST_MOMENTS = 2**26  # Entries, over all the folds.
+MAX_COLUMNS = 2000  # It limits the columns times the classes.
+_MOST_MOMENTS = 2**26  # It limits the entries over all the folds.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,8 @@ class Streamed:
     classes: Labels | None
     dropped: Ints
     summary: Summary
-    parts: dict[FoldKey, Summary]  # Of the folds that have weight.
-    lengths: list[int]  # Of the blocks, without the dropped rows.
+    parts: dict[FoldKey, Summary]  # Each fold that has weight has one.
+    lengths: list[int]  # They count each block's rows, without the dropped ones.
     held_out: FoldKey | None = None
 
     @property

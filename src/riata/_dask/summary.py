@@ -19,10 +19,10 @@ class Summary(NamedTuple):
     """Of X, and in a last column of y less its offset if the family is Gaussian."""
 
     kind: Scatter
-    n_rows: int  # Of positive weight.
+    n_rows: int  # It counts those of positive weight.
     weight: float
-    likelihood: float  # The family's `likelihood_constant`.
-    outcome: Floats  # The means of y and of the offset, (2, K).
+    likelihood: float  # It is the family's `likelihood_constant`.
+    outcome: Floats  # It holds the means of y and of the offset, as (2, K).
     mean: Floats
     scatter: Floats
     constant: Bools

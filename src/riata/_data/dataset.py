@@ -29,7 +29,7 @@ class Response(NamedTuple):
     y: Floats
     weights: Floats  # The caller's, times the trials.
     classes: Labels | None = None
-    trials: Floats | None = None  # For binomial counts.
+    trials: Floats | None = None  # Only binomial counts have them.
     strata: Labels | None = None
 
 
@@ -64,8 +64,8 @@ class Dataset:
     strata: Labels | None
     offset: Floats | None
     spec: DesignSpec
-    dropped: Ints  # The caller's rows that are not here.
-    labels: dict[str, Any]  # Other per-row arguments, such as folds, for the rows that are here.
+    dropped: Ints  # These rows of the caller's are not here.
+    labels: dict[str, Any]  # These are the other per-row arguments, such as folds.
     weights_count_rows: bool = False
 
     @property
@@ -97,7 +97,7 @@ class Dataset:
 
     @property
     def n_entries(self) -> int:
-        return int(self.X.size)  # For a sparse matrix, the stored ones.
+        return int(self.X.size)  # A sparse matrix counts the stored ones.
 
     def likelihood_totals(self, family: ResponseReader) -> LikelihoodTotals:
         return LikelihoodTotals(self.n_cases, self.total_weight, family.likelihood_constant(self))

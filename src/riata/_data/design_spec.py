@@ -27,15 +27,16 @@ class DesignSpec:
 
     encoding: Encoding
     intercept: bool
-    offset: str | bool = False  # The column that the argument named, or whether it was given.
+    # It is the column that the argument named, or whether one was given.
+    offset: str | bool = False
     response: tuple[Expression, ...] = ()
-    centred: bool = True  # Whether a shift of a column changes nothing.
+    centred: bool = True  # It is true if a shift of a column changes nothing.
     n_outputs: int = 1
-    strata: str | None = None  # The column that the argument named.
-    strata_terms: tuple[Expression, ...] = ()  # Or else those of the formula.
-    weights: str | bool = False  # As `offset`.
-    text_columns: frozenset[str] = frozenset()  # Those whose text was tidied.
-    y_names: tuple[str, ...] = ()  # Of several columns or classes, if they had names.
+    strata: str | None = None  # It is the column that the argument named.
+    strata_terms: tuple[Expression, ...] = ()  # These are the formula's strata.
+    weights: str | bool = False  # It is kept as `offset` is.
+    text_columns: frozenset[str] = frozenset()  # The text of these was tidied.
+    y_names: tuple[str, ...] = ()  # They name several columns or classes, if those had names.
     offset_names: tuple[str, ...] = ()
 
     @property

@@ -19,7 +19,7 @@ from .numbers import as_reals
 class TermColumns(NamedTuple):
     label: str
     columns: range
-    variables: frozenset[str]  # Several, for an interaction.
+    variables: frozenset[str]  # An interaction has several.
 
 
 def _spelling(name: str) -> frozenset[str]:

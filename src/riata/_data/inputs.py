@@ -26,11 +26,11 @@ NONE_DROPPED = np.empty(0, np.intp)
 
 class Inputs(NamedTuple):
     matrix: Matrix
-    own_offset: Floats | None  # From the formula.
+    own_offset: Floats | None  # It comes from the formula.
     vectors: dict[str, Any]
     spec: DesignSpec
     dropped: Ints
-    is_new: bool = True  # Whether the spec is being learnt from these rows.
+    is_new: bool = True  # It is true if the spec is being learnt from these rows.
     needs_every_column: bool = True  # Otherwise those that are not read may hold anything.
     # Where it has factors, the rows that it is learnt from and each one's level of them.
     frame: Frame | None = None

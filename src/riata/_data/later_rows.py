@@ -20,9 +20,9 @@ from .vectors import in_order, read_vectors
 class Rows(NamedTuple):
     """Opened, but not yet encoded."""
 
-    X: Any  # A Frame, or a matrix.
+    X: Any  # It is a Frame, or a matrix.
     vectors: dict[str, Any]
-    given: dict[str, Any]  # The vectors as they came, of which some are columns' names.
+    given: dict[str, Any]  # These are the vectors as they came, of which some are columns' names.
 
     @property
     def frame(self) -> Frame | None:

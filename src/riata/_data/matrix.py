@@ -57,7 +57,7 @@ def _canonical_csc(X: Any) -> Matrix:
     if X.dtype.kind not in "biuf":
         raise ValueError(f"X must hold real numbers, not {X.dtype}")
     try:
-        # A new object over the same arrays: checking may rebind them, and flags may be stale.
+        # A new object wraps the same arrays, since checking may rebind them and flags may be stale.
         if X.format in ("csc", "csr", "bsr"):
             X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
             X.check_format(full_check=True)

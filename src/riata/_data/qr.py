@@ -15,7 +15,7 @@ from .._support.types import Floats, Ints, Matrix
 from .matrix import densified
 
 MAX_COLUMNS = 10_000
-# Stricter than fit_glm's rule, since the best subset may hold columns that are nearly collinear.
+# It is stricter than fit_glm's rule, since the best subset may hold nearly collinear columns.
 DEPENDENT = 1e-10
 
 
@@ -32,7 +32,7 @@ class ScaledColumns:
 
     X: Matrix
     columns: Ints
-    centre: Floats  # For the chosen columns, as is `scale`.
+    centre: Floats  # It has an entry for each chosen column, as has `scale`.
     scale: Floats
     intercept: bool
 

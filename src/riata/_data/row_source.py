@@ -10,7 +10,7 @@ from .._support.types import Bools, Floats, Ints, Labels
 from .design_spec import DesignSpec
 from .qr import ScaledColumns
 
-# What a method needs of the columns, if a source summarises them as it reads: their variances,
+# A source that summarises the columns as it reads is told what the method needs: their variances,
 # their covariance, or a triangle R with that covariance as R'R, which keeps more digits.
 Scatter = Literal["variance", "covariance", "root"]
 

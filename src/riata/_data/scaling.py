@@ -44,7 +44,7 @@ class Scaling(NamedTuple):
     unit: Floats
     constant: Bools
     mean: Floats
-    spread: Floats  # The standard deviation.
+    spread: Floats  # It is the standard deviation.
 
 
 def scale_columns(

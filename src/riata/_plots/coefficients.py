@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .._results.model import Model
 
 
-_ROW_HEIGHT = 0.16  # Inches.
+_ROW_HEIGHT = 0.16  # It is in inches.
 
 
 def draw_coefficients(

@@ -25,7 +25,7 @@ _AXIS_LABELS = {
     "share": "L1 norm, as a share of the unpenalised fit's",
     "deviance": "Share of deviance explained",
 }
-_LABEL_SIZE = 8  # Points.
+_LABEL_SIZE = 8  # It is in points.
 
 
 def plot_path(

@@ -12,7 +12,7 @@ from .._support.caller import warn
 from .._support.errors import listed
 from .._support.types import Bools, Floats, Ints, Matrix
 
-_ROUNDING = 1e-9  # As a share of a value: how far from it a relation may seem to be.
+_ROUNDING = 1e-9  # A relation may seem to miss a value by this share of it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Aliases:
     columns: Ints
     names: tuple[str, ...]
     estimated: Ints
-    slopes: Floats  # (columns, estimated)
+    slopes: Floats  # Its shape is (columns, estimated).
     intercepts: Floats
     tolerances: Floats  # No training row is further from its relation.
 

@@ -18,7 +18,7 @@ _SHOWN = ("mse", "rmse", "mae", "deviance", "accuracy", "auc", "concordance")
 
 class Scored(NamedTuple):
     y: Floats
-    eta: Floats  # (fits, [K,] rows)
+    eta: Floats  # Its shape is (fits, [K,] rows).
     weights: Floats
 
 

@@ -19,7 +19,7 @@ class Baseline:
 
     stratum: Ints
     times: Floats
-    log_hazard: Floats  # Cumulative, for a row whose linear predictor is 0.
+    log_hazard: Floats  # It is cumulative, for a row whose linear predictor is 0.
     levels: Labels | None
 
     @classmethod

@@ -70,7 +70,7 @@ class CrossValidation(Fitted, Result):
     work: Work | None
     _n_splits: int
     _predictor: Predictor
-    # For Cox. They need the rows, which a saved or pickled result no longer has.
+    # These are for Cox. They need the rows, which a saved or pickled result no longer has.
     _baseline_min: Baseline | None
     _baseline_1se: Baseline | None
     candidates: tuple["CrossValidation", ...] = ()

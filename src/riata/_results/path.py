@@ -68,8 +68,8 @@ class Path(Fitted, Result):
     ended: str
     relaxed: "Path | None"
     _variant: str
-    _columns: Ints  # Those that any fit uses.
-    _values: Floats  # Their coefficients, (L, [K,] len(_columns)).
+    _columns: Ints  # Some fit uses each of these.
+    _values: Floats  # These are their coefficients, (L, [K,] len(_columns)).
     _predictor: Predictor
     _source: PathSource | None  # It may hold the training rows.
     work: Work | None = field(default=None, kw_only=True)

@@ -23,7 +23,7 @@ from .hooks import HOOKS
 
 class Fits(NamedTuple):
     columns: Ints
-    coefs: Floats  # (fits, [K,] columns)
+    coefs: Floats  # Its shape is (fits, [K,] columns).
     intercepts: Floats
     aliases: Aliases | None = None
 
@@ -68,7 +68,7 @@ class Predictor:
     family: Family
     spec: DesignSpec
     classes: Labels | None
-    spread: Floats  # Each column's standard deviation.
+    spread: Floats  # It is each column's standard deviation.
     dropped: Ints
 
     @classmethod

@@ -76,11 +76,11 @@ class Regression(Model):
     n_rows: int
     se: str
     _offered: Ints
-    _estimated: Ints  # Those that are not aliased.
-    _root: Floats  # Times its transpose, the covariance of the intercept and the estimated.
-    _unbounded: Bools  # In line with `_root`.
+    _estimated: Ints  # These are not aliased.
+    _root: Floats  # Times its transpose, it is the covariance of the intercept and the estimated.
+    _unbounded: Bools  # It is in line with `_root`.
     _aliases: Aliases | None
-    _sample_size: float  # The n of BIC.
+    _sample_size: float  # It is the n of BIC.
     _after_selection: bool
 
     @property

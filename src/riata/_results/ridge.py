@@ -44,7 +44,7 @@ class RidgePath(Path):
     lambda_lw: float
     _loocv: Floats | Callable[[], Floats]
     _gcv_to_mse: float
-    _plug_ins: Path | None  # The fits at lambda_hkb and lambda_lw.
+    _plug_ins: Path | None  # These are the fits at lambda_hkb and lambda_lw.
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_loocv": self.loocv}

@@ -10,7 +10,7 @@ from .table import Result, Table
 
 
 class Step(NamedTuple):
-    action: str  # "start", "add" or "drop".
+    action: str  # It is "start", "add" or "drop".
     term: str | None
     df_residual: int
     deviance: float

@@ -51,9 +51,9 @@ class Subsets(Fitted, Result):
     lower_bound: Floats
     n_rows: int
     tss: float
-    _variance: float  # From the fit on all the columns.
-    _log_likelihoods: Floats  # Of the intercept alone, and then of each row.
-    _cv: tuple[Floats, Floats] | None  # By size, from 0.
+    _variance: float  # It comes from the fit on all the columns.
+    _log_likelihoods: Floats  # The first is the intercept's alone, and then each row has one.
+    _cv: tuple[Floats, Floats] | None  # They go by size, from 0.
     _may_be_empty: bool
     _notes: tuple[str, ...]
     _predictor: Predictor

@@ -23,7 +23,7 @@ _MATCHED_BY_TEXT = ("levels", "folds")
 
 class Writer:
     def __init__(self) -> None:
-        self.objects: list[dict[str, Any]] = []  # Each after those that it refers to.
+        self.objects: list[dict[str, Any]] = []  # Each comes after those that it refers to.
         self.arrays: list[NDArray[Any]] = []
         self._numbers: dict[int, int] = {}
 

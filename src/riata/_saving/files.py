@@ -10,7 +10,7 @@ from .codec import Writer, read_objects
 from .schema import FORMAT
 from .streams import reading, writing
 
-# What zipfile, json, ast and NumPy raise on bytes that are not what they should be.
+# zipfile, json, ast and NumPy raise these on bytes that are not what they should be.
 _DAMAGE = (
     *(ValueError, TypeError, LookupError, ArithmeticError, SyntaxError, RuntimeError, EOFError),
     *(OSError, MemoryError, zipfile.BadZipFile, struct.error, tokenize.TokenError),

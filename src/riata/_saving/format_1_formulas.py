@@ -37,7 +37,7 @@ _NUMPY_NAMES = (
 )
 _RENAMED = {name: f"np.{name}" for name in _NUMPY_NAMES.split()}
 _RENAMED |= {"ceiling": "np.ceil", "ifelse": "np.where", "Surv": "cbind"}
-# The order of the parameters, as far as the last one that matters here.
+# This is the order of the parameters, as far as the last one that matters here.
 _PARAMETERS = {
     **dict.fromkeys(["C", "factor"], "x levels"),
     **dict.fromkeys(["as_numeric", "sd"], "x"),

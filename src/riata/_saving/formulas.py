@@ -26,7 +26,7 @@ _SHARED = (
     "abs ceil cos exp expm1 floor log log10 log1p log2 max mean median min pi quantile round sign "
     "sin sqrt sum tan tanh trunc var"
 )
-# Written out, since a change to it is a change of format.
+# It is written out, since a change to it is a change of format.
 NAMES = frozenset(
     f"{_SHARED} C F FALSE I Inf NULL Surv T TRUE acos as_character as_integer as_numeric "
     "as_ordered asin atan bs c cbind cc ceiling center cr cut factor ifelse is_element ns offset "
@@ -43,9 +43,7 @@ _SYNTAX = (
     *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv, ast.BitAnd, ast.BitOr),
     *(ast.UAdd, ast.USub, ast.Invert, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
-_LONGEST = (
-    100_000  # Characters. A term from format 1 had up to 10,000, and grows as it is upgraded.
-)
+_LONGEST = 100_000  # A term from format 1 had up to 10,000 characters, and grows as it is upgraded.
 
 
 def require_storable(expression: Expression) -> bool:

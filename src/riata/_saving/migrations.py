@@ -7,7 +7,7 @@ import numpy as np
 
 from .formulas import upgrade_expression
 
-Fields: TypeAlias = dict[str, Any]  # Decoded but not yet checked, under their stored names.
+Fields: TypeAlias = dict[str, Any]  # They have their stored names, and are not yet checked.
 
 
 def _upgrade_recipe(fields: Fields) -> Fields:
@@ -38,7 +38,7 @@ def _upgrade_reduced(fields: Fields) -> Fields:
     return fields | {"means": np.broadcast_to(np.nan, fields["n_columns"])}
 
 
-# By the format that is left, and then by the kind of object.
+# The keys are the format that is left, and then the kind of object.
 _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     1: {
         "Recipe": _upgrade_recipe,

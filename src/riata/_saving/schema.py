@@ -345,7 +345,7 @@ def _subsets_agree(subsets: Subsets) -> bool:
     )
 
 
-# What must hold among an object's fields, beyond their sizes. Subclasses are held to it too.
+# These must hold among an object's fields, beyond their sizes. Subclasses are held to them too.
 RULES: dict[type, Callable[[Any], Any]] = {
     Expression: require_storable,
     Part: lambda own: own.width >= 0,

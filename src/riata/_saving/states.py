@@ -25,12 +25,13 @@ from .checks import (
     text,
 )
 
-_MOST_KNOTS = 3 * MOST_PIECES + 2  # The inner ones, and each boundary once more than the degree.
+# They are the inner ones, and each boundary once more than the degree.
+_MOST_KNOTS = 3 * MOST_PIECES + 2
 
 
 class _Layout(NamedTuple):
     fields: dict[str, Check]
-    rule: Callable[[dict[str, Any]], Any] = lambda state: True  # What must hold among the fields.
+    rule: Callable[[dict[str, Any]], Any] = lambda state: True  # It must hold among the fields.
 
 
 def _finite(shape: str) -> Check:

@@ -18,8 +18,8 @@ from ..families import Family
 @dataclass(frozen=True, eq=False)
 class Split:
     label: Any
-    test: Ints  # Increasing row numbers, as C ints.
-    train: Ints | None = None  # None for all the other rows.
+    test: Ints  # They are increasing row numbers, as C ints.
+    train: Ints | None = None  # None means all the other rows.
 
     def training_weights(self, weights: Floats) -> Floats:
         if self.train is not None:
@@ -32,11 +32,11 @@ class Split:
 @dataclass(frozen=True, eq=False)
 class Folds:
     splits: list[Split]
-    partition: list[Split]  # Leading splits that hold out every row once, if there are such.
+    partition: list[Split]  # These leading splits hold out every row once, if there are such.
     reported: Any
-    shares: Floats  # Of the weight, held out by each split, on any scale.
-    n_tests: int  # Of rows with weight, counted as often as they are held out.
-    n_tested: int  # Counted once.
+    shares: Floats  # Each split holds out this much of the weight, on any scale.
+    n_tests: int  # It counts the rows with weight, as often as they are held out.
+    n_tested: int  # It counts each of them once.
 
     @classmethod
     def of(
@@ -57,7 +57,7 @@ class FoldPlan(NamedTuple):
     folds: Any
     repeats: int
     seed: Any
-    needs_rows: bool = False  # Whether the scores need all of a fold's predictions at once.
+    needs_rows: bool = False  # If so, the scores need all of a fold's predictions at once.
 
     @property
     def labels(self) -> Any:

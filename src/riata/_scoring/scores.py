@@ -7,13 +7,13 @@ import numpy as np
 from .._support.types import Floats
 from .folds import Folds, Split
 
-GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)  # The relaxations that cross-validation tries.
+GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)  # Cross-validation tries these relaxations.
 
 
 class FoldScore(NamedTuple):
     mean: Floats
-    spread: Floats  # The variance over the fold's rows, if standard errors are by row.
-    predictions: Floats | None = None  # (fits, held-out rows)
+    spread: Floats  # It is the variance over the fold's rows, if standard errors are by row.
+    predictions: Floats | None = None  # Its shape is (fits, held-out rows).
 
 
 def pool_scores(scores: list[FoldScore], folds: Folds, se_by: str) -> tuple[Floats, Floats]:
@@ -32,7 +32,7 @@ def pool_scores(scores: list[FoldScore], folds: Folds, se_by: str) -> tuple[Floa
     means = np.nan_to_num(means[usable], nan=1e300, posinf=1e300)
     shares = shares[usable] / shares[usable].sum()
     mean = shares @ means
-    # In units of the mean, whose square may not be representable.
+    # The unit is the mean, whose square may not be representable.
     unit = np.maximum(np.abs(mean), np.finfo(float).tiny)
     variance = shares @ (means / unit - mean / unit) ** 2
     if se_by == "row":

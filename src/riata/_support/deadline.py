@@ -18,7 +18,7 @@ class _OutOfTimeError(Exception):
 
 
 class Deadline(NamedTuple):
-    end: float = math.inf  # On the monotonic clock.
+    end: float = math.inf  # It is on the monotonic clock.
 
     @classmethod
     def after(cls, time_limit: float | None) -> "Deadline":

@@ -10,7 +10,7 @@ from .spelling import nearest_hint
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
-# What glmnet, leaps and scikit-learn call some of riata's arguments.
+# glmnet, leaps and scikit-learn give these names to some of riata's arguments.
 _OTHER_NAMES = {
     "lambdas": ("alphas", "lambda_", "lam"),
     "n_lambdas": ("nlambda", "n_alphas"),

@@ -12,7 +12,7 @@ from .._core.tuning import TUNING
 from .deadline import polling_threads
 from .types import Floats
 
-# Of a Gram's largest eigenvalue. Those above this keep twelve digits.
+# Eigenvalues above this share of a Gram's largest keep twelve digits.
 _RESOLVED = 1e-4
 
 

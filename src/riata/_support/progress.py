@@ -10,7 +10,7 @@ from typing import Any
 from .arguments import flag
 from .extras import require
 
-PATIENCE = 1.5  # Seconds.
+PATIENCE = 1.5  # It is in seconds.
 _FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 

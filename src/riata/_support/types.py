@@ -9,5 +9,5 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = NDArray[Any]
-# A checked design: a float array with contiguous rows or columns, or a canonical csc_array.
+# A checked design is a float array with contiguous rows or columns, or a canonical csc_array.
 Matrix: TypeAlias = Any

@@ -26,16 +26,16 @@ class Family(ABC):
     measures: ClassVar[tuple[str, ...]] = ("deviance", "mse", "mae")  # The first is the default.
     no_minimum: ClassVar[str] = "the loss falls for ever"
     partly_no_minimum: ClassVar[str] = "some rows can be fitted exactly"
-    has_dispersion: ClassVar[bool] = False  # Whether a fit estimates one.
-    # Whether -2 log-likelihood is then n log(deviance) and a constant.
+    has_dispersion: ClassVar[bool] = False  # If so, a fit estimates one.
+    # If so, -2 log-likelihood is then n log(deviance) and a constant.
     misfit_is_logarithmic: ClassVar[bool] = True
     ignores_shift: ClassVar[bool] = False  # Then there is no intercept.
-    # Whether the loss is the squared error, so that second moments are all that a fit needs.
+    # If so, the loss is the squared error, and second moments are all that a fit needs.
     is_least_squares: ClassVar[bool] = False
-    # Whether each class has an output. Adding one number to them all then changes nothing.
+    # If so, adding one number to all the outputs changes nothing.
     has_output_per_class: ClassVar[bool] = False
-    is_binary: ClassVar[bool] = False  # Whether the mean is the chance of one of two classes.
-    # Whether the loss compares rows with the others at risk, so that no row has a loss of its own.
+    is_binary: ClassVar[bool] = False  # If so, the mean is the chance of one of two classes.
+    # If so, the loss compares rows with the others at risk, and no row has a loss of its own.
     has_risk_sets: ClassVar[bool] = False
 
     @property

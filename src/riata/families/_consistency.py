@@ -12,8 +12,8 @@ import numpy as np
 from .._support.types import Floats
 
 _N_RESPONSES = 33  # Evenly spaced in rank, so both tails are among them.
-_STEP = 1e-4  # As a share of the spread of eta.
-_TOLERANCE = 1e-3  # Far above a central difference's error, even at a kink in the curvature.
+_STEP = 1e-4  # It is a share of the spread of eta.
+_TOLERANCE = 1e-3  # It is far above a central difference's error, even at a kink in the curvature.
 
 
 class _Parts(Protocol):

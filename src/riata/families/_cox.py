@@ -12,7 +12,7 @@ from .._support.caller import warn
 from .._support.types import Floats, Ints, Labels
 from ._base import Family
 
-# The columns of a checked response. The last two number the distinct event times by stratum: a
+# A checked response has these columns. The last two number the distinct event times by stratum: a
 # row is at risk after BEFORE and up to LAST, as the compiled loss has it.
 START, STOP, EVENT, STRATUM, BEFORE, LAST = range(6)
 # Times are tied if they differ by no more than the first of these shares of their size, as in R's
@@ -54,7 +54,7 @@ class Cox(Family):
 
     def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response:
         given = as_array("y", y)
-        if given.dtype.names:  # As scikit-survival has it; a boolean field is the event.
+        if given.dtype.names:  # scikit-survival has it so, with a boolean field as the event.
             fields = sorted(given.dtype.names, key=lambda field: given.dtype[field].kind == "b")
             given = np.column_stack([given[field] for field in fields])
         if given.ndim != 2 or given.shape[1] not in (2, 3):
@@ -143,7 +143,8 @@ class Cox(Family):
         """Harrell's C within strata, for each row of eta; NaN if no pair can be compared."""
         rows = np.arange(len(y))
         events = np.flatnonzero(y[:, EVENT])
-        # Back through time. At each: rows leave, the censored join, events are compared and join.
+        # This goes back in time. At each, rows leave, the censored join, and events are compared
+        # and join.
         order = np.concatenate([rows, rows, events])
         times = np.concatenate([y[:, START], y[:, STOP], y[events, STOP]])
         turns = np.concatenate([0 * rows, 1 + 2 * y[:, EVENT], 0 * events + 2]).astype(np.intp)

@@ -35,7 +35,7 @@ from ._inputs import (
 )
 
 _ACCEPTED = {"accept_sparse": ["csc", "csr"], "dtype": [np.float64, np.float32]}
-_SELECTORS_THRESHOLD = 1e-5  # SelectFromModel's default for an estimator that sets zeros.
+_SELECTORS_THRESHOLD = 1e-5  # It is SelectFromModel's default for an estimator that sets zeros.
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]

@@ -19,7 +19,7 @@ from .._support.types import Floats, Labels
 class Features(NamedTuple):
     X: Any
     frame: Frame | None  # If it has named columns.
-    is_read: bool  # Whether X was taken from a frame here, so that scikit-learn sees no names.
+    is_read: bool  # If so, X was taken from a frame here, and scikit-learn sees no names.
 
 
 def in_memory(values: Any) -> Any:

@@ -16,15 +16,15 @@ from ..._support.types import Ints
 # A spreadsheet shows these as plain spaces, or not at all.
 _NO_BREAK_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ")
 _PADDING = string.whitespace + "\0\x85\u2028\u2029\u205f\u3000\ufeff"
-_PADDING += "".join(map(chr, range(0x2000, 0x200C)))  # Spaces of set widths, down to none.
+_PADDING += "".join(map(chr, range(0x2000, 0x200C)))  # These are spaces of set widths.
 
 
 @dataclass(frozen=True, eq=False)
 class Factor:
     levels: tuple[Any, ...]
-    codes: Ints  # -1 where missing.
-    declared: bool  # By the caller's own choice, and not just because it holds text.
-    ordered: bool = False  # Whether the caller declared that the levels rank, lowest first.
+    codes: Ints  # A missing value has -1.
+    declared: bool  # It is true if the caller made it a factor, and false if it merely holds text.
+    ordered: bool = False  # It is true if the caller declared that the levels rank, lowest first.
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -98,7 +98,7 @@ def places_among(found: Iterable[Any], levels: Sequence[Any]) -> list[int]:
 def is_missing(value: Any) -> bool:
     try:
         return value is None or value is np.ma.masked or bool(value != value)
-    except TypeError:  # pandas.NA
+    except TypeError:  # It is pandas.NA.
         return True
 
 
@@ -122,7 +122,7 @@ def from_array(name: str, values: NDArray[Any]) -> Column:
     if values.dtype.kind not in "OSUT":
         raise unusable(name, values.dtype)
     distinct, codes = distinct_objects(name, values)
-    if values.dtype.kind == "S":  # As NumPy's readers give the text of a structured array.
+    if values.dtype.kind == "S":  # NumPy's readers give a structured array's text so.
         distinct = [text.decode(errors="backslashreplace") for text in distinct]
     return from_distinct(name, distinct, codes)
 

@@ -152,7 +152,7 @@ class Learnt(NamedTuple):
     encoding: TermEncoding
     matrix: Matrix
     offset: Floats | None
-    codes: dict[Variable, Ints]  # As from `factor_codes`.
+    codes: dict[Variable, Ints]  # They are as `factor_codes` gives them.
 
 
 def read_columns(frame: Frame, expressions: Iterable[Expression]) -> dict[str, Column]:

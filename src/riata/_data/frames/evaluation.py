@@ -31,10 +31,10 @@ from .functions.values import as_numpy, refuse_labels, refuse_recycling
 from .transforms import ABBREVIATIONS, CONSTANTS, FUNCTIONS, OF_FACTORS, SUMMARIES
 
 ALIAS = re.compile(r"\b_(\d+)_\b")
-# Python's own operators, which the formulas of format 1 files were fitted with.
+# These are Python's own operators, which the formulas of format 1 files were fitted with.
 PYTHON_OPERATORS = ("eq", "ne", "lt", "le", "gt", "ge", "and_", "or_", "invert")
 _PYTHON = SimpleNamespace(**{name: getattr(operator, name) for name in PYTHON_OPERATORS})
-HELPERS = ("_as_numpy", "_bind", "_operate", "_site")  # The names that `_Router` puts in the code.
+HELPERS = ("_as_numpy", "_bind", "_operate", "_site")  # `_Router` puts these names in the code.
 _OPERATORS = {kind.__name__: kind for kind in (*ARITHMETIC, *EQUALITIES, *ORDERINGS, *LOGIC)}
 
 

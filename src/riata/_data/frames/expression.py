@@ -14,7 +14,7 @@ from .evaluation import ALIAS, Evaluation, is_alias, own_function, walk
 from .syntax import QUOTED_TEXT
 from .transforms import ABBREVIATIONS, CONSTANTS
 
-# What NumPy, Python and a caller's function raise on values that they cannot take.
+# NumPy, Python and a caller's function raise these on values that they cannot take.
 _FAILURES = (
     *(ArithmeticError, AttributeError, LookupError, NameError, RecursionError),
     *(SyntaxError, TypeError, ValueError),
@@ -23,10 +23,12 @@ _FAILURES = (
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    code: str  # Python. Where the formula spelt it otherwise, a first line of comment holds that.
+    # It is Python. If the formula spelt it otherwise, a first line of comment holds that.
+    code: str
     names: tuple[str, ...]
-    borrowed: dict[str, Any] = field(default_factory=dict)  # The caller's variables that it uses.
-    # By the place of a site: a transform's state, or a summary of the rows such as a mean.
+    # It uses these variables of the caller's.
+    borrowed: dict[str, Any] = field(default_factory=dict)
+    # By the place of a site, this holds a transform's state, or a summary such as a mean.
     learnt: dict[int, Any] = field(default_factory=dict)
     summaries: dict[int, Any] = field(default_factory=dict)
 

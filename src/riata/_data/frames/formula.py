@@ -21,11 +21,12 @@ _TERM_OPERATORS = ("+", "-", "*", "/", ":", "%in%", "^", "**")
 
 
 class Formula(NamedTuple):
-    response: list[Expression]  # Columns side by side; none if the formula starts at ~.
+    # They stand side by side. There are none if the formula starts at ~.
+    response: list[Expression]
     terms: list[tuple[Expression, ...]]  # Each is a product; lower orders come first.
     offsets: list[Expression]
     intercept: bool
-    strata: tuple[Expression, ...] = ()  # Factors, whose combinations are the strata.
+    strata: tuple[Expression, ...] = ()  # The strata are these factors' combinations.
 
 
 def is_survival(text: str) -> bool:
@@ -66,8 +67,9 @@ class _Reader:
     def __init__(self, frame: Frame, variables: Mapping[str, Any]) -> None:
         self._frame = frame
         self._variables = variables
-        self._stand_ins: dict[str, str] = {}  # By code.
-        self._expressions: dict[str, Expression] = {}  # By stand-in, as are the next two.
+        self._stand_ins: dict[str, str] = {}  # The keys are code.
+        # The keys here, and in the next two, are stand-ins.
+        self._expressions: dict[str, Expression] = {}
         self._offsets: set[str] = set()
         self._strata: dict[str, list[Expression]] = {}
         self._dot: list[str] = []

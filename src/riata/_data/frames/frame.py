@@ -22,7 +22,7 @@ class Frame(ABC):
     Text is tidied unless it is declared a factor; see `tidying` for the rows that follow a fit.
     """
 
-    index: Any = None  # The rows' labels, if they come from pandas.
+    index: Any = None  # It holds the rows' labels, if they come from pandas.
 
     def __init__(self, source: Any, labels: Iterable[Any], n_rows: int) -> None:
         self.source = source
@@ -122,7 +122,7 @@ class _PandasFrame(Frame):
         return is_whole and self.are_numeric(self.places(names))
 
     def _matrix(self, places: list[int]) -> NDArray[Any]:
-        is_run = places == list(range(places[0], places[-1] + 1))  # Then a view.
+        is_run = places == list(range(places[0], places[-1] + 1))  # A run can be a view.
         frame = self.source.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
         if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes.to_numpy())):
             return frame.to_numpy()

@@ -15,11 +15,11 @@ _NUMBER = re.compile(r"\s*[-−+(]?[$€£¥]?\s*(\d[\d,.' ]*|\.\d+)([eE][-+]?\d
 _DECLARE = "say so with a categorical type or with factor() in a formula"
 # Signs such as + and # are left out, since they tell grades and names apart.
 _TRAILING = ".,;:!?。 "
-# What pandas, R, readr, polars and Arrow call the row numbers that they write or read.
+# pandas, R, readr, polars and Arrow give these names to the row numbers that they write or read.
 _EXPORTED_INDEX = re.compile(
     r"|Unnamed: 0(\.\d+)*|\.\.\.1|row\.?names|level_0|__index_level_0__|__null_dask_index__"
 )
-# Names that may as well be a variable's, so the values have to count the rows exactly.
+# These names may as well be a variable's, so the values have to count the rows exactly.
 _POSSIBLE_INDEX = re.compile(
     r"X(\.\d+)?|Unnamed: \d+|(?i:index|id|obs|row[ _.]?(id|nr|no|num|number|index)?)"
 )

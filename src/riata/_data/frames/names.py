@@ -31,7 +31,7 @@ def resolve(
         return alias, alias
     if kind == "function":
         owner, dot, method = name.rpartition(".")
-        if dot and owner in frame:  # As in x.mean().
+        if dot and owner in frame:  # It is a method, as in x.mean().
             call = f"_{frame.places([owner])[0]}_.{method}"
             return call, call
         name = _SYNONYMS.get(name, name)

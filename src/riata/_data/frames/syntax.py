@@ -19,7 +19,7 @@ _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _PYTHON_WORDS = frozenset(keyword.kwlist) - {"True", "False", "None"}
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _LOOSE = ("+", "-", "*", "/", "%", "//", *_COMPARISONS)  # Python ranks these as R does.
-_TIGHT = (  # R's own, from the loosest.
+_TIGHT = (  # These are R's own, from the loosest.
     {"%%": "({}) % ({})", "%/%": "({}) // ({})", "%in%": "is_element({}, {})"},
     {":": "seq({}, {})"},
 )
@@ -28,10 +28,10 @@ Resolver: TypeAlias = Callable[[str, str, str], tuple[str, str]]
 
 
 class Token(NamedTuple):
-    kind: str  # A group's name in `_TOKEN`, or "brackets".
-    text: str  # As a label shows it. For brackets, the opening one.
-    code: str  # As Python reads it.
-    spaced: bool = False  # Whether a space comes before it.
+    kind: str  # It is a group's name in `_TOKEN`, or "brackets".
+    text: str  # A label shows it so. For brackets, it is the opening one.
+    code: str  # Python reads it so.
+    spaced: bool = False  # It is true if a space comes before it.
     inside: tuple["Token", ...] = ()
 
     def is_operator(self, among: Collection[str]) -> bool:
@@ -66,7 +66,7 @@ def tokenise(text: str, resolve: Resolver) -> list[Token]:
 def _token(match: re.Match[str], resolve: Resolver, within: str) -> Token:
     kind = str(match.lastgroup)
     text = match["name"] or match[0]
-    if kind == "option":  # As in na.rm=, Boundary.knots= and from=.
+    if kind == "option":  # Examples are na.rm=, Boundary.knots= and from=.
         code = text.replace(".", "_").lower() if "." in text else text
         return Token(kind, text, code + "_" * keyword.iskeyword(code))
     if kind in ("name", "function", "quoted"):

@@ -69,7 +69,7 @@ class Variable:
 
 class Part(NamedTuple):
     variable: Variable
-    contrast: bool  # Whether a factor's first level goes without a column.
+    contrast: bool  # It is true if a factor's first level goes without a column.
 
     def names(self) -> list[str]:
         label, levels = self.variable.expression.label, self.variable.levels

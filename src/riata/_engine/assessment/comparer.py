@@ -37,7 +37,7 @@ class Comparer:
     methods: Mapping[str, Any]
     inputs: Inputs
     data: Dataset
-    is_sparse: bool  # Whether the caller's own X was.
+    is_sparse: bool  # It is true if the caller's own X was sparse.
     family: Family
     measure: Measure
     progress: bool | None

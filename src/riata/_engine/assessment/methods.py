@@ -32,10 +32,10 @@ def is_estimator(method: Any) -> bool:
 class Outcome(NamedTuple):
     """One method's fit to one split."""
 
-    eta: Floats  # ([K,] held-out rows)
+    eta: Floats  # Its shape is ([K,] held-out rows).
     n_selected: float
-    rule: str  # By which one model was taken from several; empty if there was no choice.
-    lam: float  # NaN for a fit that has no penalty on riata's scales.
+    rule: str  # It took one model from several, and is empty if there was no choice.
+    lam: float  # It is NaN for a fit that has no penalty on riata's scales.
 
 
 def fit_and_predict(method: Any, task: Task) -> Outcome:
@@ -57,7 +57,7 @@ def fit_and_predict(method: Any, task: Task) -> Outcome:
     used = np.atleast_2d(coef).any(axis=0).sum() if isinstance(coef, np.ndarray) else np.nan
     lam = np.nan
     last = fit[-1] if hasattr(fit, "named_steps") else fit
-    if isinstance(getattr(last, "model_", None), Model):  # One of riata's own estimators.
+    if isinstance(getattr(last, "model_", None), Model):  # It is one of riata's own estimators.
         lam = _penalty(last.model_)
         rule = getattr(last, "rule", "")
     return Outcome(eta=_estimators_link(fit, task), n_selected=float(used), rule=rule, lam=lam)
@@ -116,7 +116,7 @@ def _estimators_link(fit: Any, task: Task) -> Floats:
     classes = getattr(fit, "classes_", None)
     if classes is None:
         return _to_link(fit.predict(task.new_X), None, task)
-    if task.measure == "class":  # By the estimator's own rule.
+    if task.measure == "class":  # The estimator's own rule decides.
         return _to_link(fit.predict(task.new_X)[:, None] == classes, classes, task)
     if hasattr(fit, "predict_proba"):
         return _to_link(fit.predict_proba(task.new_X), classes, task)

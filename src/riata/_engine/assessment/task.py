@@ -17,7 +17,8 @@ from ..._scoring.folds import Split
 from ..._support.types import Floats, Ints, Labels, Matrix
 from ...families import Family
 
-_MOST_DENSE = 2**26  # Entries. Not every estimator takes sparse columns.
+# Up to this many entries X is made dense, since not every estimator takes it sparse.
+_MOST_DENSE = 2**26
 
 
 class Task(NamedTuple):
@@ -25,13 +26,13 @@ class Task(NamedTuple):
 
     X: Matrix
     y: Any
-    per_row: dict[str, Any]  # Weights, offset and strata, where there are any.
+    per_row: dict[str, Any]  # It holds the weights, offset and strata, where there are any.
     new_X: Matrix
     new_offset: Floats | None
     family: Family
     classes: Labels | None
     measure: str
-    declared: dict[str, list[Any]]  # The levels of y and of strata, where they were declared.
+    declared: dict[str, list[Any]]  # It holds any declared levels of y and of strata.
 
 
 def new_task(

@@ -17,9 +17,10 @@ from ..path.problem import Problem
 from ..path.solver import Solver
 
 _STRETCH = 0.25  # The penalty falls to this share of itself in one look ahead.
-_LOWEST = 1e-16  # As a share of the largest penalty. Below it, a penalty is rounding error.
-_MATERIAL_FALL = 1e-3  # As a share of the deviance that is left, or of the score.
-_SCORE_FALL = 1e-4  # As a share of the score. Less than this over a stretch is no improvement.
+_LOWEST = 1e-16  # Below this share of the largest, a penalty is rounding error.
+_MATERIAL_FALL = 1e-3  # It is a share of the deviance that is left, or of the score.
+# A fall by less than this share of the score, over a stretch, is no improvement.
+_SCORE_FALL = 1e-4
 _OVERFIT = 0.9  # If the deviance falls to this share and the score gains nothing, that was noise.
 
 

@@ -8,7 +8,7 @@ from ..._results.aliases import Aliases
 from ..._support.types import Floats, Ints
 from .information import Factored
 
-_LEAST_DEPARTURE = 1e-6  # In standard deviations. Rounding in the relation itself stays below it.
+_LEAST_DEPARTURE = 1e-6  # Rounding in a relation stays below this many standard deviations.
 
 
 def find_aliases(

@@ -23,15 +23,15 @@ ALIASED = 1e-7  # A column is aliased if those before it leave no more than this
 class Estimate(NamedTuple):
     """On the design's own scale, under weights that sum to 1."""
 
-    design: ScaledColumns  # Without the aliased columns.
+    design: ScaledColumns  # It has no aliased column.
     coef: Floats
     loss: float
-    residual: Floats  # Each row's negative gradient in eta.
-    curvature: Floats  # Each row's observed information; 0 for a row that is at its limit.
+    residual: Floats  # It is each row's negative gradient in eta.
+    curvature: Floats  # It is each row's observed information, or 0 for a row at its limit.
     eta: Floats
     hessian: Factored
-    unbounded: Bools  # The coefficients that have no finite estimate.
-    offered: Factored  # The design that was offered, in which the aliased columns were found.
+    unbounded: Bools  # These coefficients have no finite estimate.
+    offered: Factored  # It factors all the offered columns, the aliased ones among them.
 
 
 def maximise(

@@ -22,9 +22,9 @@ _NEGLIGIBLE_ENTRY = 1e-6
 class Factored(NamedTuple):
     """R of the Hessian's root, with the working response as its last column."""
 
-    whole: Floats  # Of all the design's columns.
-    kept: Ints  # The positions of those that earlier ones do not span.
-    triangle: Floats  # Of those alone.
+    whole: Floats  # It has all the design's columns.
+    kept: Ints  # These are the positions of those that earlier ones do not span.
+    triangle: Floats  # It has those alone.
 
     @classmethod
     def of(cls, whole: Floats, least: Floats, n_rows: int) -> "Factored":

@@ -19,15 +19,15 @@ from .information import Factored
 
 @dataclass(frozen=True, eq=False)
 class Reduced:
-    design: ScaledColumns  # Without its X.
-    triangle: Floats  # Of [design, response - origin], under weights that sum to 1.
+    design: ScaledColumns  # It has no X.
+    triangle: Floats  # It is the R of [design, response - origin], under weights that sum to 1.
     origin: float
     aliased: float
     n_columns: int
     n_rows: int
     total_weight: float
-    unit_log_likelihood: float  # Of a fit whose RSS is 1.
-    means: Floats  # Of all the columns.
+    unit_log_likelihood: float  # A fit whose RSS is 1 has this.
+    means: Floats  # Every column has one.
 
     @classmethod
     def of(

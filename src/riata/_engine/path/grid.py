@@ -8,7 +8,7 @@ from ..._support.types import Floats
 from .settings import DEFAULT_GRID_SIZE, Settings
 
 _LEAST_L1_RATIO = 1e-3  # Ridge has no lambda_max; its grid starts where this ratio's would.
-_TALL_RATIO, _WIDE_RATIO = 1e-4, 1e-2  # glmnet's, for n >= p and for n < p.
+_TALL_RATIO, _WIDE_RATIO = 1e-4, 1e-2  # These are glmnet's, for n >= p and for n < p.
 
 
 def largest_lambda(lasso_max: float, l1_ratio: float) -> float:

@@ -60,7 +60,7 @@ class MomentView:
     n_rows: int
     origin: float
     ridge_scale: float
-    products: Floats  # Of the standardised columns and the response.
+    products: Floats  # They are those of the standardised columns and the response.
     held_out: HeldOut | None
     response_scale = deviance_unit = 1.0
     is_tiny = False

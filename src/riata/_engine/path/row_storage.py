@@ -36,7 +36,7 @@ class RowView:
     deviance_unit: float
     ridge_scale: float
     matrix: _core.Matrix
-    centre: Floats  # Of `matrix`, whose columns may have been shifted.
+    centre: Floats  # It is for `matrix`, whose columns may have been shifted.
     quantized: _core.QuantizedMatrix | None
     settings: Settings
 

@@ -20,15 +20,15 @@ _MOST_IN_GROUP = 5000  # Each group's Hessian is decomposed, in cubic time.
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    lambdas: Floats | None  # In the caller's order.
+    lambdas: Floats | None  # They are in the caller's order.
     n_lambdas: int
     lambda_min_ratio: float | None
-    factor: Floats  # Rescaled to sum to p.
-    included: Floats  # 0 for an excluded column, or else 1.
+    factor: Floats  # It is rescaled to sum to p.
+    included: Floats  # It is 0 for an excluded column, and otherwise 1.
     lower: Floats
     upper: Floats
-    groups: Ints | None  # By column; None if each is alone.
-    by_norm: bool  # Whether a group's coefficients, for all outputs, are penalised by their norm.
+    groups: Ints | None  # It gives each column's group, or is None if each is alone.
+    by_norm: bool  # If so, a group's coefficients for all outputs are penalised by their norm.
     n_outputs: int
     adaptive: bool
     relax: bool
@@ -38,7 +38,7 @@ class Settings:
     centred: bool
     max_features: int | None
     tol: float
-    encoding: Encoding  # For the names in messages.
+    encoding: Encoding  # It names the columns in messages.
 
     @property
     def method(self) -> str:

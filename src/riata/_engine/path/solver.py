@@ -21,9 +21,9 @@ class Solutions(NamedTuple):
     """Fits at decreasing lambdas, in the caller's units, with an axis for the K outputs."""
 
     lambdas: Floats
-    columns: Ints  # Those that any fit uses.
-    coefs: Floats  # (L, K, columns)
-    centred_intercepts: Floats  # (L, K), for the columns less the view's centre.
+    columns: Ints  # Some fit uses each of these.
+    coefs: Floats  # Its shape is (L, K, columns).
+    centred_intercepts: Floats  # They are (L, K), for the columns less the view's centre.
     dev_ratio: Floats
     kkt: Floats
 
@@ -71,7 +71,7 @@ class Solver:
         self.family = family
         self.settings = settings
         self.l1_ratio = l1_ratio
-        self.lambdas = np.empty(0)  # Those that have been solved so far.
+        self.lambdas = np.empty(0)  # These have been solved so far.
         self.ended = "grid"
         self._planned = 1
         self._threads = threads

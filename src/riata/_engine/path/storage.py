@@ -25,7 +25,7 @@ class Scoring(NamedTuple):
     """What cross-validation wants to know of each fold's held-out rows."""
 
     measure: Measure
-    by_row: bool  # Whether the standard error is taken over rows, and not over folds.
+    by_row: bool  # If so, the standard error is taken over rows, and not over folds.
     keep_predictions: bool
 
 
@@ -62,7 +62,7 @@ class Storage(ABC, Generic[OwnView]):
 
     family: Family
     settings: Settings
-    whole: OwnView  # The view of all the rows.
+    whole: OwnView  # It is the view of all the rows.
 
     @abstractmethod
     def view(self, split: Split, threads: Threads) -> OwnView:

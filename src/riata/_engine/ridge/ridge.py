@@ -21,7 +21,7 @@ from ..path.settings import Settings
 from ..source import Source
 from .spectrum import Spectrum
 
-_ALMOST_ZERO = 1e-40  # A penalty at which ratios of what it leaves take their limits.
+_ALMOST_ZERO = 1e-40  # At this penalty, ratios of what it leaves take their limits.
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from ..._support.linalg import eigh, product, svd
 from ..._support.types import Floats
 from ..path.moment_storage import MomentView
 
-_MOST_CONDITION = 1e6  # Of a Gram; past this its eigenvalues lack the digits that QR gives.
+_MOST_CONDITION = 1e6  # Past this, a Gram's eigenvalues lack the digits that QR gives.
 
 
 class Rows(NamedTuple):
@@ -29,15 +29,15 @@ class Rows(NamedTuple):
 
     weights: Floats
     response: Floats  # Centred, and times the root of the weight.
-    directions: Floats  # Their part of U.
+    directions: Floats  # They are these rows of U.
 
 
 class Spectrum(ABC):
     scaling: Scaling
-    origin: float  # Of the response.
-    values: Floats  # Those that are not zero.
-    projections: Floats  # U'y
-    unexplained: float  # The mean square of y that lies outside U.
+    origin: float  # It is taken from the response.
+    values: Floats  # None of them is zero.
+    projections: Floats  # They are U'y.
+    unexplained: float  # It is the mean square of y that lies outside U.
 
     @abstractmethod
     def solve(self, penalties: Floats, threads: Threads) -> tuple[Floats, Floats]:
@@ -123,7 +123,8 @@ class RowSpectrum(Spectrum):
         self.values = values[::-1][:rank]
         self._vectors = vectors[:, ::-1][:, :rank].copy()
         response, self.origin = centred_response(data, weights)
-        self._gram, self._response = gram, response[self._kept] * root
+        self._gram = gram
+        self._response = response[self._kept] * root
         self.projections = self._response @ self._vectors
         self.unexplained = float(np.sum((self._response - self._vectors @ self.projections) ** 2))
         self._cross: Floats | None = None

@@ -25,7 +25,7 @@ from ..path.solver import Solver, warn_if_unsolved
 
 _MOST_PASSES = 15
 _TOL = 1e-8
-# As shares of y's spread: a coefficient that counts as zero, and a change in sigma that does.
+# Within these shares of y's spread, a coefficient and a change in sigma count as zero.
 _NEGLIGIBLE, _SETTLED = 1e-6, 2e-4
 
 
@@ -52,7 +52,7 @@ class Rule(NamedTuple):
 
 class Fit(NamedTuple):
     columns: Ints
-    coef: Floats  # Of those columns, in the caller's units.
+    coef: Floats  # They are for those columns, in the caller's units.
     centred_intercept: float
 
     @classmethod
@@ -71,9 +71,9 @@ class IteratedLasso(ABC):
     """The iteration of the loadings, for any way of holding standardised columns."""
 
     response: Floats  # Less whatever is fitted without penalty.
-    is_live: Bools  # By column: whether it can be selected.
+    is_live: Bools  # These columns can be selected.
     n_offered: int
-    n_forced = 0  # The rank of the columns, beside the intercept, that have no penalty.
+    n_forced = 0  # It is the rank of the columns, beside the intercept, that have no penalty.
 
     @property
     @abstractmethod

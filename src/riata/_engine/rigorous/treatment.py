@@ -17,14 +17,14 @@ from .plug_in import IteratedLasso
 
 _COPY = 1 - 1e-10  # A column whose correlation with the treatment is above this is a copy of it.
 _PRODUCT = re.compile(r"(?<=.)[:*](?=.)")
-_POWER = re.compile(r"\^\d+$")  # As scikit-learn's PolynomialFeatures names its columns.
+_POWER = re.compile(r"\^\d+$")  # scikit-learn's PolynomialFeatures names its columns so.
 
 
 class Treatment(NamedTuple):
     name: str
     values: Floats
-    is_control: Bools  # By column of X.
-    is_other_level: Bools  # The other dummies of its factor, which make its baseline what it is.
+    is_control: Bools  # It has an entry for each column of X.
+    is_other_level: Bools  # These other dummies of its factor make its baseline what it is.
 
 
 def read_treatment(data: Dataset, given: Any) -> Treatment:

@@ -55,7 +55,7 @@ def _report(
     sizes = found.sizes
     rss = found.rss
     method = searcher.method
-    # A group that is no candidate reads one of two more columns: never held, or always.
+    # A group that is no candidate reads one of two more columns: never or always held.
     places = len(candidates.groups) + searcher.forced
     places[candidates.groups] = np.arange(len(candidates.groups))
     held = np.hstack([found.members, np.tile([False, True], (len(sizes), 1))])
@@ -66,8 +66,9 @@ def _report(
     notes = []
     cv = None
     if not found.is_whole:
+        n_listed = len(candidates.design.columns)
         notes.append(
-            f"There was time to search only a shortlist of {len(candidates.design.columns)} columns, "
+            f"There was time to search only a shortlist of {n_listed} columns, "
             "and none for the fit on all of them, which Cp and the bounds need."
         )
     if found.reached < np.inf:

@@ -15,8 +15,8 @@ from ...families import Family
 from ..glm.reduced import Reduced
 from ..source import Source
 
-# Shares of a column's length. Within the first of a span it is a copy but for rounding, and it must
-# be beyond the second to stand in for another column without loss of accuracy.
+# These are shares of a column's length. Within the first of a span it is a copy but for rounding.
+# It must be beyond the second to stand in for another column without loss of accuracy.
 _COPY, _DISTINCT = 1e-13, 1e-3
 
 
@@ -26,7 +26,7 @@ class CompiledSearch(NamedTuple):
     columns: _core.Candidates
     walker: _core.Walker
     likelihood: _core.Likelihood | None
-    unit: float  # Times a loss, the deviance.
+    unit: float  # A loss times this is the deviance.
     noise: float  # A loss this small is zero.
 
 
@@ -38,13 +38,13 @@ class CandidateColumns:
     family: Family
     design: ScaledColumns
     spread: Floats
-    matrix: Floats  # For least squares, [design, response] or its triangle; else [columns, 1].
+    matrix: Floats  # `SearchMatrix` describes it.
     origin: float
-    groups: Ints  # Their numbers among the caller's.
+    groups: Ints  # These are their numbers among the caller's.
     starts: Ints
     forced: Bools
-    rank: int  # At most, beside the intercept.
-    least_loss: float  # With all the columns, if that is known.
+    rank: int  # It bounds the columns' rank, beside the intercept.
+    least_loss: float  # It is the loss with all the columns, or 0 if that is not known.
 
     @classmethod
     def of(

@@ -24,16 +24,16 @@ class Found(NamedTuple):
     sizes: Ints
     rss: Floats
     members: Bools
-    open_bounds: Floats  # By size: on the RSS of what the search has not ruled out.
+    open_bounds: Floats  # By size, they bound the RSS of what the search has not ruled out.
     least_rss: float
     zero: float  # An RSS below this is rounding error.
-    is_whole: bool  # False if there was time only for a shortlist of the columns.
+    is_whole: bool  # It is false if there was time only for a shortlist of the columns.
     reached: float  # The time ran out before any size above this.
 
 
 class FoldErrors(NamedTuple):
     sizes: Ints
-    errors: Floats  # On the fold's own rows.
+    errors: Floats  # They are on the fold's own rows.
     proven: bool
     reached: float
 

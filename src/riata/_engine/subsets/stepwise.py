@@ -15,7 +15,7 @@ from ..source import StepwiseState
 from .candidates import CandidateColumns
 from .criterion import InformationCriterion
 
-_LEAST_GAIN = 1e-7  # In the criterion; less is rounding error.
+_LEAST_GAIN = 1e-7  # A smaller fall in the criterion is rounding error.
 
 
 def search_stepwise(

@@ -24,7 +24,7 @@ from .values import (
 )
 
 _LONGEST_SEQUENCE = 100_000
-_STEP_SLACK = 1e-10  # Of a step. A sequence that misses its end only by rounding includes it.
+_STEP_SLACK = 1e-10  # A sequence includes an end that it misses by this share of a step.
 _EXACT_LOGS = {2: np.log2, 10: np.log10}
 
 
@@ -39,7 +39,7 @@ def identity(x: Any) -> Any:
 def log(x: Any, base: Any = None) -> Floats:
     if base is None:
         return np.log(as_floats(x))
-    if np.ndim(base) == 0 and base in _EXACT_LOGS:  # So that log(1000, 10) is 3, and not less.
+    if np.ndim(base) == 0 and base in _EXACT_LOGS:  # This makes log(1000, 10) exactly 3.
         return _EXACT_LOGS[base](as_floats(x))
     return np.log(as_floats(x)) / np.log(as_floats(base))
 

@@ -29,8 +29,8 @@ NO_CONTRASTS = (
     "contrasts cannot be chosen: every factor is coded against its first level, which "
     "relevel(f, ref=...) sets"
 )
-_WIDENING = 1e-3  # Of the range. R's `cut` moves its outer breaks out by this much.
-_ALL_DIGITS = 17  # Enough to tell any two floats apart.
+_WIDENING = 1e-3  # R's `cut` moves its outer breaks out by this share of the range.
+_ALL_DIGITS = 17  # These are enough to tell any two floats apart.
 
 
 def plain_labels(given: Any) -> list[Any]:

@@ -74,7 +74,7 @@ def _apply(*columns: Floats, degree: int, alpha: Floats | None, norm2: Floats | 
         bases = [[x**k for k in range(1, degree + 1)] for x in columns]
     else:
         bases = list(itertools.starmap(_orthonormal, zip(columns, alpha, norm2, strict=True)))
-    products: list[tuple[int, Any]] = [(0, 1.0)]  # Each with its degree.
+    products: list[tuple[int, Any]] = [(0, 1.0)]  # Each comes with its degree.
     for basis in bases:
         products += [
             (total + k, product * own)

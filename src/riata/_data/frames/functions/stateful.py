@@ -16,6 +16,6 @@ class Stateful(NamedTuple):
     The state is saved in files: `_saving/states.py` lists its fields.
     """
 
-    learn: Callable[..., State]  # From the call's arguments.
-    apply: Callable[..., Any]  # From the columns by position, and the state by keyword.
-    columns: Callable[..., list[Any]] = _first  # Picks the columns out of the call's arguments.
+    learn: Callable[..., State]  # It takes the call's arguments.
+    apply: Callable[..., Any]  # It takes the columns by position, and the state by keyword.
+    columns: Callable[..., list[Any]] = _first  # It picks them out of the call's arguments.

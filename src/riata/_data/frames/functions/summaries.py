@@ -9,7 +9,7 @@ from ...._support.types import Floats
 from .stateful import State, Stateful
 from .values import as_floats, as_vector, flag, is_logical, number, require_finite, whole
 
-# NumPy's names for the types 1 to 9 of Hyndman and Fan (1996).
+# These are NumPy's names for the types 1 to 9 of Hyndman and Fan (1996).
 _QUANTILE_TYPES = (
     *("inverted_cdf", "averaged_inverted_cdf", "closest_observation", "interpolated_inverted_cdf"),
     *("hazen", "weibull", "linear", "median_unbiased", "normal_unbiased"),

@@ -13,7 +13,7 @@ import numpy as np
 from ...._support.types import Floats, Ints
 from ..columns import Factor, as_factor, from_array, level_name, places_among
 
-MOST_PIECES = 1000  # Of a basis or a cut. A larger number is a slip, and would exhaust memory.
+MOST_PIECES = 1000  # More pieces of a basis or a cut are a slip, and would exhaust memory.
 
 
 def as_numpy(value: Any) -> Any:
