@@ -23,7 +23,7 @@ def translate(
 ) -> None:
     staged = Path(*package.split("."), core.name)
     shutil.rmtree(stage, ignore_errors=True)
-    for source in [*core.rglob("*.px[di]"), core / module]:
+    for source in [*core.rglob("*.pxd"), core / module]:
         copy = staged / source.relative_to(core)
         (stage / copy.parent).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, stage / copy)

@@ -95,7 +95,7 @@ def test_sizes_at_which_the_perspective_bound_prunes(
     X, y = simulate(seed, 60, 18, correlation=0.5 + 0.2 * seed)
     y = np.random.default_rng(seed + 9).standard_normal(60)  # Noise is the hardest case.
     subsets = riata.best_subsets(X, y, n_best=n_best, n_threads=n_threads)
-    assert searches[0].n_certified >= 3
+    assert searches[0].work_done()["perspective_prunes"] >= 3
     assert_allclose(subsets.rss, least_rss_by_elimination(X, y, n_best), rtol=1e-9)
 
 

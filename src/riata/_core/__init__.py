@@ -17,6 +17,7 @@ from .loss.cox import CoxLoss
 from .loss.loss import Loss, is_recession, require_finite_start
 from .loss.multinomial import MultinomialLoss
 from .loss.rowwise import LogisticLoss, LogLinearLoss, PythonLoss, SquaredError
+from .newton.python_newton import CURVATURE_FLOOR, SHORT_ETA_STEP, PythonNewton
 from .path.path_solver import PathSolver
 from .path.proximal_newton import NoMinimumError
 from .path.record import StopRule
@@ -24,17 +25,12 @@ from .penalty.elastic_net import ElasticNet
 from .penalty.penalty import Penalty
 from .runtime.dispatch import current_kernels, kernel_tables, use_kernels
 from .runtime.threads import Threads
-from .subsets.searches import (
-    CURVATURE_FLOOR,
-    DEEPLY_CUT_STEP,
-    LOST_RESIDUAL,
-    SATURATED_RESIDUAL,
-    Candidates,
-    Greedy,
-    Incumbents,
-    Likelihood,
-    LikelihoodWalker,
-    Search,
-    Tableau,
-    Walker,
-)
+from .subsets.branch_and_bound import BranchAndBound as Search
+from .subsets.candidates import Candidates
+from .subsets.greedy import GreedySearch as Greedy
+from .subsets.incumbents import Incumbents
+from .subsets.least_squares_state import LeastSquaresState as Tableau
+from .subsets.likelihood import Likelihood
+from .subsets.likelihood_state import LikelihoodState as LikelihoodWalker
+from .subsets.search_counter import SearchCounter
+from .subsets.stepwise_state import StepwiseState as Walker

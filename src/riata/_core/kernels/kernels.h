@@ -41,21 +41,21 @@ typedef struct {
  * 16-bit codes no larger than CODE_RANGE; those of 16 bits are read INT16_RUN rows at most. */
 enum { CODE_PADDING = 64, CODE_RANGE = 4095, INT16_RUN = 2048, INT16_BATCH = 4 };
 
-/* The subset search's relaxation. Column j has a row u_j = (b_j, v_j) of four numbers, and is
+/* The perspective relaxation. Column j has a row u_j = (b_j, v_j) of four numbers, and is
  * z_j = b_j^2 / |u_j|^2 of the way in. Arrays are `stride` long, and zero past `size`. */
 enum { SUBSET_PADDING = 16 };
 typedef struct {
     ptrdiff_t size, stride;
-    float *coupling; /* the correlations A, with a zero diagonal */
-    float *cross;    /* c, the products with the response */
-    float *rows;     /* four arrays */
-    float *pull;     /* four arrays: (c_j, 0) - sum_k coupling_jk u_k */
-    float *dual;     /* s, for the certificate */
-    double fit;      /* b'Ab - 2 c'b */
-    double spare;    /* tr V'AV */
-    double count;    /* sum z */
-    double doubt;    /* sum z (1 - z) */
-} Relaxation;
+    float *correlations;  /* A, with a zero diagonal */
+    float *cross;         /* c, the products with the response */
+    float *rows;          /* four arrays */
+    float *partial;       /* four arrays: (c_j, 0) - sum_k correlations_jk u_k */
+    float *dual;          /* s, for the certificate */
+    double fit;           /* b'Ab - 2 c'b */
+    double trace;         /* tr V'AV */
+    double soft_size;     /* sum z */
+    double size_variance; /* sum z (1 - z) */
+} PerspectiveRelaxation;
 
 typedef struct {
     const char *name;
@@ -96,18 +96,19 @@ typedef struct {
     /* x = exp(x), for x <= 700 */
     void (*exponentiate)(double *x, ptrdiff_t n);
     /* out = matrix - inverse pivot pivot'; out may be matrix */
-    void (*eliminate)(const double *matrix, ptrdiff_t stride, ptrdiff_t size, const double *pivot,
-                      double inverse, double *out);
-    /* vector' (matrix - diag(less))^-1 vector, or infinity if that matrix is not definite */
+    void (*sweep_operator)(const double *matrix, ptrdiff_t stride, ptrdiff_t size,
+                           const double *pivot, double inverse, double *out);
+    /* vector' (matrix - diag(shift))^-1 vector, or infinity if that matrix is not definite */
     double (*inverse_form)(const double *matrix, ptrdiff_t stride, ptrdiff_t size,
-                           const double *less, const double *vector, double *scratch);
+                           const double *shift, const double *vector, double *scratch);
     /* out_ij = matrix_ij scale_i scale_j off the diagonal, and 0 on it */
-    void (*rescale)(const double *matrix, ptrdiff_t stride, ptrdiff_t size, const float *scale,
-                    float *out);
-    /* Takes the rows out of pulls that start as (c_j, 0). */
-    void (*start_relaxation)(Relaxation *state);
-    /* One over-relaxed pass that lowers fit + (1 - slack) spare + price count, row by row. */
-    void (*relax)(Relaxation *state, float price, float slack);
+    void (*to_correlations)(const double *matrix, ptrdiff_t stride, ptrdiff_t size,
+                            const float *scale, float *out);
+    /* Takes the rows out of partial products that start as (c_j, 0). */
+    void (*start_relaxation)(PerspectiveRelaxation *state);
+    /* One pass of successive over-relaxation, row by row, that lowers
+     * fit + (1 - slack) trace + l0_penalty soft_size. */
+    void (*relaxation_pass)(PerspectiveRelaxation *state, float l0_penalty, float slack);
 } Kernels;
 
 /* The tables that this processor can run, slowest first; NULL past the last. */

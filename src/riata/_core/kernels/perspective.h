@@ -1,8 +1,8 @@
 /* The inner loops of the exact subset search. Matrices are symmetric, with rows `stride` apart;
  * a stride is a multiple of SUBSET_PADDING, and a row may be read and written to its end. */
 
-static void eliminate(const double *matrix, ptrdiff_t stride, ptrdiff_t size, const double *pivot,
-                      double inverse, double *out)
+static void sweep_operator(const double *matrix, ptrdiff_t stride, ptrdiff_t size,
+                           const double *pivot, double inverse, double *out)
 {
     EACH(i, size) {
         const double factor = pivot[i] * inverse;
@@ -33,7 +33,7 @@ INLINE void reduce_row(const double *factor, ptrdiff_t stride, ptrdiff_t row,
 }
 
 static double inverse_form(const double *matrix, ptrdiff_t stride, ptrdiff_t size,
-                           const double *less, const double *vector, double *scratch)
+                           const double *shift, const double *vector, double *scratch)
 {
     /* L D L', a row of L' at a time, with the vector as one more column. */
     double *inverse = scratch, *multiplier = scratch + stride, *factor = scratch + 2 * stride;
@@ -43,7 +43,7 @@ static double inverse_form(const double *matrix, ptrdiff_t stride, ptrdiff_t siz
         ptrdiff_t start = i / LANES * LANES;
         for (ptrdiff_t j = start; j <= size; j += LANES)
             store(row + j, load_double(matrix + i * stride + j));
-        row[i] -= less[i];
+        row[i] -= shift[i];
         row[size] = vector[i];
         EACH(k, i) multiplier[k] = factor[k * stride + i] * inverse[k];
         for (; start + 3 * LANES <= size; start += 4 * LANES)
@@ -60,8 +60,8 @@ static double inverse_form(const double *matrix, ptrdiff_t stride, ptrdiff_t siz
     return form;
 }
 
-static void rescale(const double *restrict matrix, ptrdiff_t stride, ptrdiff_t size,
-                    const float *restrict scale, float *restrict out)
+static void to_correlations(const double *restrict matrix, ptrdiff_t stride, ptrdiff_t size,
+                            const float *restrict scale, float *restrict out)
 {
     const ptrdiff_t padded = (size + SUBSET_PADDING - 1) & -SUBSET_PADDING;
     EACH(i, size) {
@@ -72,43 +72,46 @@ static void rescale(const double *restrict matrix, ptrdiff_t stride, ptrdiff_t s
     }
 }
 
-/* Takes a change in row j out of every row's pull. */
-INLINE void spread(const Relaxation *r, ptrdiff_t j, const float *change)
+/* Takes a change in row j out of every row's partial product. */
+INLINE void update_partials(const PerspectiveRelaxation *r, ptrdiff_t j, const float *change)
 {
-    const float *coupling = r->coupling + j * r->stride;
+    const float *correlations = r->correlations + j * r->stride;
     for (ptrdiff_t k = 0; k < r->size; k += sizeof(floats) / sizeof(float)) {
-        const floats along = load_floats(coupling + k);
+        const floats along = load_floats(correlations + k);
         EACH(part, 4) {
-            float *pull = r->pull + part * r->stride + k;
-            const floats left = load_floats(pull) - change[part] * along;
-            memcpy(pull, &left, sizeof left);
+            float *partial = r->partial + part * r->stride + k;
+            const floats left = load_floats(partial) - change[part] * along;
+            memcpy(partial, &left, sizeof left);
         }
     }
 }
 
-static void start_relaxation(Relaxation *state)
+static void start_relaxation(PerspectiveRelaxation *state)
 {
-    const Relaxation r = *state;
+    const PerspectiveRelaxation r = *state;
     EACH(j, r.size) {
         float row[4];
         EACH(part, 4) row[part] = r.rows[part * r.stride + j];
-        spread(&r, j, row);
+        update_partials(&r, j, row);
     }
 }
 
-static void relax(Relaxation *state, float price, float slack)
+static void relaxation_pass(PerspectiveRelaxation *state, float l0_penalty, float slack)
 {
-    const float over = 1.7f, tiny = 1e-9f; /* which keeps a row that dies from going subnormal */
-    const Relaxation r = *state;
+    const float over = 1.7f;  /* Each row moves this many times its way to its minimiser. */
+    const float tiny = 1e-9f; /* It keeps a row that dies from going subnormal. */
+    const PerspectiveRelaxation r = *state;
     const ptrdiff_t stride = r.stride;
     EACH(j, r.size) {
         float old[4], w[4], change[4];
         EACH(part, 4) {
             old[part] = r.rows[part * stride + j];
-            w[part] = (1 - slack) * r.pull[part * stride + j] + (slack * old[part] + tiny);
+            w[part] = (1 - slack) * r.partial[part * stride + j] + (slack * old[part] + tiny);
         }
-        const float h = r.pull[j], hh = h * h, ww = w[1] * w[1] + w[2] * w[2] + (w[3] * w[3] + 1e-12f);
-        const float t = hh - price - ww, root = sqrtf(t * t + 4 * hh * ww), inverse = 1 / root;
+        const float h = r.partial[j], hh = h * h;
+        const float ww = w[1] * w[1] + w[2] * w[2] + (w[3] * w[3] + 1e-12f);
+        const float t = hh - l0_penalty - ww;
+        const float root = sqrtf(t * t + 4 * hh * ww), inverse = 1 / root;
         /* With zeta = (1 + t / root) / 2, these are zeta + ww / root and 1 - zeta + hh / root. */
         const float along = over * 0.5f + over * (0.5f * t + ww) * inverse;
         const float across = over * 0.5f + over * (hh - 0.5f * t) * inverse;
@@ -116,30 +119,31 @@ static void relax(Relaxation *state, float price, float slack)
             change[part] = (part ? w[part] * across : h * along) - over * old[part];
             r.rows[part * stride + j] = old[part] + change[part];
         }
-        r.dual[j] = 2 * price * h / (hh + ww + price + root);
-        spread(&r, j, change);
+        r.dual[j] = 2 * l0_penalty * h / (hh + ww + l0_penalty + root);
+        update_partials(&r, j, change);
     }
-    /* Rows and pulls are zero past `size`, or else meet a zero. */
+    /* Rows and partial products are zero past `size`, or else meet a zero. */
     enum { WIDTH = SUBSET_PADDING };
-    float fit[WIDTH] = {0}, spare[WIDTH] = {0}, count[WIDTH] = {0}, doubt[WIDTH] = {0};
+    float fit[WIDTH] = {0}, trace[WIDTH] = {0};
+    float soft_size[WIDTH] = {0}, size_variance[WIDTH] = {0};
     for (ptrdiff_t j = 0; j < r.size; j += WIDTH)
         EACH(l, WIDTH) {
-            const float *row = r.rows + j + l, *pull = r.pull + j + l;
+            const float *row = r.rows + j + l, *partial = r.partial + j + l;
             float rest = 1e-20f;
             for (int part = 1; part < 4; part++) {
                 rest += row[part * stride] * row[part * stride];
-                spare[l] += row[part * stride] * (row[part * stride] - pull[part * stride]);
+                trace[l] += row[part * stride] * (row[part * stride] - partial[part * stride]);
             }
             const float z = row[0] * row[0] / (row[0] * row[0] + rest);
-            fit[l] += row[0] * (row[0] - pull[0] - r.cross[j + l]);
-            count[l] += z;
-            doubt[l] += z * (1 - z);
+            fit[l] += row[0] * (row[0] - partial[0] - r.cross[j + l]);
+            soft_size[l] += z;
+            size_variance[l] += z * (1 - z);
         }
-    state->fit = state->spare = state->count = state->doubt = 0;
+    state->fit = state->trace = state->soft_size = state->size_variance = 0;
     EACH(l, WIDTH) {
         state->fit += fit[l];
-        state->spare += spare[l];
-        state->count += count[l];
-        state->doubt += doubt[l];
+        state->trace += trace[l];
+        state->soft_size += soft_size[l];
+        state->size_variance += size_variance[l];
     }
 }

@@ -48,9 +48,9 @@ const Kernels JOIN(riata_kernels, TABLE) = {
     .logistic = logistic,
     .log_linear = log_linear,
     .exponentiate = exponentiate,
-    .eliminate = eliminate,
+    .sweep_operator = sweep_operator,
     .inverse_form = inverse_form,
-    .rescale = rescale,
+    .to_correlations = to_correlations,
     .start_relaxation = start_relaxation,
-    .relax = relax,
+    .relaxation_pass = relaxation_pass,
 };

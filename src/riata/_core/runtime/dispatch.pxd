@@ -27,14 +27,14 @@ cdef extern from "kernels.h" nogil:
         INT16_BATCH
         SUBSET_PADDING
 
-    ctypedef struct Relaxation:
+    ctypedef struct PerspectiveRelaxation:
         Py_ssize_t size, stride
-        float *coupling
+        float *correlations
         float *cross
         float *rows
-        float *pull
+        float *partial
         float *dual
-        double fit, spare, count, doubt
+        double fit, trace, soft_size, size_variance
 
     ctypedef struct Kernels:
         const char *name
@@ -64,13 +64,13 @@ cdef extern from "kernels.h" nogil:
         void log_linear(int, const double *, const double *, const double *, Py_ssize_t, double *,
                         double *, Totals *) nogil
         void exponentiate(double *, Py_ssize_t) nogil
-        void eliminate(const double *, Py_ssize_t, Py_ssize_t, const double *, double,
-                       double *) nogil
+        void sweep_operator(const double *, Py_ssize_t, Py_ssize_t, const double *, double,
+                            double *) nogil
         double inverse_form(const double *, Py_ssize_t, Py_ssize_t, const double *,
                             const double *, double *) nogil
-        void rescale(const double *, Py_ssize_t, Py_ssize_t, const float *, float *) nogil
-        void start_relaxation(Relaxation *) nogil
-        void relax(Relaxation *, float, float) nogil
+        void to_correlations(const double *, Py_ssize_t, Py_ssize_t, const float *, float *) nogil
+        void start_relaxation(PerspectiveRelaxation *) nogil
+        void relaxation_pass(PerspectiveRelaxation *, float, float) nogil
 
 
 cdef const Kernels *simd  # The table for this processor.

@@ -11,14 +11,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from . import machine_values, path_values
+from . import machine_values, path_values, subsets_values
 from .engine import EngineTuning
 from .machine import MachineTuning
 from .path import PathTuning
+from .subsets import SubsetsTuning
 
 
 @dataclass
-class Tuning(EngineTuning, MachineTuning, PathTuning):
+class Tuning(EngineTuning, MachineTuning, PathTuning, SubsetsTuning):
     pass
 
 
@@ -38,7 +39,7 @@ def tuning(**changes: float) -> Iterator[None]:
 
 def _set(changes: dict[str, float]) -> None:
     vars(TUNING).update(changes)
-    for compiled in (machine_values, path_values):
+    for compiled in (machine_values, path_values, subsets_values):
         compiled.load(vars(TUNING))
 
 

@@ -1,22 +1,31 @@
+"""The state of a stepwise search for generalised linear models and Cox's."""
+
+cimport cython
+
+from ..runtime.basics cimport copy
+from .candidates cimport IN, OUT
+from .likelihood cimport Likelihood
+from .stepwise_state cimport StepwiseState
+
+
 @cython.final
-cdef class LikelihoodWalker(Walker):
-    """Its loss is NaN for a fit that was not shown to converge."""
+cdef class LikelihoodState(StepwiseState):
+    """Each fit starts from the last. The loss is NaN if it was not shown to converge."""
 
     cdef Likelihood likelihood
     cdef double *coef
     cdef double *trial_coef
 
     def __init__(self, Likelihood likelihood):
-        Walker.__init__(self, likelihood.candidates, likelihood.threads)
-        cdef isize size = self.candidates.n_columns + 1
+        StepwiseState.__init__(self, likelihood.candidates, likelihood.threads)
         self.likelihood = likelihood
-        self.coef, self.trial_coef = self.filled(size, 0), self.doubles(size)
-        self.coef[size - 1] = likelihood.family.first_guess[0]
+        self.coef = self.doubles(self.candidates.n_columns + 1)
+        self.trial_coef = self.doubles(self.candidates.n_columns + 1)
+        likelihood.first_guess(self.coef)
         self.loss = self.fit(self.coef, &self.size)
 
     cdef double fit(self, double *coef, int *size) except? -1 nogil:
-        self.likelihood.choose(self.status, False)
-        size[0] = self.likelihood.rank()
+        size[0] = self.likelihood.choose(self.status, False)
         return self.likelihood.fit(coef)
 
     cdef int move_to(self, const char *status) except -1 nogil:

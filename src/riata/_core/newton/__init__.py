@@ -1,0 +1,1 @@
+"""The damped Newton loop that every unpenalised likelihood is fitted by."""

@@ -1,0 +1,6 @@
+"""The compiled copy of subsets.py."""
+
+
+def load(dict values):
+    global subsets
+    subsets = values
