@@ -139,7 +139,13 @@ def cv_path(
     bar = Progress(progress, "cv_path", len(l1_ratios) * (1 + len(made.splits)))
     with bar, threads_for(data, n_threads, bar) as threads:
         problem = Problem(data, family, settings, n_threads, bar, threads, made.partition)
-        validator = Validator(problem, made, scorer, se_by, keep_predictions)
+        validator = Validator(
+            problem=problem,
+            folds=made,
+            measure=scorer,
+            se_by=se_by,
+            keep_predictions=keep_predictions,
+        )
         results = tuple(validator.validate(ratio, threads) for ratio in l1_ratios)
     winner = min(results, key=lambda result: scorer.sign * result.mean[result.index_min])
     return replace(winner, candidates=results) if several else winner

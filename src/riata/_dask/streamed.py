@@ -210,7 +210,15 @@ def _summarise(blocks: Blocks, scatter: Scatter) -> Streamed:
     findings.report(len(dropped), len(dropped) + sum(lengths))
     parts = dict(sorted(parts.items(), key=lambda item: item[0]))
     whole = merge(*(part for (repeat, _), part in parts.items() if repeat == 0))
-    streamed = Streamed(blocks, reader.spec, reader.classes, dropped, whole, parts, lengths)
+    streamed = Streamed(
+        blocks=blocks,
+        spec=reader.spec,
+        classes=reader.classes,
+        dropped=dropped,
+        summary=whole,
+        parts=parts,
+        lengths=lengths,
+    )
     _require_variation(streamed, "")
     return streamed
 
@@ -241,12 +249,12 @@ def _folds(data: Streamed, labels: Any) -> Folds:
         )
     weights, counts = np.array([(part.weight, part.n_rows) for part in data.parts.values()]).T
     return Folds(
-        splits,
-        splits,
-        labels if is_lazy(labels) else None,
-        weights / weights.max(),
-        int(counts.sum()),
-        data.n_weighted,
+        splits=splits,
+        partition=splits,
+        reported=labels if is_lazy(labels) else None,
+        shares=weights / weights.max(),
+        n_tests=int(counts.sum()),
+        n_tested=data.n_weighted,
     )
 
 

@@ -32,8 +32,12 @@ class StretchSolver(Solver):
         self._running: list[Solver] = []
         self._found: list[Solutions] = []
         self._not_unique = False
-        none = np.empty(0, np.intc)
-        self._start = Point(np.inf, none, np.zeros((settings.n_outputs, 0)), view.first_intercepts)
+        self._start = Point(
+            lam=np.inf,
+            columns=np.empty(0, np.intc),
+            coef=np.zeros((settings.n_outputs, 0)),
+            centred_intercept=view.first_intercepts,
+        )
 
     def start_from(self, point: Point) -> None:
         self._start = point
@@ -41,11 +45,11 @@ class StretchSolver(Solver):
     def run(
         self, lambdas: Floats, *, stop_rule: StopRule | None = None, max_features: int | None = None
     ) -> None:
-        size = (len(self._factor) * self.settings.n_outputs) ** 2
+        hessian_entries = (len(self._factor) * self.settings.n_outputs) ** 2
         n_stretches = min(
             TUNING.max_stretches,
             len(lambdas) // TUNING.min_lambdas_per_stretch,
-            TUNING.stretch_hessian_entries // size,
+            TUNING.stretch_hessian_entries // hessian_entries,
         )
         stretches = np.array_split(lambdas, max(n_stretches // (1 + self._is_fold), 1))
         self._planned = len(self.lambdas) + len(lambdas)

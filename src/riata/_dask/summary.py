@@ -88,5 +88,12 @@ def merge(*parts: Summary) -> Summary:
     outcome = weighted_mean(np.reshape(outcomes, (len(parts), -1)), shares).reshape(2, -1)
     constant = np.all(constants, axis=0) & (np.array(means) == mean).all(axis=0)
     return Summary(
-        kind[0], sum(n_rows), sum(weights), sum(likelihoods), outcome, mean, scatter, constant
+        kind=kind[0],
+        n_rows=sum(n_rows),
+        weight=sum(weights),
+        likelihood=sum(likelihoods),
+        outcome=outcome,
+        mean=mean,
+        scatter=scatter,
+        constant=constant,
     )

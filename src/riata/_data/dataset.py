@@ -210,7 +210,18 @@ def dataset_of(
     if inputs.needs_every_column and not response.weights.all():  # Some passes skip these rows.
         require_finite(matrix, np.flatnonzero(response.weights == 0))
     labels = {role: v for role, v in vectors.items() if role not in _READ_HERE}
-    return Dataset(matrix, *response, total_offset, spec, inputs.dropped, labels)
+    return Dataset(
+        X=matrix,
+        y=response.y,
+        weights=response.weights,
+        classes=response.classes,
+        trials=response.trials,
+        strata=response.strata,
+        offset=total_offset,
+        spec=spec,
+        dropped=inputs.dropped,
+        labels=labels,
+    )
 
 
 def _as_earlier_classes(y: Any, classes: Labels | None, n_rows: int) -> Any:

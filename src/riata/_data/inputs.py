@@ -109,7 +109,9 @@ def _from_array(X: Any, given: dict[str, Any], intercept: bool, missing: str) ->
     matrix = as_matrix(masked_as_missing(X) if missing == "drop" else X)
     spec = DesignSpec(encoding_of(X, matrix.shape[1]), intercept).with_roles(given)
     if missing == "error":
-        return Inputs(matrix, None, vectors, spec, NONE_DROPPED)
+        return Inputs(
+            matrix=matrix, own_offset=None, vectors=vectors, spec=spec, dropped=NONE_DROPPED
+        )
     return _from_matrix(matrix, spec, given, vectors, missing)
 
 

@@ -129,7 +129,14 @@ def encode_rows(like: DesignSpec, rows: Rows, unseen: str, columns: Ints | None 
         vectors["strata"] = like.read_strata(rows.frame)
     if vectors["offset"] is not None and like.offset is False:
         like = replace(like, offset=True)
-    return Inputs(matrix, offset, vectors | {"offset": None}, like, NONE_DROPPED, is_new=False)
+    return Inputs(
+        matrix=matrix,
+        own_offset=offset,
+        vectors=vectors | {"offset": None},
+        spec=like,
+        dropped=NONE_DROPPED,
+        is_new=False,
+    )
 
 
 def weights_again(like: DesignSpec, X: Any, weights: Any, *, to_fit: bool) -> Any:

@@ -33,12 +33,12 @@ class Aliases:
         if not chosen.any():
             return None
         return Aliases(
-            self.columns[chosen],
-            tuple(compress(self.names, chosen)),
-            self.estimated,
-            self.slopes[chosen],
-            self.intercepts[chosen],
-            self.tolerances[chosen],
+            columns=self.columns[chosen],
+            names=tuple(compress(self.names, chosen)),
+            estimated=self.estimated,
+            slopes=self.slopes[chosen],
+            intercepts=self.intercepts[chosen],
+            tolerances=self.tolerances[chosen],
         )
 
     def warn_if_broken(self, matrix: Matrix) -> None:

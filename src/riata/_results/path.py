@@ -185,7 +185,11 @@ class Path(Fitted, Result):
         intercept = shares @ intercepts
         coef = self._dense(np.tensordot(shares, values, 1))
         return Model(
-            intercept if coef.ndim == 2 else float(intercept), coef, lam, title, self._predictor
+            intercept=intercept if coef.ndim == 2 else float(intercept),
+            coef=coef,
+            lam=lam,
+            _title=title,
+            _predictor=self._predictor,
         )
 
     def _method(self) -> str:

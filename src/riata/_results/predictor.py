@@ -73,7 +73,9 @@ class Predictor:
 
     @classmethod
     def of(cls, data: RowSource, family: Family, spread: Floats) -> "Predictor":
-        return cls(family, data.spec, data.classes, spread, data.dropped)
+        return cls(
+            family=family, spec=data.spec, classes=data.classes, spread=spread, dropped=data.dropped
+        )
 
     @property
     def encoding(self) -> Encoding:

@@ -164,9 +164,17 @@ class Regression(Model):
             wald = float(whitened @ whitened)
         tested = tuple(encoding.names(self._estimated[places]))
         if not self.family.has_dispersion:
-            return JointTest(wald, df, None, float(special.chdtrc(df, wald)), tested)
+            return JointTest(
+                statistic=wald,
+                df=df,
+                df_residual=None,
+                p_value=float(special.chdtrc(df, wald)),
+                names=tested,
+            )
         p_value = float(special.fdtrc(df, self.df_residual, wald / df))
-        return JointTest(wald / df, df, self.df_residual, p_value, tested)
+        return JointTest(
+            statistic=wald / df, df=df, df_residual=self.df_residual, p_value=p_value, names=tested
+        )
 
     @property
     def _lead(self) -> int:

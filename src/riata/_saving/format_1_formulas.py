@@ -55,7 +55,13 @@ def upgrade(old: Expression, tree: ast.Expression) -> Expression:
     rewriter = _Rewriter(old, tree)
     new = rewriter.assembled(rewriter.visit(tree.body))
     code = new.code if new.code == old.code else f"# {' '.join(old.code.splitlines())}\n{new.code}"
-    return Expression(code, old.names, old.borrowed, new.learnt, new.summaries)
+    return Expression(
+        code=code,
+        names=old.names,
+        borrowed=old.borrowed,
+        learnt=new.learnt,
+        summaries=new.summaries,
+    )
 
 
 class _Rewriter(ast.NodeTransformer):

@@ -47,7 +47,12 @@ class Folds:
         shares = np.array([relative[split.test].sum() for split in splits])
         times = np.bincount(tested, minlength=len(weights))[weights > 0]
         return cls(
-            splits, partition, reported, shares, int(times.sum()), int(np.count_nonzero(times))
+            splits=splits,
+            partition=partition,
+            reported=reported,
+            shares=shares,
+            n_tests=int(times.sum()),
+            n_tested=int(np.count_nonzero(times)),
         )
 
 

@@ -104,7 +104,13 @@ class Expression:
     def _run(self, columns: Mapping[str, Column], training: bool) -> Column:
         own = [columns[name] for name in self.names]
         n_rows = len(own[0])
-        evaluation = Evaluation(self.code, self.learnt, self.summaries, n_rows, training)
+        evaluation = Evaluation(
+            code=self.code,
+            learnt=self.learnt,
+            summaries=self.summaries,
+            n_rows=n_rows,
+            training=training,
+        )
         try:
             result = evaluation.run(own, self.borrowed)
             if not isinstance(result, Factor):

@@ -74,12 +74,22 @@ class Tally(NamedTuple):
     @classmethod
     def of(cls, column: Column) -> "Tally":
         if isinstance(column, Factor):
-            return cls(False, len(column), np.inf, -np.inf, 0.0)
+            return cls(
+                is_whole=False, n_rows=len(column), least=np.inf, greatest=-np.inf, total=0.0
+            )
         values = column.astype(np.float64)
         if not (np.isfinite(values) & (values == np.rint(values))).all():
-            return cls(False, len(column), np.inf, -np.inf, 0.0)
+            return cls(
+                is_whole=False, n_rows=len(column), least=np.inf, greatest=-np.inf, total=0.0
+            )
         least = values.min(initial=np.inf)
-        return cls(True, len(values), least, values.max(initial=-np.inf), values.sum())
+        return cls(
+            is_whole=True,
+            n_rows=len(values),
+            least=least,
+            greatest=values.max(initial=-np.inf),
+            total=values.sum(),
+        )
 
     def plus(self, other: "Tally") -> "Tally":
         return Tally(

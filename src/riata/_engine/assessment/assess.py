@@ -30,7 +30,14 @@ def assess_fits(model: Model | Path, fits: Fits, data: Dataset, threshold: float
     scale = ", on lm.ridge's scale" * isinstance(model, RidgePath)
     chosen = threshold if family.is_binary else None
     return Assessment.of(
-        scores, rows, lambdas, chosen, title + scale, family, classes, len(data.dropped)
+        scores,
+        rows,
+        lambdas=lambdas,
+        threshold=chosen,
+        title=title + scale,
+        family=family,
+        classes=classes,
+        n_dropped=len(data.dropped),
     )
 
 

@@ -70,7 +70,17 @@ def new_task(
             declared[role] = order
     y = per_row.pop("y")
     offset = None if held.offset is None else held.offset[rows]
-    return Task(X, y, per_row, new_X, offset, family, data.classes, measure, declared)
+    return Task(
+        X=X,
+        y=y,
+        per_row=per_row,
+        new_X=new_X,
+        new_offset=offset,
+        family=family,
+        classes=data.classes,
+        measure=measure,
+        declared=declared,
+    )
 
 
 def own_copy(task: Task, data: Dataset) -> Task:

@@ -71,7 +71,9 @@ def regress(
         sample_size=family.sample_size(data),
     )
     fit = assemble_regression(
-        Coefficients(design, estimate.coef, root, estimate.unbounded, se),
+        Coefficients(
+            design=design, values=estimate.coef, root=root, unbounded=estimate.unbounded, se=se
+        ),
         statistics,
         Predictor.of(data, family, spread),
         offered=columns,

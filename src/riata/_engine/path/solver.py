@@ -34,16 +34,27 @@ class Solutions(NamedTuple):
         for part in parts:
             wide.append(np.zeros((*part.coefs.shape[:2], len(columns))))
             wide[-1][..., np.searchsorted(columns, part.columns)] = part.coefs
-        lambdas, _, _, *rest = zip(*parts, strict=True)
-        return cls(np.concatenate(lambdas), columns, *map(np.concatenate, [wide, *rest]))
+        return cls(
+            lambdas=np.concatenate([part.lambdas for part in parts]),
+            columns=columns,
+            coefs=np.concatenate(wide),
+            centred_intercepts=np.concatenate([part.centred_intercepts for part in parts]),
+            dev_ratio=np.concatenate([part.dev_ratio for part in parts]),
+            kkt=np.concatenate([part.kkt for part in parts]),
+        )
 
     def first(self, count: int) -> "Solutions":
         if count == len(self.lambdas):
             return self
-        lambdas, columns, coefs, *rest = self
-        used = coefs[:count].any(axis=(0, 1))
-        shortened = (array[:count] for array in rest)
-        return Solutions(lambdas[:count], columns[used], coefs[:count, :, used], *shortened)
+        used = self.coefs[:count].any(axis=(0, 1))
+        return Solutions(
+            lambdas=self.lambdas[:count],
+            columns=self.columns[used],
+            coefs=self.coefs[:count, :, used],
+            centred_intercepts=self.centred_intercepts[:count],
+            dev_ratio=self.dev_ratio[:count],
+            kkt=self.kkt[:count],
+        )
 
     def point(self, index: int) -> "Point":
         coef = self.coefs[index].copy()
@@ -182,7 +193,12 @@ class Solver:
         coefs = np.zeros_like(solutions.coefs)
         coefs[..., np.searchsorted(solutions.columns, found.columns)] = found.coefs[places]
         return Solutions(
-            solutions.lambdas, solutions.columns, coefs, *(a[places] for a in found[3:])
+            lambdas=solutions.lambdas,
+            columns=solutions.columns,
+            coefs=coefs,
+            centred_intercepts=found.centred_intercepts[places],
+            dev_ratio=found.dev_ratio[places],
+            kkt=found.kkt[places],
         )
 
     def refit(self, columns: Ints, supports: Bools, lambdas: Floats) -> Solutions:
@@ -208,7 +224,14 @@ class Solver:
             coefs -= (coefs.mean(axis=1) * is_free)[:, None]
         if self.family.ignores_shift:
             intercepts = coefs @ view.scaling.centre[columns]
-        return Solutions(lambdas, columns, coefs, intercepts + view.origin, dev_ratio, kkt)
+        return Solutions(
+            lambdas=lambdas,
+            columns=columns,
+            coefs=coefs,
+            centred_intercepts=intercepts + view.origin,
+            dev_ratio=dev_ratio,
+            kkt=kkt,
+        )
 
     def _no_minimum(self, unpenalised: Bools, reason: str) -> SeparationError:
         names = self.settings.encoding.names(np.flatnonzero(unpenalised))

@@ -92,7 +92,13 @@ class CandidateColumns:
             loss = self.data.search_loss(self.family)
             columns = _core.Candidates(self.matrix, least, self.starts, forced)
             likelihood = _core.Likelihood(columns, loss, total, bool(lead), threads)
-            return CompiledSearch(columns, _core.LikelihoodWalker(likelihood), likelihood, 1.0, 0.0)
+            return CompiledSearch(
+                columns=columns,
+                walker=_core.LikelihoodWalker(likelihood),
+                likelihood=likelihood,
+                unit=1.0,
+                noise=0.0,
+            )
         matrix = self.matrix[:, lead:].copy(order="F")
         ones = self.matrix[:, :lead]
         matrix -= ones @ (ones.T @ matrix)
@@ -101,7 +107,13 @@ class CandidateColumns:
         rounding = np.finfo(float).eps * (32 + abs(self.origin) / spread)
         columns = _core.Candidates(matrix, least, self.starts, forced)
         walker = _core.Tableau(columns, threads)
-        return CompiledSearch(columns, walker, None, total * spread**2, rounding**2)
+        return CompiledSearch(
+            columns=columns,
+            walker=walker,
+            likelihood=None,
+            unit=total * spread**2,
+            noise=rounding**2,
+        )
 
     def columns_of(self, members: Bools) -> Ints:
         """The caller's columns, in order, of a subset of the candidate groups."""
