@@ -43,7 +43,8 @@ cdef class DepthFirstSearch(Arena):
     cdef int start_task(self) except -1 nogil
     cdef int visit(self, Visit visit) except -1 nogil
     cdef int examine(self, Node node, Window window, double fraction) except -1 nogil
-    cdef int push(self, Visit visit) except -1 nogil
+    cdef int push(self, void *node, int group, bint joins, Window window,
+                  double fraction) except -1 nogil
     cdef int give_away(self) except -1 nogil
     cdef bint trim(self, Node node, Window *window) noexcept nogil
     cdef void find_reachable(self, Node node, int most) noexcept nogil

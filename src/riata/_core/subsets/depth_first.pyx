@@ -48,7 +48,7 @@ cdef class DepthFirstSearch(Arena):
             return False
         self.is_busy = True
         self.root.start(self.root_status, task.bound)
-        self.push(Visit(<void *>self.root, NO_GROUP, False, task.window, task.fraction))
+        self.push(<void *>self.root, NO_GROUP, False, task.window, task.fraction)
         self.is_busy = False
         return True
 
@@ -80,23 +80,22 @@ cdef class DepthFirstSearch(Arena):
             return True
         cdef void *quicker = node.quicker_form()
         if quicker != NULL:
-            return self.push(Visit(quicker, NO_GROUP, False, window, fraction))
+            return self.push(quicker, NO_GROUP, False, window, fraction)
         if not self.trim(node, &window):  # Looking for a quicker form may have raised the bound.
             return True
 
         cdef int group = node.essential_group(self.easiest_to_beat(window))
         if group != NO_GROUP:
             self.counter.add(SearchEvent.essential_groups)
-            return self.push(Visit(<void *>node, group, True, window, fraction))
+            return self.push(<void *>node, group, True, window, fraction)
 
         cdef int middle = (window.lo + window.hi) // 2
         cdef double half = fraction / 2
         cdef bint tightens = node.can_tighten(window)
         if tightens and not self.is_straight(window):
             self.counter.add(SearchEvent.window_splits)
-            self.push(Visit(<void *>node, NO_GROUP, False, Window(window.lo, middle), half))
-            return self.push(Visit(<void *>node, NO_GROUP, False, Window(middle + 1, window.hi),
-                                   half))
+            self.push(<void *>node, NO_GROUP, False, Window(window.lo, middle), half)
+            return self.push(<void *>node, NO_GROUP, False, Window(middle + 1, window.hi), half)
         tightens = tightens and isfinite(self.incumbents.to_beat[window.lo])
         if tightens:
             node.tighten(&window)
@@ -107,8 +106,8 @@ cdef class DepthFirstSearch(Arena):
         cdef Branch branch
         node.choose_branch(tightens, &branch)
         self.counter.add(SearchEvent.branchings)
-        self.push(Visit(<void *>node, branch.group, not branch.joins_first, window, half))
-        return self.push(Visit(<void *>node, branch.group, branch.joins_first, window, half))
+        self.push(<void *>node, branch.group, not branch.joins_first, window, half)
+        return self.push(<void *>node, branch.group, branch.joins_first, window, half)
 
     cdef bint trim(self, Node node, Window *window) noexcept nogil:
         """Remove the sizes at either end that the node cannot reach, or cannot improve on. Say
@@ -173,13 +172,19 @@ cdef class DepthFirstSearch(Arena):
                 return False
         return True
 
-    cdef int push(self, Visit visit) except -1 nogil:
+    cdef int push(self, void *node, int group, bint joins, Window window,
+                  double fraction) except -1 nogil:
         """Return False, which is what `examine` says of a node that is still open."""
         if self.top == self.capacity:
             self.capacity = 2 * self.capacity + FIRST_CAPACITY
             self.stack = <Visit *>self.enlarge(self.stack, self.top * sizeof(Visit),
                                                self.capacity * sizeof(Visit))
-        self.stack[self.top] = visit
+        cdef Visit *visit = self.stack + self.top
+        visit.node = node
+        visit.group = group
+        visit.joins = joins
+        visit.window = window
+        visit.fraction = fraction
         self.top += 1
         return False
 

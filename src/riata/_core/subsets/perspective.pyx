@@ -159,7 +159,7 @@ cdef class PerspectiveBound(Arena):
         """Return a lower bound on RSS + l0_penalty * (the columns added), in double precision.
         It is -inf if Q is not definite."""
         cdef isize j
-        cdef double dual, inverse = 1 / l0_penalty
+        cdef double dual, form, inverse = 1 / l0_penalty
         node.counter.add(SearchEvent.certificates)
         for j in range(free.count):
             dual = self.relaxation.dual[j] * self.unit / self.inverse_norm[j]
@@ -167,11 +167,15 @@ cdef class PerspectiveBound(Arena):
             self.vector[j] = free.cross[j] - dual
         if free.count > subsets.max_size_for_certificate_kernel:
             node.counter.add(SearchEvent.blocked_certificates)
-            return free.rss_in - free.margin - self.blocked_inverse_form(node, free)
-        node.add_cost(free.count * (free.count * free.count / subsets.certificate_speed
-                                    + subsets.certificate_column_cost))
-        return free.rss_in - free.margin - simd.inverse_form(
-            free.gram, free.stride, free.count, self.shift, self.vector, self.scratch)
+            form = self.blocked_inverse_form(node, free)
+        else:
+            node.add_cost(free.count * (free.count * free.count / subsets.certificate_speed
+                                        + subsets.certificate_column_cost))
+            form = simd.inverse_form(free.gram, free.stride, free.count, self.shift, self.vector,
+                                     self.scratch)
+        if form == INFINITY:
+            node.counter.add(SearchEvent.failed_certificates)
+        return free.rss_in - free.margin - form
 
     cdef double blocked_inverse_form(self, Node node, const FreeColumns *free) noexcept nogil:
         """Do as the kernel does, by a blocked Cholesky factorisation with the vector as a last row.

@@ -22,6 +22,7 @@ cpdef enum SearchEvent:
     relaxation_passes  # Cycles of the perspective relaxation.
     certificates  # Cholesky factorisations that were tried as proofs of the perspective bound.
     blocked_certificates  # Those of them that were too large for the kernel.
+    failed_certificates  # Those of them whose matrix was not positive definite.
     newton_fits  # Likelihoods that were maximised on a subset.
     cold_restarts  # Fits that gave up their warm start.
     failed_fits  # Fits that were not shown to converge from a cold start either.
