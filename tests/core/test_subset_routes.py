@@ -24,8 +24,10 @@ HASTY = {"min_definite_slack": 0, "settled_lead_change": 1e9}
 def work(monkeypatch):
     """A function that gives the counts of the exact searches that the test has run."""
     made = []
-    search = _core.Search
-    monkeypatch.setattr(_core, "Search", lambda *args: made.append(search(*args)) or made[-1])
+    search = _core.BranchAndBound
+    monkeypatch.setattr(
+        _core, "BranchAndBound", lambda *args: made.append(search(*args)) or made[-1]
+    )
     return lambda: sum((Counter(search.work_done()) for search in made), Counter())
 
 
@@ -261,4 +263,4 @@ def test_a_state_that_lacks_a_method_says_so():
     data = np.eye(2, order="F")
     candidates = _core.Candidates(data, np.zeros(1), np.arange(2, dtype=np.intc), np.zeros(1, "b"))
     with pytest.raises(NotImplementedError, match="does not implement switch"):
-        _core.Walker(candidates, _core.Threads()).toggle(0)
+        _core.StepwiseState(candidates, _core.Threads()).toggle(0)

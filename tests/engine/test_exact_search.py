@@ -27,8 +27,10 @@ def either_start(request):
 @pytest.fixture
 def searches(monkeypatch):
     """The compiled searches that the test runs."""
-    made, search = [], _core.Search
-    monkeypatch.setattr(_core, "Search", lambda *args: made.append(search(*args)) or made[-1])
+    made, search = [], _core.BranchAndBound
+    monkeypatch.setattr(
+        _core, "BranchAndBound", lambda *args: made.append(search(*args)) or made[-1]
+    )
     return made
 
 

@@ -1,6 +1,7 @@
 """The examples in the docstrings and the manual run, and print what they show."""
 
 import doctest
+import re
 from pathlib import Path
 
 import numpy as np
@@ -35,3 +36,12 @@ def test_manual(page):
     path = ROOT / page if page == "README.md" else ROOT / "docs" / page
     text = path.read_text(encoding="utf-8").replace("\n```\n", "\n\n")
     run(doctest.DocTestParser().get_doctest(text, {}, page, str(path), 0))
+
+
+@pytest.mark.parametrize("page", ["architecture", "saving", "installing"])
+def test_every_path_that_a_page_names_is_there(page):
+    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`((?:_[a-z]+|src|tests|tools|examples)/[\w./-]+)`", text)
+    bases = ROOT, ROOT / "src" / "riata"
+    assert paths
+    assert [own for own in paths if not any((base / own).exists() for base in bases)] == []

@@ -25,12 +25,12 @@ from .penalty.elastic_net import ElasticNet
 from .penalty.penalty import Penalty
 from .runtime.dispatch import current_kernels, kernel_tables, use_kernels
 from .runtime.threads import Threads
-from .subsets.branch_and_bound import BranchAndBound as Search
+from .subsets.branch_and_bound import BranchAndBound
 from .subsets.candidates import Candidates
-from .subsets.greedy import GreedySearch as Greedy
+from .subsets.greedy import GreedySearch
 from .subsets.incumbents import Incumbents
-from .subsets.least_squares_state import LeastSquaresState as Tableau
+from .subsets.least_squares_state import LeastSquaresState
 from .subsets.likelihood import Likelihood
-from .subsets.likelihood_state import LikelihoodState as LikelihoodWalker
+from .subsets.likelihood_state import LikelihoodState
 from .subsets.search_counter import SearchCounter
-from .subsets.stepwise_state import StepwiseState as Walker
+from .subsets.stepwise_state import StepwiseState

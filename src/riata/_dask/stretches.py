@@ -91,7 +91,7 @@ class StretchSolver(Solver):
     def unexplained(self) -> Floats:
         return np.maximum(1 - self.solutions().dev_ratio, 0)
 
-    def share_done(self) -> float:
+    def fraction_done(self) -> float:
         solved = len(self.lambdas) + sum(solver.native.n_solved for solver in self._running.copy())
         return solved / self._planned
 

@@ -38,12 +38,12 @@ class Progress:
             self._bar.close()
 
     @contextmanager
-    def task(self, share_done: Callable[[], float]) -> Iterator[None]:
-        self._running.append(share_done)
+    def task(self, fraction_done: Callable[[], float]) -> Iterator[None]:
+        self._running.append(fraction_done)
         try:
             yield
         finally:
-            self._running.remove(share_done)
+            self._running.remove(fraction_done)
             self._finished.append(None)
 
     def draw(self) -> None:

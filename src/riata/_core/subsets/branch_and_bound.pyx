@@ -80,7 +80,7 @@ cdef class BranchAndBound:
             self.errors[part] = error
             self.pool.halt()
 
-    def share_done(self):
+    def fraction_done(self):
         """A guess at the fraction of the tree that has been closed, while the search runs."""
         return sum([(<DepthFirstSearch>search).fraction_done for search in self.searches])
 

@@ -17,9 +17,9 @@ cdef class GreedySearch:
     cdef Candidates candidates
     cdef Incumbents incumbents
 
-    def __init__(self, StepwiseState walker, Incumbents incumbents):
-        self.state = walker
-        self.candidates = walker.candidates
+    def __init__(self, StepwiseState state, Incumbents incumbents):
+        self.state = state
+        self.candidates = state.candidates
         self.incumbents = incumbents
 
     def begin(self):

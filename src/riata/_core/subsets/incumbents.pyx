@@ -18,11 +18,12 @@ from .candidates cimport FREE, IN, Candidates, project_out
 @cython.final
 cdef class Incumbents(Arena):
     """Without `penalty`, the best few of each size are kept. With it, the best few of all are, by
-    penalty[size] + loss, or + log_weight * log(loss), or + judge.misfit(loss), if either is given.
+    penalty[size] + loss, or + log_weight * log(loss), or + criterion.misfit(loss), if either is
+    given.
     """
 
     def __init__(self, Candidates candidates, isize max_size, isize n_best, double noise,
-                 bint verify, penalty=None, double log_weight=0, judge=None):
+                 bint verify, penalty=None, double log_weight=0, criterion=None):
         """With `verify`, each loss is found again as an RSS by orthogonalisation."""
         self.candidates = candidates
         self.max_size = max_size
@@ -32,7 +33,7 @@ cdef class Incumbents(Arena):
         if penalty is not None:
             self.penalty_array = penalty
             self.penalty = readable(penalty)
-        self.criterion = judge
+        self.criterion = criterion
         self.log_weight = log_weight
         self.n_lists = 1 if self.has_criterion() else max_size + 1
         cdef isize n_places = self.n_lists * n_best

@@ -5,12 +5,13 @@ from libc.math cimport fabs, sqrt
 
 from ..linalg.blas cimport mirror
 from ..linalg.cholesky cimport DOUBTFUL_PIVOT, Cholesky, Symmetric
-from ..linalg.panel cimport Tile, add_products
+from ..linalg.panel cimport Tile, add_products, tile_cost
 from ..loss.loss cimport Loss
 from ..runtime.basics cimport TINY, copy, fill, isize, sum_of
 from ..runtime.dispatch cimport Submatrix, simd
 from ..runtime.memory cimport Scratch
 from ..runtime.threads cimport Threads
+from ..tuning.machine_values cimport machine
 from ..tuning.subsets_values cimport subsets
 from .candidates cimport Candidates
 
@@ -74,7 +75,7 @@ cdef class InformationFactor(Arena):
                 self.tile[i] = sqrt(self.weights[start + i])
             simd.dense[0][0].gather(&submatrix, NULL, self.tile, self.ones, tile.data, 1, height)
             add_products(&tile, 0, self.products, count)
-            self.threads.poll(height * count * (1 + count / 16.0))
+            self.threads.poll(tile_cost(height, count, count))
             start += height
         return 0
 
@@ -89,7 +90,7 @@ cdef class InformationFactor(Arena):
             simd.dense[0][0].transpose_times(&submatrix, self.vector, self.products + a * count, 0)
             if not self.products[a * (count + 1)] > BLURRED_BY_DIFFERENCE * self.square(column):
                 return False
-            self.threads.poll(n * (subsets.coupled_product_row_cost + a / 4.0))
+            self.threads.poll(n * (subsets.coupled_product_row_cost + a * machine.dense_entry_cost))
         return True
 
     cdef void multiply_coupled(self, const double *vector, double *out) noexcept nogil:

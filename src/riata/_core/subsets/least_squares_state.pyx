@@ -7,6 +7,7 @@ from ..runtime.basics cimport copy, fill, isize
 from ..runtime.dispatch cimport Submatrix, simd
 from ..runtime.memory cimport Scratch
 from ..runtime.threads cimport Threads
+from ..tuning.machine_values cimport machine
 from .candidates cimport IN, NO_GROUP, OUT, Candidates, project_out
 from .stepwise_state cimport LEAST_SWAP_GAIN, StepwiseState
 
@@ -155,7 +156,7 @@ cdef class LeastSquaresState(StepwiseState):
                 continue
             fill(coefs, count + 1, 0)
             simd.dense[0][0].transpose_times(&rest, self.vector(i), coefs, 0)
-            self.threads.poll(count * n // 4)
+            self.threads.poll(machine.dense_entry_cost * count * n)
             own_square = 1 / self.square(i)
             own_cross = coefs[count] * own_square
             loss_without = self.loss + coefs[count] * own_cross

@@ -9,6 +9,7 @@ from ..runtime.basics cimport copy, fill, isize
 from ..runtime.dispatch cimport simd
 from ..runtime.memory cimport Scratch
 from ..runtime.threads cimport Threads
+from ..tuning.machine_values cimport machine
 from ..tuning.subsets_values cimport subsets
 from .candidates cimport FREE, IN, NO_GROUP, OUT, project_out
 from .gram_node cimport FactoredColumns, GramNode
@@ -178,7 +179,7 @@ cdef class OrthogonalNode(Node):
         cdef isize i, j, f = self.n_free, width = f + 1
         cdef double inflation, total = 0, worst = 0
         for j in range(f - 1, -1, -1):
-            self.threads.poll((f - j) * (f - j) // 4)
+            self.threads.poll(machine.dense_entry_cost * (f - j) * (f - j))
             fill(inverse + j * f, f, 0)
             inverse[j * f + j] = 1 / triangle[j * width + j]
             for i in range(j + 1, f):

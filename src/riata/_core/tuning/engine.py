@@ -102,3 +102,7 @@ class EngineTuning:
     max_trials_at_once: int = 64  # Each trial holds a thread.
     dask_band_entries: int = 2**21  # It bounds a worker's memory for a band and its predictions.
     dask_fan_in: int = 8  # So many blocks' results are held at once, to be merged.
+
+    # Unpenalised fits.
+    max_glm_steps: int = 200  # A fit takes about ten, so this only ends a failure.
+    longest_glm_step: int = 32  # A step moves a separated row by about 1, so this many saturate it.

@@ -127,7 +127,7 @@ class Validator:
             solver = problem.storage.new_solver(view, l1_ratio, threads)
             if start is not None:
                 solver.start_from(start)
-            with problem.progress.task(solver.share_done):
+            with problem.progress.task(solver.fraction_done):
                 solver.run(lambdas)
         except SeparationError as error:
             message = f"with fold {split.label!r} held out, {error}"

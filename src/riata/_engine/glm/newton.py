@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _core
+from ..._core.tuning import TUNING
 from ..._data.qr import DEPENDENT, ScaledColumns
 from ..._support.types import Bools, Floats
 from .information import Factored, factor_hessian
 
-_MAX_STEPS = 200
-_LONGEST_STEP = 32  # Newton's step moves a separated row by about 1, so this many saturate it.
 _NEGLIGIBLE_CHANGE = 1e-9  # In eta. The step is still taken, which squares that error.
 NO_LOSS_LEFT = 1e-6  # As a fraction of the null loss: what complete separation leaves of it.
 
@@ -49,7 +48,7 @@ class Newton(_core.PythonNewton):
         coef = np.zeros(design.width)
         coef[: design.intercept] = loss.first_intercepts[0]
         self.point = self._evaluate(coef, self._offset + coef[: design.intercept].sum())
-        super().__init__(loss, _MAX_STEPS, self.point.loss, self.point.residual)
+        super().__init__(loss, TUNING.max_glm_steps, self.point.loss, self.point.residual)
         self._saturation = self.saturation_limits()
 
     @np.errstate(over="ignore", invalid="ignore")  # A trial step may go to any length.
@@ -133,7 +132,7 @@ class Newton(_core.PythonNewton):
     def _accept_step(self, fraction: float, ceiling: float) -> float:
         """A whole step that has not settled is doubled while the loss is still falling."""
         best = self._trial
-        while not self._is_settled and 1 <= fraction < _LONGEST_STEP:
+        while not self._is_settled and 1 <= fraction < TUNING.longest_glm_step:
             is_low = self._try_step(2 * fraction) <= ceiling
             if not (is_low and self._trial.residual @ self._change > 0):
                 break

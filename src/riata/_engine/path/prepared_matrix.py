@@ -27,10 +27,9 @@ class PreparedMatrix:
             return
         n_rows, n_columns = self.X.shape
         is_wide = n_rows < TUNING.max_rows_per_column_for_int8 * n_columns
-        if isinstance(self.native, _core.SparseMatrix):
+        if sparse.issparse(self.X):
             self.quantized = _core.Float32SparseMatrix(self.native) if is_wide else None
             return
-        assert isinstance(self.native, _core.DenseMatrix)
         # One of 16 bits pays where Newton's passes read much of X. Of float32, it would be half.
         if (
             takes_newton_steps

@@ -45,7 +45,7 @@ class Problem:
         settings = self.settings
         self._require_room(l1_ratio)
         solver = self.storage.new_solver(self.storage.whole, l1_ratio, threads)
-        with self.progress.task(solver.share_done):
+        with self.progress.task(solver.fraction_done):
             if (grid := self.grid(solver)) is not None:
                 lambdas = grid.points(0, grid.size)
                 rule = self._stop_rule(grid)

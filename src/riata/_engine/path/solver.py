@@ -167,7 +167,7 @@ class Solver:
     def work(self) -> Work:
         return total_work([Work(*self.native.work_done()), *self._side_work])
 
-    def share_done(self) -> float:
+    def fraction_done(self) -> float:
         return self.native.n_solved / self._planned
 
     def solutions(self) -> Solutions:

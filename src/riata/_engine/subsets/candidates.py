@@ -24,7 +24,7 @@ class CompiledSearch(NamedTuple):
     """The candidates as the core holds them, for one search."""
 
     columns: _core.Candidates
-    walker: _core.Walker
+    state: _core.StepwiseState
     likelihood: _core.Likelihood | None
     unit: float  # A loss times this is the deviance.
     noise: float  # A loss this small is zero.
@@ -94,7 +94,7 @@ class CandidateColumns:
             likelihood = _core.Likelihood(columns, loss, total, bool(lead), threads)
             return CompiledSearch(
                 columns=columns,
-                walker=_core.LikelihoodWalker(likelihood),
+                state=_core.LikelihoodState(likelihood),
                 likelihood=likelihood,
                 unit=1.0,
                 noise=0.0,
@@ -106,10 +106,10 @@ class CandidateColumns:
         matrix[:, -1] /= spread
         rounding = np.finfo(float).eps * (32 + abs(self.origin) / spread)
         columns = _core.Candidates(matrix, least, self.starts, forced)
-        walker = _core.Tableau(columns, threads)
+        state = _core.LeastSquaresState(columns, threads)
         return CompiledSearch(
             columns=columns,
-            walker=walker,
+            state=state,
             likelihood=None,
             unit=total * spread**2,
             noise=rounding**2,

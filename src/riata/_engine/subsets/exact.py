@@ -15,7 +15,7 @@ from .start import Start
 _MAX_HELD, _MOST_KEPT = 2**29, 10_000
 
 
-def seed_incumbents(greedy: _core.Greedy, compiled: CompiledSearch) -> None:
+def seed_incumbents(greedy: _core.GreedySearch, compiled: CompiledSearch) -> None:
     """Good incumbents make the bounds bite from the start. The answer does not depend on them."""
     if compiled.likelihood is not None:
         return  # Fits are dear, and the search's first dive is itself a greedy pass.
@@ -26,7 +26,11 @@ def seed_incumbents(greedy: _core.Greedy, compiled: CompiledSearch) -> None:
 
 
 def _find_something(
-    greedy: _core.Greedy, start: Start, max_size: int, deadline: Deadline, threads: _core.Threads
+    greedy: _core.GreedySearch,
+    start: Start,
+    max_size: int,
+    deadline: Deadline,
+    threads: _core.Threads,
 ) -> None:
     """The quickest way to good subsets, for a search that may be stopped at any time."""
     greedy.begin()
@@ -63,21 +67,21 @@ def search_exactly(
             f"max_size must be at most {_MAX_HELD // each} for an exact search of {width - 1} "
             "columns, whose every level holds a matrix"
         )
-    greedy = _core.Greedy(compiled.walker, incumbents)
+    greedy = _core.GreedySearch(compiled.state, incumbents)
     is_small = (
         compiled.likelihood is None and len(candidates.groups) < TUNING.min_groups_to_thread_search
     )
     bounds = np.zeros(incumbents.max_size + 1)
     if deadline.is_set:
         _find_something(greedy, start, incumbents.max_size, deadline, threads)
-    if not deadline.has_passed():  # The walker may otherwise have been stopped in mid-step.
+    if not deadline.has_passed():  # The state may otherwise have been stopped in mid-step.
         with deadline.enforced(threads):
             seed_incumbents(greedy, compiled)
     if can_be_held and (is_small or not deadline.has_passed()):
         search = None
         with threads_of(1 if is_small else n_threads, progress) as crew, deadline.enforced(crew):
-            search = _core.Search(incumbents, compiled.likelihood, crew)
-            with progress.task(search.share_done):
+            search = _core.BranchAndBound(incumbents, compiled.likelihood, crew)
+            with progress.task(search.fraction_done):
                 search.run()
         if search is not None and start.is_whole:
             bounds = search.open_bounds()

@@ -73,7 +73,7 @@ class Searcher:
         candidates = CandidateColumns.of(data, Gaussian(), self.groups, self.forced, shortlist)
         compiled = candidates.compile(self.threads)
         incumbents = self._incumbents(compiled, min(max_size, candidates.rank))
-        greedy = _core.Greedy(compiled.walker, incumbents)
+        greedy = _core.GreedySearch(compiled.state, incumbents)
         with self.progress.task(lambda: 0.5):
             if self.method == "backward":
                 greedy.backward(swaps=False, from_all=True)

@@ -61,8 +61,8 @@ def _start(candidates: CandidateColumns, held: Bools, threads: Threads) -> _Star
     ) is not None:
         return _Start(own, unit=1.0, noise=0.0)
     compiled = candidates.compile(threads)
-    compiled.walker.hold(held)
-    return _Start(compiled.walker, compiled.unit, compiled.noise)
+    compiled.state.hold(held)
+    return _Start(compiled.state, compiled.unit, compiled.noise)
 
 
 def _start_from_all(criterion: InformationCriterion, threads: Threads) -> _Start | None:
