@@ -46,7 +46,7 @@ cdef class Datafit(Arena):
         return False
 
     cdef int estimate(self, const double *coef, double *gradient) except -1 nogil:
-        return self.evaluate(coef, gradient)
+        return not_implemented(self, "estimate")
 
     cdef bint stop_approximating(self) noexcept nogil:
         return False

@@ -139,7 +139,7 @@ cdef class Design(Arena):
 
     cdef int estimate(self, Loss loss, Iterate last, const double *coef, RowValues values,
                       Totals *totals, double *gradient) except -1 nogil:
-        return self.evaluate(loss, coef, values, totals, gradient)
+        return not_implemented(self, "estimate")
 
     cdef bint stop_approximating(self) noexcept nogil:
         return False
