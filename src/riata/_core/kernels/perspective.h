@@ -98,8 +98,10 @@ static void start_relaxation(PerspectiveRelaxation *state)
 
 static void relaxation_pass(PerspectiveRelaxation *state, float l0_penalty, float slack)
 {
-    const float over = 1.7f;  /* Each row moves this many times its way to its minimiser. */
-    const float tiny = 1e-9f; /* It keeps a row that dies from going subnormal. */
+    /* Successive over-relaxation: each row moves omega times its way to its minimiser. */
+    const float omega = 1.7f;
+    const float tiny = 1e-9f;          /* It keeps a row that dies from going subnormal. */
+    const float least_square = 1e-12f; /* It keeps the root below from being zero. */
     const PerspectiveRelaxation r = *state;
     const ptrdiff_t stride = r.stride;
     EACH(j, r.size) {
@@ -109,14 +111,14 @@ static void relaxation_pass(PerspectiveRelaxation *state, float l0_penalty, floa
             w[part] = (1 - slack) * r.partial[part * stride + j] + (slack * old[part] + tiny);
         }
         const float h = r.partial[j], hh = h * h;
-        const float ww = w[1] * w[1] + w[2] * w[2] + (w[3] * w[3] + 1e-12f);
+        const float ww = w[1] * w[1] + w[2] * w[2] + (w[3] * w[3] + least_square);
         const float t = hh - l0_penalty - ww;
         const float root = sqrtf(t * t + 4 * hh * ww), inverse = 1 / root;
         /* With zeta = (1 + t / root) / 2, these are zeta + ww / root and 1 - zeta + hh / root. */
-        const float along = over * 0.5f + over * (0.5f * t + ww) * inverse;
-        const float across = over * 0.5f + over * (hh - 0.5f * t) * inverse;
+        const float along = omega * 0.5f + omega * (0.5f * t + ww) * inverse;
+        const float across = omega * 0.5f + omega * (hh - 0.5f * t) * inverse;
         EACH(part, 4) {
-            change[part] = (part ? w[part] * across : h * along) - over * old[part];
+            change[part] = (part ? w[part] * across : h * along) - omega * old[part];
             r.rows[part * stride + j] = old[part] + change[part];
         }
         r.dual[j] = 2 * l0_penalty * h / (hh + ww + l0_penalty + root);

@@ -212,7 +212,7 @@ cdef class PerspectiveBound(Arena):
 
 
 cdef inline float jitter(uint64_t key) noexcept nogil:
-    """Hash a key to a fixed, scattered number in (-0.1, 0.1)."""
+    """Hash a key to a fixed, scattered number in (-0.1, 0.1), with SplitMix64's multipliers."""
     key = (key + 1) * 0x9E3779B97F4A7C15ULL
     key = (key ^ key >> 31) * 0xBF58476D1CE4E5B9ULL
-    return (key >> 40) * (0.2 / 16777216) - 0.1
+    return (key >> 40) * (0.2 / 16777216) - 0.1  # The top 24 bits have 16777216 values.
