@@ -84,10 +84,12 @@ cdef class Penalty(Arena):
         out.tolerance = self.tolerance(j, lam)
         if self.is_penalised(j):
             self.strength(j, lam, &strength)
-            out.l1 = strength.l1
+            # Copied side by side, the two become one wide load, which stalls on the fresh stores.
             out.l2 = strength.l2
-            if self.by_norm and strength.l1 > 0:
-                out.group_size = self.bundle_sizes[j]
+            if strength.l1 != 0:
+                out.l1 = strength.l1
+                if self.by_norm:
+                    out.group_size = self.bundle_sizes[j]
         return 0
 
     cdef double tolerance(self, isize j, double lam) noexcept nogil:
