@@ -20,6 +20,6 @@ cdef class CovarianceDescent(ActiveSetCholesky):
         for _ in range(tuning.max_sweeps):
             self.counter.add(Event.sweeps, 1)
             self.threads.poll(self.last_cost())
-            if self.sweep_groups(0, NULL) <= 1:
+            if self.sweep_groups() <= 1:
                 break
         return 0

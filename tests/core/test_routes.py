@@ -14,6 +14,7 @@ import riata
 from riata._core.tuning import TUNING, tuning
 
 ITERATE = {"max_size_for_direct": 0}
+DIRECT = {"max_cost_always_direct": np.inf}
 QUANTIZE = {"min_entries_to_quantize": 0, "min_entries_to_estimate": 0}
 GROUPS = {"groups": np.arange(150) // 5}
 WIDE, TALL = (60, 150), (400, 20)
@@ -44,6 +45,8 @@ ROUTES = {
     "passes": {"name": "gaussian", "shape": TALL},
     "quantized_passes": {"name": "logit", "shape": TALL, "changes": QUANTIZE},
     "sweeps": {"name": "logit", "changes": ITERATE},
+    "extra_turns": {"name": "logit", "changes": ITERATE},
+    "group_spectra": {"name": "gaussian", **GROUPS},
     "newton_steps": {"name": "poisson"},
     "factorizations": {"name": "gaussian"},
     "hessians": {"name": "efron"},
@@ -60,13 +63,13 @@ ROUTES = {
     "extrapolations": {"name": "logit"},
     "anderson_steps": {"name": "logit"},
     "backtracks": {"name": "efron", "lambdas": [1e-3], "changes": {"max_bridging_fits": 0}},
-    "rejected_steps": {"name": "efron", "shape": (30, 20)},
+    "rejected_steps": {"name": "efron", "shape": (30, 20), "n_lambdas": 8},
     "damped_steps": {"name": "logit", "relax": True, "changes": {"least_trust_radius": 0.01}},
     "doublings": {"name": "logit", "relax": True},
     "returns_to_exact": {"name": "efron", "shape": TALL, "changes": {"steps_before_exact": 1}},
     "returns_to_cholesky": {
         "name": "multinomial",
-        "changes": {"max_size_always_direct": 0, "dense_sweeps": 0.01},
+        "changes": {"max_cost_always_direct": 0, "dense_sweeps": 0.01},
     },
     "intermediate_fits": {"name": "gaussian", "lambdas": [0.01]},
 }
@@ -82,21 +85,44 @@ def test_the_shortcuts_for_large_data_are_not_taken_on_small():
     assert not {"quantized_passes", "quantized_hessians", "columns_measured"} & taken.keys()
 
 
-@pytest.mark.parametrize("name", ["gaussian", "responses", "logit", "grouped", "efron"])
-@pytest.mark.parametrize("options", [{}, {"l1_ratio": 0.3, "intercept": False}, GROUPS], ids=len)
+BY_ROWS = ITERATE | {"max_short_row": 0}
+BY_HESSIAN = ITERATE | {"max_short_row": 1e9, "max_products_per_entry": 1e9}
+CLASS_HESSIAN = DIRECT | {"min_cost_to_approximate_hessian": 0, "int16_hessian_speed": 1e9}
+
+
 @pytest.mark.parametrize(
-    ("store", "changes", "solver"),
+    "name", ["gaussian", "responses", "logit", "multinomial", "grouped", "efron"]
+)
+@pytest.mark.parametrize(
+    "options", [{}, {"l1_ratio": 0.3, "intercept": False}, GROUPS, {"l1_ratio": 0.01}]
+)
+@pytest.mark.parametrize(
+    ("store", "changes"),
     [
-        (np.asarray, {"max_size_always_direct": 10_000}, "cholesky"),
-        (sparse.csc_array, {"max_size_always_direct": 10_000}, "cholesky"),
-        (np.ascontiguousarray, ITERATE | {"free_pack_entries": 0}, "dense coordinate descent"),
-        (sparse.csc_array, ITERATE | {"min_overlap_to_shuffle": 0}, "sparse coordinate descent"),
-        (sparse.csc_array, ITERATE | {"min_overlap_to_shuffle": 1e9}, "sparse coordinate descent"),
+        (np.asarray, DIRECT),
+        (np.ascontiguousarray, CLASS_HESSIAN),
+        (sparse.csc_array, CLASS_HESSIAN),
+        (sparse.csc_array, DIRECT | {"max_short_row": 1e9, "max_products_per_entry": 1e9}),
+        (np.ascontiguousarray, ITERATE | {"free_pack_entries": 0}),
+        (sparse.csc_array, BY_ROWS | {"min_overlap_to_shuffle": 0, "min_share_to_centre": 0.2}),
+        (sparse.csc_array, BY_ROWS | {"min_overlap_to_shuffle": 1e9, "min_share_to_pack_dense": 1}),
+        (sparse.csc_array, BY_HESSIAN),
+        (sparse.csc_array, BY_HESSIAN | {"max_row_padding": 9, "min_share_to_pack_dense": 2}),
     ],
 )
-def test_each_inner_solver_alone(name, options, store, changes, solver):
-    if solver == "cholesky" and ("groups" in options or name in ("responses", "grouped")):
-        solver = "group cholesky"
+def test_each_inner_solver_alone(name, options, store, changes):
+    if name == "multinomial" and "groups" in options:
+        name = "grouped"
+    by_norm = "groups" in options or name in ("responses", "grouped")
+    if "max_size_for_direct" not in changes:
+        solver = "group " * by_norm + "cholesky"
+    elif name in ("responses", "grouped") or (name, options) == ("multinomial", {"l1_ratio": 0.01}):
+        solver = "block coordinate descent"
+    elif name == "multinomial":
+        solver = "class coordinate descent"
+    else:
+        is_on_hessian = changes.items() >= BY_HESSIAN.items() and name != "efron"
+        solver = "hessian " * is_on_hessian + "coordinate descent"
     changes = changes | {"min_size_to_remove": 0, "max_kept_fraction": 0.95}
     path = fit(name, store=store, changes=changes, lambda_min_ratio=0.2, **options)
     assert list(path.work.solvers) == [solver]
@@ -136,7 +162,8 @@ def test_no_threshold_or_cost_decides_the_answer(seed):
     costs = [name for name in vars(TUNING) if name.endswith(("_cost", "_speed"))]
     changes = {name: type(getattr(TUNING, name))(1 + 10 ** r.uniform(-2, 3)) for name in costs}
     changes |= QUANTIZE | {"min_cost_per_thread": 100, "min_rows_per_thread": 16}
-    changes |= {"max_size_always_direct": r.integers(60), "min_size_to_remove": r.integers(60)}
+    changes |= {"max_size_for_direct": r.integers(200), "min_size_to_remove": r.integers(60)}
+    changes |= {"max_cost_always_direct": 0, "min_cost_to_approximate_hessian": 0}
     changes |= {"cache_bytes": r.integers(1000, 50_000), "max_strong_rule_slack": r.uniform(0, 3)}
     store = [np.ascontiguousarray, np.asfortranarray, sparse.csc_array][seed % 3]
     name = list(FAMILIES)[seed % len(FAMILIES)]

@@ -35,10 +35,10 @@ def test_gradient_and_curvature(each_kernel_table, name, spread):
     bent = (below - above).T.ravel() / 2e-6
     product = loss.hessian_products(curvature, moved[None], _core.Threads())[0]
     assert_allclose(product, bent, rtol=1e-4, atol=1e-8)
-    if name in ("multinomial", "grouped"):  # Its curvature is twice the diagonal, as a bound.
+    if name in ("multinomial", "grouped"):  # Its curvature is the diagonal.
         nudged = loss_and_residual(name, y, eta + [1e-6, 0, 0], w)[1]  # noqa: RUF005
         column = (expected[1] - nudged).T / 1e-6
-        assert_allclose(curvature[:40] / 2, column[0], rtol=1e-4, atol=1e-9)
+        assert_allclose(curvature[:40], column[0], rtol=1e-4, atol=1e-9)
         assert_allclose(
             [loss.hessian_entries(k, 0) for k in range(3)], column, rtol=1e-4, atol=1e-9
         )

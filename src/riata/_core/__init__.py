@@ -5,11 +5,10 @@ from .datafit.datafit import Datafit
 from .datafit.gram_datafit import GramDatafit
 from .datafit.remote_datafit import RemoteDatafit
 from .datafit.row_datafit import RowDatafit
-from .design import DenseMatrix, SparseMatrix, design_of
+from .design import DenseMatrix, ShortRowMatrix, SparseMatrix, design_of, stacked
 from .design.design import Design
 from .design.matrix import Matrix
 from .design.quantized import Float32SparseMatrix, Int8Matrix, Int16Matrix, QuantizedMatrix
-from .design.stacked_design import StackedDesign
 from .linalg.eigen import eigen_in_place
 from .linalg.householder import triangulate
 from .loss.concordance import concordant_pairs

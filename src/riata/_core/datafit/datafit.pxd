@@ -31,6 +31,8 @@ cdef class Datafit(Arena):
     cdef Loss loss
     cdef const double *residual  # These two are of the last evaluation.
     cdef const double *curvature
+    cdef bint steers_by_bound  # A Hessian that couples the rows gives way to its diagonal bound.
+    cdef double frozen_curvature  # The total, when the Hessian was frozen.
 
     # Abstract. Find the value, and write the negative gradient by slot.
     cdef int evaluate(self, const double *coef, double *gradient) except -1 nogil

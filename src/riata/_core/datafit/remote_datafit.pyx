@@ -28,7 +28,6 @@ cdef class RemoteDatafit(Datafit):
     """
 
     cdef object rows
-    cdef double frozen_curvature
     cdef double *last
     cdef double *frozen
     cdef double *marked

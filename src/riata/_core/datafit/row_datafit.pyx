@@ -21,8 +21,6 @@ cdef class RowDatafit(Datafit):
 
     cdef RowValues values
     cdef double *marked_eta
-    cdef double frozen_curvature
-    cdef bint steers_by_bound  # A Hessian that couples the rows gives way to its diagonal bound.
 
     def __init__(self, Design design, Loss loss):
         Datafit.__init__(self, design.n_columns, loss.first_intercepts[:design.slots.n_intercepts],
@@ -57,8 +55,9 @@ cdef class RowDatafit(Datafit):
         """The last evaluation must have been of the working set's own fit."""
         cdef Totals totals = Totals(0, 0, 0)
         self.counter.add(Event.quantized_passes, 1)
-        self.design.estimate(self.loss, Iterate(self.working_set.coef, self.working_set.gradient),
-                             coef, self.values, &totals, gradient)
+        self.design.estimate(self.loss, &self.design.slots,
+                             Iterate(self.working_set.coef, self.working_set.gradient), coef,
+                             self.values, &totals, gradient)
         self.keep(&totals)
         return 0
 

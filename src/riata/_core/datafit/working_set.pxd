@@ -25,7 +25,8 @@ cdef class WorkingSet(Arena):
                    const double *intercepts) noexcept nogil
     cdef double kkt_ratio(self, const double *coef, const double *gradient) noexcept nogil
     cdef double reported_kkt(self, Penalty penalty, double lam, double least) noexcept nogil
-    cdef isize count_columns(self, isize n_outputs) noexcept nogil
+    cdef isize count_nonzero(self) noexcept nogil
+    cdef isize count_columns(self, int n_outputs) noexcept nogil
 
     cdef inline void append(self, int variable) noexcept nogil:
         self.variable[self.size] = variable

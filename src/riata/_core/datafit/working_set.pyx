@@ -97,13 +97,20 @@ cdef class WorkingSet(Arena):
                                                         self.rounding_error))
         return worst
 
-    cdef isize count_columns(self, isize n_outputs) noexcept nogil:
+    cdef isize count_nonzero(self) noexcept nogil:
+        cdef isize s, count = 0
+        for s in range(self.n_intercepts, self.size):
+            count += self.coef[s] != 0
+        return count
+
+    cdef isize count_columns(self, int n_outputs) noexcept nogil:
         """The columns of X that any output uses."""
-        cdef isize s, k, count = 0
-        cdef bint is_used
-        for s in range(self.n_intercepts // n_outputs, self.size // n_outputs):
-            is_used = False
-            for k in range(n_outputs):
-                is_used |= self.coef[s * n_outputs + k] != 0
-            count += is_used
+        cdef isize s, count = 0
+        cdef char *is_used = <char *>self.scratch
+        for s in range(self.n_intercepts, self.size):
+            is_used[self.variable[s] // n_outputs] = False
+        for s in range(self.n_intercepts, self.size):
+            if self.coef[s] != 0:
+                count += not is_used[self.variable[s] // n_outputs]
+                is_used[self.variable[s] // n_outputs] = True
         return count

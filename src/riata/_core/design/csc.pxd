@@ -1,16 +1,8 @@
 # Compressed sparse columns, in double precision and packed in single precision.
 
 from ..runtime.basics cimport isize
+from ..runtime.dispatch cimport Quad
 from ..runtime.memory cimport DOUBLES_PER_LINE, FLOATS_PER_LINE, prefetch
-
-
-cdef extern from "packed.h" nogil:
-    ctypedef struct Quad:
-        int row[4]
-        float value[4]
-
-    float quads_dot(const Quad *quad, const Quad *stop, const float *v)
-    void quads_add(const Quad *quad, const Quad *stop, float factor, float *v)
 
 
 cdef enum:
@@ -28,6 +20,18 @@ cdef struct Csc:
 
 cdef inline isize column_length(const Csc *x, isize j) noexcept nogil:
     return x.starts[j + 1] - x.starts[j]
+
+
+cdef inline isize first_entry_from(const Csc *x, isize j, isize row) noexcept nogil:
+    """Where the column's entries reach this row, by bisection."""
+    cdef isize middle, low = x.starts[j], high = x.starts[j + 1]
+    while low < high:
+        middle = (low + high) // 2
+        if x.rows[middle] < row:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 cdef inline void prefetch_column(const Csc *x, isize j) noexcept nogil:

@@ -15,7 +15,7 @@ from ..runtime.threads cimport Threads, part_start
 from ..tuning.machine_values cimport machine
 from ..tuning.path_values cimport tuning
 from .dense_matrix cimport DenseMatrix
-from .design cimport Design, HessianRows, Iterate, RowRange, RowValues
+from .design cimport MAX_WRITTEN, Design, HessianRows, Iterate, RowRange, RowValues, Slots
 from .int16_passes cimport Int16Gradient, Int16Hessian
 from .quantized cimport Int16Matrix, QuantizedMatrix
 
@@ -84,7 +84,7 @@ cdef class DenseDesign(Design):
     def __init__(self, DenseMatrix matrix, QuantizedMatrix quantized, centre, inverse,
                  bint intercept, Threads threads):
         Design.__init__(self, matrix.n_rows, quantized, centre, inverse, intercept, threads)
-        cdef isize n = self.n_rows, p = matrix.n_columns, stride = round_up(n, DOUBLES_PER_LINE)
+        cdef isize n = self.n_rows, p = matrix.n_columns
         cdef isize affordable = <isize>(tuning.max_pack_fraction * p * matrix.itemsize
                                         / sizeof(double))
         cdef Int16Matrix steering = None if quantized is None else quantized.for_steering()
@@ -92,8 +92,8 @@ cdef class DenseDesign(Design):
         self.source = self.panel = matrix.centred(self.slots.centre)
         self.place = self.ints(p + 1)
         self.scale = self.doubles(p + 1)
-        self.support = self.ints(p)
-        self.coef = self.doubles(p)
+        self.support = self.ints(max(p, <isize>MAX_WRITTEN))
+        self.coef = self.doubles(max(p, <isize>MAX_WRITTEN))
         self.ones = self.filled(min(n, <isize>MAX_TILE_ROWS), 1)
         self.scratch = Scratch()
         if steering is not None:
@@ -101,21 +101,30 @@ cdef class DenseDesign(Design):
             self.int16_hessian = Int16Hessian(steering, threads)
             self.int16_hessian.attach(&self.slots)
             self.int16_gradient = Int16Gradient(steering, threads)
-            self.int16_gradient.attach(&self.slots)
+        self.make_pack(max(affordable, tuning.free_pack_entries // n))
+
+    cdef int make_pack(self, isize n_columns) except -1:
+        cdef isize stride = round_up(self.n_rows, DOUBLES_PER_LINE)
         if self.source.by_rows:
-            self.pack_capacity = min(p, max(affordable, tuning.free_pack_entries // n))
-            self.pack = self.doubles(self.pack_capacity * stride)
-            self.panel = panel_of_doubles(self.pack, n, self.pack_capacity, stride,
+            self.pack_capacity = min(self.n_columns, n_columns)
+            self.pack = <double *>self.enlarge(self.pack, 0,
+                                               self.pack_capacity * stride * sizeof(double))
+            self.panel = panel_of_doubles(self.pack, self.n_rows, self.pack_capacity, stride,
                                           self.filled(self.pack_capacity, 0))
+        return 0
+
+    cdef int expect_outputs(self) except -1:
+        """Each output uses only some columns, and rows can only be read whole."""
+        return self.make_pack(self.n_columns)
 
     cdef void gather(self, const Panel *panel, const int *columns, isize count,
-                     const double *scale, double *out, isize stride) noexcept nogil:
-        """Write whole columns, centred and scaled, `stride` apart."""
+                     const double *scale, RowRange rows, double *out, isize stride) noexcept nogil:
+        """Write these rows of some columns, centred and scaled, `stride` apart."""
         cdef isize start = 0
         cdef Submatrix band
-        while start < self.n_rows:
-            band = submatrix_of(panel, start, min(<isize>MAX_TILE_ROWS, self.n_rows - start),
-                                columns, count)
+        while start < rows.count:
+            band = submatrix_of(panel, rows.first + start,
+                                min(<isize>MAX_TILE_ROWS, rows.count - start), columns, count)
             panel.kernels.gather(&band, NULL, self.ones, scale, out + start, 1, stride)
             start += MAX_TILE_ROWS
 
@@ -136,6 +145,7 @@ cdef class DenseDesign(Design):
             count = min(machine.gather_columns, size - first)
             fill(self.coef, count, 1)
             self.gather(&self.source, self.slots.column + first, count, self.coef,
+                        RowRange(0, self.n_rows),
                         self.pack + (first - n_intercepts) * self.panel.stride, self.panel.stride)
             self.threads.poll(machine.scattered_entry_cost * count * self.n_rows)
             first += count
@@ -274,9 +284,9 @@ cdef class DenseDesign(Design):
         return (self.approximates and width >= tuning.min_columns_to_estimate
                 and width * self.n_rows > tuning.min_entries_to_estimate)
 
-    cdef int estimate(self, Loss loss, Iterate last, const double *coef, RowValues values,
-                      Totals *totals, double *gradient) except -1 nogil:
-        return self.int16_gradient.evaluate(loss, last, coef, values, totals, gradient)
+    cdef int estimate(self, Loss loss, const Slots *slots, Iterate last, const double *coef,
+                      RowValues values, Totals *totals, double *gradient) except -1 nogil:
+        return self.int16_gradient.evaluate(loss, slots, last, coef, values, totals, gradient)
 
     cdef bint stop_approximating(self) noexcept nogil:
         cdef bint did = self.approximates
@@ -310,21 +320,38 @@ cdef class DenseDesign(Design):
             out[i] *= self.slots.inverse[columns[i]]
         return 0
 
-    cdef int range_dots(self, const double *vector, isize first, isize stop, RowRange rows,
-                        double *out) except -1 nogil:
+    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil:
         cdef isize s
-        self.dots(&self.panel, vector, self.place + first, stop - first, rows, out + first)
-        for s in range(first, stop):
+        self.dots(&self.panel, vector, self.place + first, self.slots.size - first,
+                  RowRange(0, self.n_rows), out + first)
+        for s in range(first, self.slots.size):
             out[s] *= self.scale[s]
         return 0
 
-    cdef int write_columns(self, isize first, isize count, double factor,
-                           double *out) except -1 nogil:
+    cdef void list_slots(self, const int *slots, isize count) noexcept nogil:
+        """Put their places in `support`, and their scales in `coef`."""
         cdef isize a
         for a in range(count):
-            self.coef[a] = factor * self.scale[first + a]
-        self.gather(&self.panel, self.place + first, count, self.coef, out, self.n_rows)
+            self.support[a] = self.place[slots[a]]
+            self.coef[a] = self.scale[slots[a]]
+
+    cdef int listed_dots(self, const double *vector, const int *slots, isize count, RowRange rows,
+                         double *out) except -1 nogil:
+        cdef isize a
+        self.list_slots(slots, count)
+        self.dots(&self.panel, vector, self.support, count, rows, out)
+        for a in range(count):
+            out[a] *= self.coef[a]
         return 0
+
+    cdef int write_columns(self, const int *slots, isize count, RowRange rows,
+                           double *out) except -1 nogil:
+        self.list_slots(slots, count)
+        self.gather(&self.panel, self.support, count, self.coef, rows, out, rows.count)
+        return 0
+
+    cdef double size_of_data(self) except -1 nogil:
+        return <double>sizeof(double) * self.n_rows * self.n_columns
 
     cdef int many_dots(self, const double *vectors, isize first, isize count, double *out,
                        isize stride) except -1 nogil:

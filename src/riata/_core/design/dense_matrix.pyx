@@ -1,6 +1,7 @@
 """A dense X, and the passes over all of it."""
 
 import numpy as np
+from scipy import sparse
 
 cimport cython
 from libc.math cimport sqrt
@@ -95,6 +96,17 @@ cdef void sum_moments(void *context, int thread, int n_threads) noexcept nogil:
         done += height
 
 
+cdef isize list_nonzero(const cython.floating *line, isize length, int *places,
+                        double *values) noexcept nogil:
+    cdef isize i, count = 0
+    for i in range(length):
+        places[count] = i
+        count += line[i] != 0
+    for i in range(count):
+        values[i] = line[places[i]]
+    return count
+
+
 @cython.final
 cdef class DenseMatrix(Matrix):
     """A float32 or float64 array whose rows or columns are contiguous, read in place."""
@@ -150,6 +162,32 @@ cdef class DenseMatrix(Matrix):
             for i in range(n_parts):
                 mirror(task.sums + i * width * width, width, 0, width)
         return sums
+
+    def compressed(self, double most_entries, Threads threads):
+        """A copy in compressed columns, or None if it has more entries than this."""
+        cdef bint by_rows = self.layout.by_rows, is_float32 = self.itemsize == sizeof(float)
+        cdef isize line, used = 0
+        cdef isize n_lines = self.n_rows if by_rows else self.n_columns
+        cdef isize length = self.n_columns if by_rows else self.n_rows
+        cdef isize[::1] starts = np.zeros(n_lines + 1, np.intp)
+        cdef int[::1] places = np.empty(<isize>most_entries + length + 1, np.intc)
+        cdef double[::1] values = np.empty(len(places))
+        cdef const char *data
+        with nogil:
+            for line in range(n_lines):
+                data = self.layout.data + line * self.layout.stride * self.itemsize
+                if is_float32:
+                    used += list_nonzero(<const float *>data, length, &places[used], &values[used])
+                else:
+                    used += list_nonzero(<const double *>data, length, &places[used], &values[used])
+                starts[line + 1] = used
+                threads.poll(length)
+                if used > most_entries:
+                    with gil:
+                        return None
+        parts = values.base[:used], places.base[:used], starts.base
+        kind = sparse.csr_array if by_rows else sparse.csc_array
+        return kind(parts, shape=(self.n_rows, self.n_columns)).tocsc()
 
     def times_vector(self, centre, coef, Threads threads):
         """(X - centre) @ coef. Every entry is multiplied, so one that is not finite shows."""

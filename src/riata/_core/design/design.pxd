@@ -14,9 +14,14 @@ from .csc cimport Csc
 from .quantized cimport QuantizedMatrix
 
 
+cdef enum:
+    # So many columns may be written at a time, with repeats. Row-major data then uses whole lines.
+    MAX_WRITTEN = 16
+
+
 cdef struct Slots:
     isize size, n_intercepts
-    int *column  # By slot.
+    int *column  # By slot. With K outputs, it is the variable j K + k.
     const double *centre  # By column. The design's column is (x - centre) * inverse.
     const double *inverse
 
@@ -49,6 +54,13 @@ cdef struct SparseColumns:
     # By slot. The design's column is that of `scaled`, less its `shift`.
     const Csc *scaled
     const double *shift
+    const Csc *source  # All of X, by column, as it was given.
+
+
+cdef struct SparseVector:
+    isize size
+    const int *places
+    double *values
 
 
 cdef class Design(Arena):
@@ -70,17 +82,19 @@ cdef class Design(Arena):
     # eta += the slots from `first` to `stop` times their coefficients, on at least these rows.
     cdef int add_product(self, const double *coef, isize first, isize stop, RowRange rows,
                          double *eta) except -1 nogil
-    # out[s] = vector . slot s over these rows, for the slots from `first` to `stop`.
-    cdef int range_dots(self, const double *vector, isize first, isize stop, RowRange rows,
-                        double *out) except -1 nogil
+    # out[s] = vector . slot s, for s >= first, which is past the intercepts.
+    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil
     # The products of a vector with any columns.
     cdef int column_dots(self, const double *vector, const int *columns, isize count,
                          double *out) except -1 nogil
     # Add the slots' products under weights that sum to 1.
     cdef int weighted_products(self, const double *weights, HessianRows rows) except -1 nogil
-    # Write some slots' columns times a factor, to within a constant each.
-    cdef int write_columns(self, isize first, isize count, double factor,
+    # Write these rows of the listed slots' columns, one column after another. The list may be
+    # longer than MAX_WRITTEN if it has no repeats.
+    cdef int write_columns(self, const int *slots, isize count, RowRange rows,
                            double *out) except -1 nogil
+    # The bytes that X takes, or would take in double precision.
+    cdef double size_of_data(self) except -1 nogil
     # The costs of reading the slots once, and of their Hessian.
     cdef double pass_cost(self) except -1 nogil
     cdef double hessian_cost(self, bint couples_rows) except -1 nogil
@@ -100,6 +114,10 @@ cdef class Design(Arena):
     # As `column_dots`, but each may be wrong by up to its margin.
     cdef int estimate_dots(self, const double *vector, const int *columns, isize count,
                            double *estimates, double *margins) except -1 nogil
+    # The products of a vector with the listed slots, over these rows. Only a design that is stacked
+    # by `StackedDesign`'s own passes needs this.
+    cdef int listed_dots(self, const double *vector, const int *slots, isize count, RowRange rows,
+                         double *out) except -1 nogil
     # How many slots, and how many rows, are worth reading at a time if each is to be read again.
     # Only a design that gives fewer than all the rows need keep to a RowRange.
     cdef isize slots_in_cache(self) noexcept nogil
@@ -109,19 +127,36 @@ cdef class Design(Arena):
 
     # Whether `estimate` is on offer, and quicker than `evaluate`.
     cdef bint estimate_pays(self) noexcept nogil
-    # As `evaluate`, but only nearly, from the `last` evaluation and the change since.
-    cdef int estimate(self, Loss loss, Iterate last, const double *coef, RowValues values,
-                      Totals *totals, double *gradient) except -1 nogil
+    # As `evaluate`, but only nearly, from the `last` evaluation and the change since. The `slots`
+    # are its own, or those of the design that stacks it.
+    cdef int estimate(self, Loss loss, const Slots *slots, Iterate last, const double *coef,
+                      RowValues values, Totals *totals, double *gradient) except -1 nogil
     # Approximate no more, in estimates or in Hessians, and say whether it had been.
     cdef bint stop_approximating(self) noexcept nogil
+    # Take note that each pass will read the columns once for each of several outputs.
+    cdef int expect_outputs(self) except -1
+    # Whether an evaluation would cost no more with every column in the working set.
+    cdef bint reads_every_column(self) except -1 nogil
     # Its slots as compressed columns; otherwise NULLs.
     cdef SparseColumns sparse_columns(self) noexcept nogil
+    # The cost of every slot's `sparse_products`, or -1 if they are not on offer.
+    cdef double sparse_hessian_cost(self) noexcept nogil
+    # A slot's weighted products with all the columns of X, scaled but not centred, and last with a
+    # column of ones, at the place after theirs. They last until the next call.
+    cdef int sparse_products(self, isize slot, const double *weights,
+                             SparseVector *out) except -1 nogil
     # The design of one output, if this one stacks several; otherwise itself.
     cdef Design per_output(self)
+    # The slot of that design which holds this slot's column.
+    cdef isize slot_per_output(self, isize slot) noexcept nogil
 
     # These are for callers.
 
     cdef int append(self, const int *columns, isize count) except -1 nogil
     cdef int retain(self, const int *kept, isize count) except -1 nogil
-    # out[s] = vector . slot s, for s >= first, which is past the intercepts.
-    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil
+
+
+# List the places from `first` to `stop` in the order of their variables' outputs. Output k's are
+# out[starts[k]:starts[k + 1]], and `starts` has room for two more than the outputs.
+cdef void sort_by_output(const int *variables, isize first, isize stop, int n_outputs,
+                         isize *starts, int *out) noexcept nogil

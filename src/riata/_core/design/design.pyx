@@ -1,5 +1,7 @@
 """What all designs share. `design.pxd` describes the interface."""
 
+from libc.string cimport memset
+
 from ..runtime.basics cimport fill, not_implemented, sum_of
 from ..runtime.memory cimport readable
 from ..runtime.threads cimport part_start
@@ -27,15 +29,29 @@ cdef void estimate_part(void *context, int part, int parts) noexcept nogil:
         task.estimates + start, task.margins + start)
 
 
+cdef void sort_by_output(const int *variables, isize first, isize stop, int n_outputs,
+                         isize *starts, int *out) noexcept nogil:
+    cdef isize i, k
+    memset(starts, 0, (n_outputs + 2) * sizeof(isize))
+    for i in range(first, stop):
+        starts[variables[i] % n_outputs + 2] += 1
+    for k in range(n_outputs):
+        starts[k + 2] += starts[k + 1]
+    for i in range(first, stop):
+        k = variables[i] % n_outputs + 1
+        out[starts[k]] = i
+        starts[k] += 1
+
+
 cdef class Design(Arena):
     def __init__(self, isize n_rows, QuantizedMatrix quantized, centre, inverse,
-                 isize n_intercepts, Threads threads):
+                 isize n_intercepts, Threads threads, isize n_outputs=1):
         self.arrays = centre, inverse
         self.threads = threads
         self.counter = WorkCounter()
         self.quantized = quantized
         self.n_rows = n_rows
-        self.n_columns = len(inverse)
+        self.n_columns = len(inverse) * n_outputs
         self.slots = Slots(size=n_intercepts, n_intercepts=n_intercepts,
                            column=self.ints(self.n_columns + n_intercepts),
                            centre=readable(centre), inverse=readable(inverse))
@@ -52,9 +68,12 @@ cdef class Design(Arena):
                          double *eta) except -1 nogil:
         return not_implemented(self, "add_product")
 
-    cdef int range_dots(self, const double *vector, isize first, isize stop, RowRange rows,
-                        double *out) except -1 nogil:
-        return not_implemented(self, "range_dots")
+    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil:
+        return not_implemented(self, "slot_dots")
+
+    cdef int listed_dots(self, const double *vector, const int *slots, isize count, RowRange rows,
+                         double *out) except -1 nogil:
+        return not_implemented(self, "listed_dots")
 
     cdef int column_dots(self, const double *vector, const int *columns, isize count,
                          double *out) except -1 nogil:
@@ -63,9 +82,12 @@ cdef class Design(Arena):
     cdef int weighted_products(self, const double *weights, HessianRows rows) except -1 nogil:
         return not_implemented(self, "weighted_products")
 
-    cdef int write_columns(self, isize first, isize count, double factor,
+    cdef int write_columns(self, const int *slots, isize count, RowRange rows,
                            double *out) except -1 nogil:
         return not_implemented(self, "write_columns")
+
+    cdef double size_of_data(self) except -1 nogil:
+        return not_implemented(self, "size_of_data")
 
     cdef double pass_cost(self) except -1 nogil:
         return not_implemented(self, "pass_cost")
@@ -90,13 +112,18 @@ cdef class Design(Arena):
                      HessianRows rows) except -1 nogil:
         if by_bound or not loss.couples_rows:
             return self.weighted_products(weights, rows)
-        cdef isize a, count, start = rows.first, n = self.n_rows
+        cdef isize a, i, count, start = rows.first, n = self.n_rows
         cdef isize batch = min(max(machine.hessian_batch_entries // n, 1),
                                machine.max_hessian_batch)
         cdef double *vectors = self.doubles(batch * n)
+        cdef int *slots = self.ints(batch)
         while start < self.slots.size:
             count = min(batch, self.slots.size - start)
-            self.write_columns(start, count, 1 / total, vectors)
+            for a in range(count):
+                slots[a] = start + a
+            self.write_columns(slots, count, RowRange(0, n), vectors)
+            for i in range(count * n):
+                vectors[i] *= 1 / total
             for a in range(count):
                 loss.hessian_product(weights, vectors + a * n)
             self.many_dots(vectors, start, count, rows.out + start * rows.stride, rows.stride)
@@ -104,6 +131,7 @@ cdef class Design(Arena):
                 count * n * (machine.hessian_product_row_cost + start * machine.blas_product_cost))
             start += count
         self.release(vectors)
+        self.release(slots)
         return 0
 
     cdef int many_dots(self, const double *vectors, isize first, isize count, double *out,
@@ -137,18 +165,34 @@ cdef class Design(Arena):
     cdef bint estimate_pays(self) noexcept nogil:
         return False
 
-    cdef int estimate(self, Loss loss, Iterate last, const double *coef, RowValues values,
-                      Totals *totals, double *gradient) except -1 nogil:
+    cdef int estimate(self, Loss loss, const Slots *slots, Iterate last, const double *coef,
+                      RowValues values, Totals *totals, double *gradient) except -1 nogil:
         return not_implemented(self, "estimate")
 
     cdef bint stop_approximating(self) noexcept nogil:
         return False
 
+    cdef int expect_outputs(self) except -1:
+        return 0
+
+    cdef bint reads_every_column(self) except -1 nogil:
+        return False
+
     cdef SparseColumns sparse_columns(self) noexcept nogil:
-        return SparseColumns(NULL, NULL)
+        return SparseColumns(NULL, NULL, NULL)
+
+    cdef double sparse_hessian_cost(self) noexcept nogil:
+        return -1
+
+    cdef int sparse_products(self, isize slot, const double *weights,
+                             SparseVector *out) except -1 nogil:
+        return not_implemented(self, "sparse_products")
 
     cdef Design per_output(self):
         return self
+
+    cdef isize slot_per_output(self, isize slot) noexcept nogil:
+        return slot
 
     cdef int append(self, const int *columns, isize count) except -1 nogil:
         cdef isize i, first = self.slots.size
@@ -163,6 +207,3 @@ cdef class Design(Arena):
             self.slots.column[s] = self.slots.column[kept[s]]
         self.slots.size = count
         return self.close_up(kept, count)
-
-    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil:
-        return self.range_dots(vector, first, self.slots.size, RowRange(0, self.n_rows), out)

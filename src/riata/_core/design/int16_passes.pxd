@@ -44,7 +44,10 @@ cdef class Int16Hessian(Int16Pass):
 cdef class Int16Gradient(Int16Pass):
     cdef double *earlier  # By row: the residual before the step, and then its change.
     cdef double *levels  # By output: the step's constant part.
-    cdef double *moves  # The step, as (outputs, columns), in units of the codes.
+    cdef isize *starts  # By output: where its slots begin in the lists below.
+    cdef int *listed  # The slots past the intercepts, in the order of their outputs.
+    cdef int *columns
+    cdef double *moves  # Their steps, in units of the codes.
     cdef float *steps  # The same, in multiples of `unit`.
     cdef double unit
     # These are the arguments of the pass under way.
@@ -53,9 +56,10 @@ cdef class Int16Gradient(Int16Pass):
     cdef isize n_outputs
     cdef bint moves_eta, measures
 
-    cdef int evaluate(self, Loss loss, Iterate last, const double *coef, RowValues values,
-                      Totals *totals, double *gradient) except -1 nogil
-    cdef int code_step(self, const double *before, const double *after) except -1 nogil
+    cdef int evaluate(self, Loss loss, const Slots *slots, Iterate last, const double *coef,
+                      RowValues values, Totals *totals, double *gradient) except -1 nogil
+    cdef int list_by_output(self) except -1 nogil
+    cdef void code_step(self, const double *before, const double *after) noexcept nogil
     cdef void run_bands(self, int part, int parts) noexcept nogil
     cdef void move(self, isize output, isize start, isize count) noexcept nogil
     cdef double measure(self, isize output, isize start, isize count, double *dots) noexcept nogil

@@ -11,6 +11,7 @@ from ..runtime.basics cimport copy, fill, round_down, round_up, sum_of
 from ..runtime.dispatch cimport CODE_PADDING, INT16_BATCH, INT16_RUN, simd
 from ..runtime.memory cimport DOUBLES_PER_LINE
 from ..tuning.machine_values cimport machine
+from .design cimport sort_by_output
 from .quantized cimport padded
 
 cdef enum:
@@ -123,29 +124,26 @@ cdef inline isize n_columns(const Slots *slots) noexcept nogil:
 
 @cython.final
 cdef class Int16Gradient(Int16Pass):
-    """Finds only the change since the last evaluation, so its errors are small parts of one step.
+    """Finds only the change since the last evaluation, so its errors are small parts of a step."""
 
-    With K outputs, the coefficients of a column's slot are K adjacent ones.
-    """
-
-    cdef int evaluate(self, Loss loss, Iterate last, const double *coef, RowValues values,
-                      Totals *totals, double *gradient) except -1 nogil:
-        cdef isize a, j, k, s, width = n_columns(self.slots), outputs = loss.n_outputs
-        cdef isize n = self.matrix.n_rows, n_intercepts = self.slots.n_intercepts * outputs
-        cdef const int *columns = self.slots.column + self.slots.n_intercepts
+    cdef int evaluate(self, Loss loss, const Slots *slots, Iterate last, const double *coef,
+                      RowValues values, Totals *totals, double *gradient) except -1 nogil:
+        cdef isize a, j, k, width = n_columns(slots), outputs = loss.n_outputs
+        cdef isize n = self.matrix.n_rows
         cdef double change
-        cdef double cost = outputs * n * (machine.loss_row_cost + width * machine.int16_entry_cost)
+        cdef double cost = n * (outputs * machine.loss_row_cost + width * machine.int16_entry_cost)
+        self.attach(slots)
         self.loss = <void *>loss
         self.values = values
         self.n_outputs = outputs
+        self.list_by_output()
         self.code_step(last.coef, coef)
 
         # Each thread sums its products with the columns, its changes in the residual, and a Totals.
         cdef int parts = min(self.threads.parts_for(cost), 1 + n // machine.min_int16_band_rows)
-        self.part_size = round_up(outputs * (width + 1) + N_TOTALS, DOUBLES_PER_LINE)
-        self.part_size += DOUBLES_PER_LINE
+        self.part_size = round_up(width + outputs + N_TOTALS, DOUBLES_PER_LINE) + DOUBLES_PER_LINE
         cdef double *sums = self.scratch.of(parts * self.part_size)
-        cdef Totals *summed = <Totals *>(sums + outputs * (width + 1))
+        cdef Totals *summed = <Totals *>(sums + width + outputs)
         fill(sums, parts * self.part_size, 0)
         self.moves_eta = True
         self.measures = loss.is_rowwise and outputs == 1  # One pass then does it all.
@@ -160,45 +158,50 @@ cdef class Int16Gradient(Int16Pass):
         totals[0] = summed[0]
 
         for k in range(outputs):
-            change = sums[outputs * width + k]
-            if n_intercepts:
+            change = sums[width + k]
+            if slots.n_intercepts:
                 gradient[k] = last.gradient[k] + change
-            for a in range(width):
-                j = columns[a]
-                s = n_intercepts + a * outputs + k
-                gradient[s] = last.gradient[s] + self.slots.inverse[j] * (
-                    sums[k * width + a] * self.matrix.columns[j].step
-                    + change * (self.matrix.centre[j] - self.slots.centre[j]))
+            for a in range(self.starts[k], self.starts[k + 1]):
+                j = self.columns[a]
+                gradient[self.listed[a]] = (last.gradient[self.listed[a]]
+                                            + sums[a] * self.step_of(j) + change * self.level_of(j))
         return self.threads.poll(cost)
 
-    cdef int code_step(self, const double *before, const double *after) except -1 nogil:
-        """Write the change in the coefficients as multiples of the codes, and a constant."""
-        cdef isize a, j, k, s, width = n_columns(self.slots), outputs = self.n_outputs
-        cdef isize n_intercepts = self.slots.n_intercepts * outputs
-        cdef isize capacity = outputs * self.matrix.n_columns
-        cdef double step
+    cdef int list_by_output(self) except -1 nogil:
+        cdef isize a, outputs = self.n_outputs, capacity = outputs * self.matrix.n_columns
         if self.earlier == NULL:
             self.earlier = self.doubles(outputs * self.matrix.n_rows)
             self.levels = self.doubles(outputs)
+            self.starts = <isize *>self.allocate((outputs + 2) * sizeof(isize))
+            self.listed = self.ints(capacity)
+            self.columns = self.ints(capacity)
             self.moves = self.doubles(capacity)
             self.steps = self.floats(capacity)
-        for k in range(outputs):
-            self.levels[k] = after[k] - before[k] if n_intercepts else 0
-            for a in range(width):
-                j = self.slots.column[self.slots.n_intercepts + a]
-                s = n_intercepts + a * outputs + k
-                step = (after[s] - before[s]) * self.slots.inverse[j]
-                self.levels[k] += step * (self.matrix.centre[j] - self.slots.centre[j])
-                self.moves[k * width + a] = step * self.matrix.columns[j].step
-        self.unit = simd.to_floats(self.moves, outputs * width, self.steps)
+        sort_by_output(self.slots.column, self.slots.n_intercepts, self.slots.size, outputs,
+                       self.starts, self.listed)
+        for a in range(n_columns(self.slots)):
+            self.columns[a] = self.slots.column[self.listed[a]] // <int>outputs
         return 0
+
+    cdef void code_step(self, const double *before, const double *after) noexcept nogil:
+        """Write the change in the coefficients as multiples of the codes, and a constant."""
+        cdef isize a, k
+        cdef double step
+        for k in range(self.n_outputs):
+            self.levels[k] = after[k] - before[k] if self.slots.n_intercepts else 0
+            for a in range(self.starts[k], self.starts[k + 1]):
+                step = after[self.listed[a]] - before[self.listed[a]]
+                self.levels[k] += step * self.level_of(self.columns[a])
+                self.moves[a] = step * self.step_of(self.columns[a])
+        self.unit = simd.to_floats(self.moves, n_columns(self.slots), self.steps)
 
     cdef void run_bands(self, int part, int parts) noexcept nogil:
         cdef isize n = self.matrix.n_rows, width = n_columns(self.slots), outputs = self.n_outputs
         cdef isize k, count, n_strips = padded(n) // CODE_PADDING
         cdef isize start = n_strips * part // parts * CODE_PADDING
         cdef isize stop = min(n_strips * (part + 1) // parts * CODE_PADDING, n)
-        cdef isize height = machine.cache_bytes // (<isize>sizeof(int16_t) * width)
+        cdef isize n_read = min(width, self.matrix.n_columns)
+        cdef isize height = machine.cache_bytes // (<isize>sizeof(int16_t) * n_read)
         cdef double *sums = self.scratch.data + part * self.part_size
         height = min(max(height, machine.min_int16_band_rows), <isize>INT16_RUN)
         while start < stop:
@@ -211,18 +214,17 @@ cdef class Int16Gradient(Int16Pass):
                                            self.values.curvature, <Totals *>(sums + width + 1))
             if self.measures:
                 for k in range(outputs):
-                    sums[outputs * width + k] += self.measure(k, start, count, sums + k * width)
+                    sums[width + k] += self.measure(k, start, count, sums + self.starts[k])
             start += count
 
     cdef void move(self, isize output, isize start, isize count) noexcept nogil:
         """Add the step to a band of eta, and remember its residual."""
         cdef float change[INT16_RUN]
-        cdef isize i, first = output * self.matrix.n_rows + start, width = n_columns(self.slots)
+        cdef isize i, first = output * self.matrix.n_rows + start, at = self.starts[output]
         cdef double *eta = self.values.eta + first
         cdef double unit = self.unit, level = self.levels[output]
-        simd.int16_times(self.matrix.at_row(start), self.matrix.length,
-                         self.slots.column + self.slots.n_intercepts, width,
-                         self.steps + output * width, padded(count), change)
+        simd.int16_times(self.matrix.at_row(start), self.matrix.length, self.columns + at,
+                         self.starts[output + 1] - at, self.steps + at, padded(count), change)
         for i in range(count):
             eta[i] += level + unit * change[i]
         copy(self.values.residual + first, self.earlier + first, count)
@@ -232,6 +234,6 @@ cdef class Int16Gradient(Int16Pass):
         cdef isize first = output * self.matrix.n_rows + start
         cdef double *fall = self.earlier + first
         simd.axpy(-1, self.values.residual + first, fall, count)
-        self.matrix.add_dots(fall, start, count, self.slots.column + self.slots.n_intercepts,
-                             n_columns(self.slots), -1, dots)
+        self.matrix.add_dots(fall, start, count, self.columns + self.starts[output],
+                             self.starts[output + 1] - self.starts[output], -1, dots)
         return -sum_of(fall, count)

@@ -9,12 +9,11 @@ from libc.string cimport memset
 
 from ..linalg.panel cimport Panel, columns_of, submatrix_of
 from ..runtime.basics cimport TINY, fill, not_implemented, sum_of
-from ..runtime.dispatch cimport CODE_RANGE, INT16_RUN, Submatrix, simd
+from ..runtime.dispatch cimport CODE_RANGE, INT16_RUN, Quad, Submatrix, quads_dot, simd
 from ..runtime.memory cimport CACHE_LINE, DOUBLES_PER_LINE, prefetch, readable, writable
 from ..runtime.threads cimport Threads, part_start
 from ..tuning.machine_values cimport machine
-from .csc cimport (COLUMNS_AHEAD, QUAD, Csc, Quad, column_length, pad_entries, prefetch_column,
-                   put_entry, quads_dot)
+from .csc cimport COLUMNS_AHEAD, QUAD, Csc, column_length, pad_entries, prefetch_column, put_entry
 from .dense_matrix cimport DenseMatrix
 from .sparse_matrix cimport SparseMatrix
 

@@ -1,6 +1,5 @@
 """The design of a sparse X."""
 
-cimport cython
 from libc.string cimport memmove
 
 from ..runtime.basics cimport compact, fill, isize, sum_of
@@ -8,21 +7,13 @@ from ..runtime.dispatch cimport simd
 from ..runtime.memory cimport Scratch
 from ..runtime.threads cimport Threads, part_start
 from ..tuning.machine_values cimport machine
-from .csc cimport COLUMNS_AHEAD, Csc, column_length, prefetch_column, sparse_dot
+from .csc cimport COLUMNS_AHEAD, Csc, column_length, first_entry_from, prefetch_column, sparse_dot
 from .design cimport Design, HessianRows, RowRange, SparseColumns
 from .quantized cimport QuantizedMatrix
 from .sparse_matrix cimport BAND, RowBands, SparseMatrix
 
 cdef enum:
     PACK_GROWTH = 4  # The pack is copied when it grows, and is never larger than X.
-
-
-cdef struct DotPass:
-    const Csc *x
-    const double *vector
-    const int *columns  # It is NULL for a run of columns from `first`.
-    isize first, count
-    double *out
 
 
 cdef void dots_part(void *context, int part, int parts) noexcept nogil:
@@ -35,17 +26,9 @@ cdef void dots_part(void *context, int part, int parts) noexcept nogil:
                                  task.vector)
 
 
-@cython.final
 cdef class SparseDesign(Design):
     """Packs the slots' columns, scaled, and centres them implicitly, since
     (x - centre) . v = x . v - centre sum(v)."""
-
-    cdef SparseMatrix matrix
-    cdef Csc pack  # By slot. The intercept's column is empty.
-    cdef double *shift  # By slot: the scaled centre.
-    cdef isize capacity
-    cdef RowBands bands
-    cdef Scratch scratch
 
     def __init__(self, SparseMatrix matrix, QuantizedMatrix quantized, centre, inverse,
                  bint intercept, Threads threads):
@@ -59,9 +42,6 @@ cdef class SparseDesign(Design):
         self.pack.n_rows = self.n_rows
         self.pack.starts = <isize *>self.allocate((most_slots + 1) * sizeof(isize))
         self.pack.starts[0] = self.pack.starts[1] = 0
-
-    cdef inline isize n_entries(self) noexcept nogil:
-        return self.pack.starts[self.slots.size]
 
     cdef int load(self, isize first) except -1 nogil:
         cdef isize s, i, j, used = self.pack.starts[first], size = self.slots.size
@@ -98,7 +78,7 @@ cdef class SparseDesign(Design):
         return 0
 
     cdef SparseColumns sparse_columns(self) noexcept nogil:
-        return SparseColumns(&self.pack, self.shift)
+        return SparseColumns(&self.pack, self.shift, &self.matrix.x)
 
     cdef double pass_cost(self) except -1 nogil:
         return (machine.sparse_entry_cost * self.n_entries()
@@ -126,23 +106,28 @@ cdef class SparseDesign(Design):
                     eta[pack.rows[at]] += value * pack.values[at]
         return 0
 
-    cdef int write_columns(self, isize first, isize count, double factor,
+    cdef int write_columns(self, const int *slots, isize count, RowRange rows,
                            double *out) except -1 nogil:
-        cdef isize a, at
-        fill(out, count * self.n_rows, 0)
+        cdef isize a, at, s
         for a in range(count):
-            for at in range(self.pack.starts[first + a], self.pack.starts[first + a + 1]):
-                out[a * self.n_rows + self.pack.rows[at]] = factor * self.pack.values[at]
+            s = slots[a]
+            fill(out, rows.count, -self.shift[s])
+            for at in range(first_entry_from(&self.pack, s, rows.first),
+                            first_entry_from(&self.pack, s, rows.first + rows.count)):
+                out[self.pack.rows[at] - rows.first] += self.pack.values[at]
+            out += rows.count
         return 0
+
+    cdef double size_of_data(self) except -1 nogil:
+        return <double>(sizeof(double) + sizeof(int)) * self.matrix.x.starts[self.n_columns]
 
     cdef int dots(self, DotPass task, double cost) except -1 nogil:
         self.threads.run(dots_part, &task, self.threads.parts_for(cost))
         return self.threads.poll(cost + machine.loss_row_cost * self.n_rows)
 
-    cdef int range_dots(self, const double *vector, isize first, isize stop, RowRange rows,
-                        double *out) except -1 nogil:
-        cdef isize count = stop - first
-        cdef isize n_entries = self.pack.starts[stop] - self.pack.starts[first]
+    cdef int slot_dots(self, const double *vector, isize first, double *out) except -1 nogil:
+        cdef isize count = self.slots.size - first
+        cdef isize n_entries = self.n_entries() - self.pack.starts[first]
         self.dots(DotPass(&self.pack, vector, NULL, first, count, out + first),
                   machine.sparse_dot_entry_cost * n_entries)
         simd.axpy(-sum_of(vector, self.n_rows), self.shift + first, out + first, count)
@@ -160,9 +145,8 @@ cdef class SparseDesign(Design):
             out[i] = (out[i] - self.slots.centre[j] * total) * self.slots.inverse[j]
         return 0
 
-    cdef int weighted_products(self, const double *weights, HessianRows rows) except -1 nogil:
-        cdef isize a, b, i, n_read, start = 0
-        cdef isize n_intercepts = self.slots.n_intercepts, size = self.slots.size
+    cdef int uncentred_products(self, const double *weights, HessianRows rows) except -1 nogil:
+        cdef isize i, n_read, start = 0, size = self.slots.size
         self.bands.rewind(&self.pack, size)
         while start < self.n_rows:
             n_read = size
@@ -172,7 +156,11 @@ cdef class SparseDesign(Design):
                                                       rows.stride)
             start += BAND
             self.threads.poll(machine.scattered_entry_cost * n_read)
-        # The rest turns raw products into centred ones.
+        return 0
+
+    cdef int weighted_products(self, const double *weights, HessianRows rows) except -1 nogil:
+        cdef isize a, b, n_intercepts = self.slots.n_intercepts, size = self.slots.size
+        self.uncentred_products(weights, rows)
         cdef double *mean = self.scratch.of(size)
         self.slot_dots(weights, n_intercepts, mean)
         if n_intercepts and rows.first == 0:

@@ -47,7 +47,6 @@ cdef class RowBands(Arena):
         return n_read
 
 
-@cython.final
 cdef class SparseMatrix(Matrix):
     cdef object arrays
     cdef Csc x

@@ -61,7 +61,6 @@ cdef class RowBands(Arena):
         return height
 
 
-@cython.final
 cdef class SparseMatrix(Matrix):
     """Compressed columns with sorted, distinct row indices.
 

@@ -117,8 +117,11 @@ cdef class ActiveSetCholesky(InnerSolver):
     cdef double slope(self, isize slot) except? -1 nogil:
         return self.gradient[slot]
 
-    cdef double entry(self, isize a, isize b) except? -1 nogil:
-        return self.column(a)[b]
+    cdef int write_block(self, isize first, isize count, double *out) except -1 nogil:
+        cdef isize a
+        for a in range(count):
+            copy(self.column(first + a) + first, out + a * count, count)
+        return 0
 
     cdef int shift(self, isize slot, double step) except -1 nogil:
         simd.axpy(-step, self.column(slot), self.gradient, self.size)

@@ -7,16 +7,14 @@ from ..datafit.datafit cimport Datafit
 from ..linalg.cholesky cimport Symmetric, factoring_cost
 from ..linalg.panel cimport submatrix_of
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport (LineDerivatives, add_group_hessian, has_kink, kkt_residuals,
-                             penalty_along)
+from ..penalty.term cimport add_group_hessian, has_kink, kkt_residuals, penalty_along
 from ..runtime.basics cimport copy, fill, isize, norm_of
 from ..runtime.counter cimport Event
-from ..runtime.dispatch cimport Submatrix, simd
+from ..runtime.dispatch cimport Line, Submatrix, simd
 from ..runtime.memory cimport GrowingSquare
 from ..tuning.machine_values cimport machine
 from ..tuning.path_values cimport tuning
 from .active_set cimport ActiveSetCholesky
-from .inner_solver cimport apply_momentum, best_momentum
 
 # This fraction of the diagonal is added to Newton's system, which is singular for a wide support.
 # A pivot below the second fraction is left out all the same.
@@ -55,7 +53,7 @@ cdef class GroupCholesky(ActiveSetCholesky):
                 + factoring_cost(size) / tuning.solves_per_factorization)
 
     cdef double accuracy_for(self, double kkt_ratio) except -1 nogil:
-        if self.working_set.size <= tuning.max_size_always_direct:
+        if self.working_set.size <= tuning.max_size_for_exact_groups:
             return ActiveSetCholesky.accuracy_for(self, kkt_ratio)
         if self.datafit.is_quadratic:
             return tuning.group_accuracy
@@ -74,7 +72,7 @@ cdef class GroupCholesky(ActiveSetCholesky):
         copy(self.coef, self.earlier_coef, self.size)
         copy(self.gradient, self.earlier_gradient, self.size)
         while True:
-            self.sweep_groups(0, NULL)
+            self.sweep_groups()
             self.counter.add(Event.sweeps, 1)
             if self.is_solved():
                 return 0
@@ -103,18 +101,19 @@ cdef class GroupCholesky(ActiveSetCholesky):
 
     cdef double momentum(self) noexcept nogil:
         cdef isize s
-        cdef LineDerivatives line = penalty_along(self.term, self.coef, self.earlier_coef,
-                                                  self.size)
+        cdef Line line = penalty_along(self.term, self.coef, self.earlier_coef, self.size)
         cdef double step
         for s in range(self.size):
             step = self.coef[s] - self.earlier_coef[s]
             line.fall += step * self.gradient[s]
             line.curvature += step * (self.earlier_gradient[s] - self.gradient[s])
-        return best_momentum(line)
+        if not (line.fall > 0 and line.curvature > 0):
+            return 0
+        return min(line.fall / line.curvature, tuning.max_momentum)
 
     cdef void go_on(self, double momentum) noexcept nogil:
-        apply_momentum(self.coef, self.earlier_coef, self.size, momentum)
-        apply_momentum(self.gradient, self.earlier_gradient, self.size, momentum)
+        simd.go_on(self.coef, self.earlier_coef, momentum, self.size)
+        simd.go_on(self.gradient, self.earlier_gradient, momentum, self.size)
 
     cdef isize list_support(self) noexcept nogil:
         cdef isize s = 0, a, count = 0

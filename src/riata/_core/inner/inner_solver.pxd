@@ -9,12 +9,11 @@ cimport cython
 from ..datafit.datafit cimport Datafit
 from ..datafit.working_set cimport WorkingSet
 from ..design.design cimport Iterate
-from ..penalty.term cimport LineDerivatives, Term
+from ..penalty.term cimport Term
 from ..runtime.basics cimport isize
 from ..runtime.counter cimport WorkCounter
 from ..runtime.memory cimport Arena, Scratch
 from ..runtime.threads cimport Threads
-from ..tuning.path_values cimport tuning
 
 
 cdef struct Request:
@@ -25,14 +24,21 @@ cdef struct Request:
     double budget  # An iterative solver may stop once it has cost this much.
 
 
+cdef struct Spectrum:
+    # The curvature by which a group steps. Without `vectors`, it is a diagonal matrix.
+    double *values
+    double *vectors
+
+
 @cython.final
 cdef class GroupSpectra(Arena):
-    cdef isize *place  # By a group's first slot: where its eigenvalues and vectors are, or -1.
+    cdef isize *place  # By a group's first slot: where its spectrum is, or -1.
     cdef double *store
     cdef isize used, capacity
 
     cdef void forget(self, isize first, isize size) noexcept nogil
-    cdef double *make_room(self, isize first, isize group_size) except NULL nogil
+    cdef int make_room(self, isize first, isize group_size, bint has_vectors) except -1 nogil
+    cdef Spectrum find(self, isize first, isize group_size) noexcept nogil
 
 
 cdef class InnerSolver(Arena):
@@ -53,7 +59,8 @@ cdef class InnerSolver(Arena):
     cdef double *gradient  # At the anchor, when `descend` begins.
     cdef double rounding_error  # Of the gradient.
     cdef GroupSpectra spectra  # It is None unless the penalty has groups.
-    cdef Scratch group_room, eigen_room
+    cdef isize max_diagonal_group  # A group of so few slots may step by `diagonal` alone.
+    cdef Scratch group_room, probe_room, eigen_room
 
     # These are abstract.
 
@@ -65,8 +72,6 @@ cdef class InnerSolver(Arena):
     cdef double slope(self, isize slot) except? -1 nogil
     # Take account of a change in one coefficient.
     cdef int shift(self, isize slot, double step) except -1 nogil
-    # An entry of the Hessian.
-    cdef double entry(self, isize a, isize b) except? -1 nogil
     # The expected costs of one solve, and of starting again from a fresh Hessian.
     cdef double solve_cost(self) except -1 nogil
     cdef double restart_cost(self) except -1 nogil
@@ -79,6 +84,11 @@ cdef class InnerSolver(Arena):
 
     # A solver may do better than these do.
 
+    # As `slope` and `shift`, for a group's slots.
+    cdef int slopes(self, isize first, isize count, double *out) except -1 nogil
+    cdef int shift_all(self, isize first, isize count, const double *steps) except -1 nogil
+    # Write a group's block of the Hessian.
+    cdef int write_block(self, isize first, isize count, double *out) except -1 nogil
     # Follow the working set as it closes up.
     cdef int retain(self, const int *kept, isize count) except -1 nogil
     # Learn that it was given up for a solver whose solves cost this much.
@@ -92,23 +102,10 @@ cdef class InnerSolver(Arena):
     cdef int leave_anchor(self, const double *anchor, isize first) except -1 nogil
     cdef double update(self, isize slot, double slope) except? -1 nogil
     cdef double update_group(self, isize first) except -1 nogil
-    cdef const double *spectrum(self, isize first) except NULL nogil
-    cdef double sweep_groups(self, isize first, const int *order) except -1 nogil
+    cdef double update_unit(self, isize slot) except -1 nogil
+    cdef double sweep_groups(self) except -1 nogil
 
-
-cdef inline double best_momentum(LineDerivatives line) noexcept nogil:
-    """How many times its last sweep's step a fit should go on, by an exact line search."""
-    if not (line.fall > 0 and line.curvature > 0):
-        return 0
-    return min(line.fall / line.curvature, tuning.max_momentum)
-
-
-cdef inline void apply_momentum(double *values, double *earlier, isize size,
-                                double momentum) noexcept nogil:
-    """Go on in the direction from `earlier`, which is then set to where that started."""
-    cdef isize i
-    cdef double value
-    for i in range(size):
-        value = values[i]
-        values[i] += momentum * (value - earlier[i])
-        earlier[i] = value
+    cdef int find_spectrum(self, isize first, Spectrum *out) except -1 nogil
+    cdef int probe(self, isize first, isize count, const double *vector,
+                   double *out) except -1 nogil
+    cdef double excess_over_diagonal(self, isize first, isize count) except -1 nogil

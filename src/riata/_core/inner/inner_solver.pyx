@@ -1,19 +1,24 @@
 """What all inner solvers share. `inner_solver.pxd` describes the interface."""
 
 cimport cython
-from libc.math cimport fabs, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memset
 
 from ..linalg.eigen cimport symmetric_eigen
 from ..penalty.penalty cimport Penalty
 from ..penalty.term cimport (group_kkt_residuals, group_prox, has_kink, is_free, prox, rescaled,
                              ridge_of, within_bounds)
-from ..runtime.basics cimport TINY, not_implemented
+from ..runtime.basics cimport TINY, fill, not_implemented
+from ..runtime.counter cimport Event
 from ..tuning.machine_values cimport machine
+from ..tuning.path_values cimport tuning
 
 # A group's eigenvalues are raised to this fraction of the largest, since the Hessian's entries may
 # be in single precision.
 cdef double LEAST_EIGENVALUE = 1e-7
+# A probe is at most this many times the slopes, whatever the curvature.
+cdef double LONGEST_PROBE = 1e12
+cdef double GOLDEN_RATIO = 1.618033988749895
 
 
 @cython.final
@@ -28,15 +33,21 @@ cdef class GroupSpectra(Arena):
         if first == 0:
             self.used = 0
 
-    cdef double *make_room(self, isize first, isize group_size) except NULL nogil:
-        cdef isize size = group_size * (group_size + 1)
+    cdef int make_room(self, isize first, isize group_size, bint has_vectors) except -1 nogil:
+        cdef isize size = 1 + group_size * (1 + has_vectors * group_size)
         if self.used + size > self.capacity:
             self.capacity = 2 * (self.used + size)
             self.store = <double *>self.enlarge(self.store, self.used * sizeof(double),
                                                 self.capacity * sizeof(double))
         self.place[first] = self.used
+        self.store[self.used] = has_vectors
         self.used += size
-        return self.store + self.place[first]
+        return 0
+
+    cdef Spectrum find(self, isize first, isize group_size) noexcept nogil:
+        cdef double *kept = self.store + self.place[first]
+        cdef double *vectors = kept + 1 + group_size if kept[0] else NULL
+        return Spectrum(kept + 1, vectors)
 
 
 cdef class InnerSolver(Arena):
@@ -50,9 +61,10 @@ cdef class InnerSolver(Arena):
         self.ridge = self.doubles(capacity)
         self.diagonal = self.doubles(capacity)
         self.gradient = self.doubles(capacity)
+        self.group_room = Scratch()
         if penalty.has_groups():
             self.spectra = GroupSpectra(capacity)
-            self.group_room = Scratch()
+            self.probe_room = Scratch()
             self.eigen_room = Scratch()
 
     cdef int extend(self) except -1 nogil:
@@ -66,9 +78,6 @@ cdef class InnerSolver(Arena):
 
     cdef int shift(self, isize slot, double step) except -1 nogil:
         return not_implemented(self, "shift")
-
-    cdef double entry(self, isize a, isize b) except? -1 nogil:
-        return not_implemented(self, "entry")
 
     cdef double solve_cost(self) except -1 nogil:
         return not_implemented(self, "solve_cost")
@@ -84,6 +93,28 @@ cdef class InnerSolver(Arena):
 
     cdef int has_dependent_slots(self) except -1 nogil:
         return not_implemented(self, "has_dependent_slots")
+
+    cdef int slopes(self, isize first, isize count, double *out) except -1 nogil:
+        cdef isize a
+        for a in range(count):
+            out[a] = self.slope(first + a)
+        return 0
+
+    cdef int shift_all(self, isize first, isize count, const double *steps) except -1 nogil:
+        cdef isize a
+        for a in range(count):
+            if steps[a] != 0:
+                self.shift(first + a, steps[a])
+        return 0
+
+    cdef int write_block(self, isize first, isize count, double *out) except -1 nogil:
+        cdef isize a
+        for a in range(count):
+            fill(out, count, 0)
+            out[a] = 1
+            self.probe(first, count, out, out)
+            out += count
+        return 0
 
     cdef int retain(self, const int *kept, isize count) except -1 nogil:
         self.size = 0
@@ -152,45 +183,101 @@ cdef class InnerSolver(Arena):
         cdef double *coef = self.coef + first
         cdef double *slopes = self.group_room.of(3 * size)
         cdef double *new = slopes + size
-        for a in range(size):
-            slopes[a] = self.slope(first + a)
+        self.slopes(first, size, slopes)
         cdef double ratio = (group_kkt_residuals(term, coef, slopes, new)
                              / (term.tolerance * sqrt(size)))
         if ratio < tuning.min_ratio_to_update_group:
             return ratio
-        cdef const double *eigenvalues = self.spectrum(first)
-        group_prox(term, eigenvalues, eigenvalues + size, coef, slopes, new + size, new)
+        cdef Spectrum spectrum
+        self.find_spectrum(first, &spectrum)
+        group_prox(term, spectrum.values, spectrum.vectors, coef, slopes, new + size, new)
         for a in range(size):
-            if new[a] != coef[a]:
-                self.shift(first + a, new[a] - coef[a])
-                coef[a] = new[a]
+            slopes[a] = new[a] - coef[a]
+            coef[a] = new[a]
+        self.shift_all(first, size, slopes)
         return ratio
 
-    cdef const double *spectrum(self, isize first) except NULL nogil:
-        """A group's eigenvalues and then its eigenvectors, which are found when it first moves."""
-        if self.spectra.place[first] >= 0:
-            return self.spectra.store + self.spectra.place[first]
-        cdef isize a, b, size = self.term[first].group_size
-        cdef double *values = self.spectra.make_room(first, size)
-        for a in range(size):
-            for b in range(a, size):
-                values[(a + 1) * size + b] = self.entry(first + a, first + b)
-            self.threads.poll(machine.hessian_entry_cost * (size - a))
-        symmetric_eigen(values + size, size, values, self.eigen_room, self.threads)
-        for a in range(size):
-            values[a] = max(values[a], LEAST_EIGENVALUE * values[size - 1], TINY)
-        return values
+    cdef double update_unit(self, isize slot) except -1 nogil:
+        """As `update_group`, for a group or a single coefficient."""
+        if self.term[slot].group_size > 1:
+            return self.update_group(slot)
+        cdef double step = self.update(slot, self.slope(slot))
+        return fabs(step) * (self.diagonal[slot] + self.ridge[slot]) / self.term[slot].tolerance
 
-    cdef double sweep_groups(self, isize first, const int *order) except -1 nogil:
-        """One cycle of block coordinate descent, in an `order` that may be NULL. It returns the
-        worst KKT residual that it met, over its tolerance."""
-        cdef isize i, s
-        cdef double step, worst = 0
-        for i in range(first, self.size):
-            s = order[i] if order else i
-            if self.term[s].group_size > 1:
-                worst = max(worst, self.update_group(s))
-            elif self.term[s].group_size:
-                step = fabs(self.update(s, self.slope(s))) * (self.diagonal[s] + self.ridge[s])
-                worst = max(worst, step / self.term[s].tolerance)
+    cdef double sweep_groups(self) except -1 nogil:
+        """One cycle of block coordinate descent. It returns the worst KKT ratio that it met."""
+        cdef isize s
+        cdef double worst = 0
+        for s in range(self.size):
+            if self.term[s].group_size:
+                worst = max(worst, self.update_unit(s))
         return worst
+
+    cdef int find_spectrum(self, isize first, Spectrum *out) except -1 nogil:
+        """It is found when the group first moves. A large group whose columns are nearly
+        orthogonal, as a factor's are, steps by a multiple of its diagonal."""
+        cdef isize a, size = self.term[first].group_size
+        cdef double excess = INFINITY
+        if size <= self.max_diagonal_group:
+            out[0] = Spectrum(self.diagonal + first, NULL)
+            return 0
+        if self.spectra.place[first] >= 0:
+            out[0] = self.spectra.find(first, size)
+            return 0
+        if size >= tuning.min_group_to_try_diagonal:
+            excess = self.excess_over_diagonal(first, size)
+        self.spectra.make_room(first, size, excess > tuning.max_excess_over_diagonal)
+        out[0] = self.spectra.find(first, size)
+        if out.vectors == NULL:
+            for a in range(size):
+                out.values[a] = max(excess, 1.0) * self.diagonal[first + a]
+            return 0
+        self.counter.add(Event.group_spectra, 1)
+        self.write_block(first, size, out.vectors)
+        symmetric_eigen(out.vectors, size, out.values, self.eigen_room, self.threads)
+        for a in range(size):
+            out.values[a] = max(out.values[a], LEAST_EIGENVALUE * out.values[size - 1], TINY)
+        return 0
+
+    cdef int probe(self, isize first, isize count, const double *vector,
+                   double *out) except -1 nogil:
+        """Multiply by a group's block of the Hessian, by taking a step and seeing what it does.
+        The step changes the slopes by about their own size, so that it costs few digits."""
+        cdef isize a
+        cdef double *before = self.probe_room.of(2 * count)
+        cdef double *steps = before + count
+        cdef double largest = TINY, effect = TINY
+        self.slopes(first, count, before)
+        for a in range(count):
+            largest = max(largest, fabs(before[a]))
+            effect = max(effect, fabs(vector[a]) * self.diagonal[first + a])
+        cdef double length = min(largest / effect, LONGEST_PROBE * largest)
+        for a in range(count):
+            steps[a] = length * vector[a]
+        self.shift_all(first, count, steps)
+        self.slopes(first, count, out)
+        for a in range(count):
+            out[a] = (before[a] - out[a]) / length
+            steps[a] = -steps[a]
+        self.shift_all(first, count, steps)
+        return self.threads.poll(machine.hessian_entry_cost * count)
+
+    cdef double excess_over_diagonal(self, isize first, isize count) except -1 nogil:
+        """The largest eigenvalue of a group's block over its diagonal, by the power method. A step
+        by that multiple of the diagonal goes downhill even if this is only half of the truth."""
+        cdef isize a
+        cdef const double *diagonal = self.diagonal + first
+        cdef double *vector = self.eigen_room.of(count)
+        cdef double before, after, excess = 0
+        for a in range(count):  # These fractions are spread evenly, and follow no pattern of X's.
+            vector[a] = ((a * GOLDEN_RATIO) % 1 - 0.4) / sqrt(diagonal[a])
+        for _ in range(tuning.power_steps):
+            before = after = 0
+            for a in range(count):
+                before += vector[a] * vector[a] * diagonal[a]
+            self.probe(first, count, vector, vector)
+            for a in range(count):
+                vector[a] /= diagonal[a]
+                after += vector[a] * vector[a] * diagonal[a]
+            excess = sqrt(after / max(before, TINY))
+        return excess

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "packed.h"
+
 /* A rectangle of a dense matrix, read as x[i, j] - centre[j]. */
 typedef struct {
     const void *data;     /* the element in the rectangle's first row and the matrix's column 0 */
@@ -41,6 +43,51 @@ typedef struct {
  * 16-bit codes no larger than CODE_RANGE; those of 16 bits are read INT16_RUN rows at most. */
 enum { CODE_PADDING = 64, CODE_RANGE = 4095, INT16_RUN = 2048, INT16_BATCH = 4 };
 
+/* A smaller entry of a weighted column is dropped, since subnormal numbers are slow. */
+#define LEAST_PACKED 1e-30
+
+/* How fast a function falls along a line, and its second derivative there. */
+typedef struct {
+    double fall, curvature;
+} Line;
+
+/* One class's part in a step of a multinomial model, by row. A row's Hessian in its linear
+ * predictors is weight (diag(p) - p p'). */
+typedef struct {
+    ptrdiff_t n_rows;
+    const double *weight;
+    const double *share;        /* the class's p */
+    const double *inverse_root; /* of the Hessian's diagonal entry, or 0 */
+    double *eta;                /* the step in the class's linear predictor */
+    double *mean;               /* the sum of p eta over all the classes */
+} ClassRows;
+
+/* A value for each row and output. Beside sparse columns a row's outputs are adjacent, and beside
+ * dense ones an output's rows are. Whichever are adjacent are padded to OUTPUT_PADDING. */
+enum { OUTPUT_PADDING = 8 };
+typedef struct {
+    ptrdiff_t width;    /* the number of outputs, with any padding */
+    double *image;
+    const double *root; /* of each class's probability; NULL if the outputs are not classes */
+} OutputRows;
+
+/* Sparse rows. Without `starts` each has `length` entries, and without `values` each entry is 1. */
+typedef struct {
+    const ptrdiff_t *starts;
+    ptrdiff_t length;
+    const int *columns;
+    const double *values;
+} CompressedRows;
+
+/* Some rows of a row-major matrix, each with a weight. */
+enum { PRODUCT_PADDING = 16 };
+typedef struct {
+    const float *data;
+    ptrdiff_t stride, count;
+    const int *rows;
+    const float *weights;
+} WeightedRows;
+
 /* The perspective relaxation. Column j has a row u_j = (b_j, v_j) of four numbers, and is
  * z_j = b_j^2 / |u_j|^2 of the way in. Arrays are `stride` long, and zero past `size`. */
 enum { SUBSET_PADDING = 16 };
@@ -63,10 +110,51 @@ typedef struct {
     double (*total)(const double *x, ptrdiff_t n);
     double (*dot)(const double *x, const double *y, ptrdiff_t n);
     void (*axpy)(double a, const double *x, double *y, ptrdiff_t n);
-    float (*dot_float)(const float *x, const float *y, ptrdiff_t n);
-    void (*axpy_float)(float a, const float *x, float *y, ptrdiff_t n);
     /* out = c x + s y, y = c y - s x */
     void (*rotate)(double c, double s, const double *x, double *y, double *out, ptrdiff_t n);
+    double (*dot_mixed)(const float *x, const double *y, ptrdiff_t n);
+    void (*axpy_mixed)(double a, const float *x, double *y, ptrdiff_t n);
+    double (*square_mixed)(const float *x, ptrdiff_t n);
+    /* out = sqrt(x), rounded as a packed column is */
+    void (*rounded_roots)(const double *x, ptrdiff_t n, double *out);
+    /* out = (x - centre) scale */
+    void (*pack_dense)(const double *x, double centre, const double *scale, ptrdiff_t n, float *out);
+    /* x += momentum (x - earlier), and earlier becomes the old x */
+    void (*go_on)(double *x, double *earlier, double momentum, ptrdiff_t n);
+    /* Adds the derivatives of |x|^2 / 2, going on the way that x came from `earlier`. */
+    void (*square_along)(const double *x, const double *earlier, ptrdiff_t n, Line *line);
+    /* Writes, twice, the class's part of the Hessian times the step, over the diagonal's root. */
+    void (*open_class)(const ClassRows *rows, double *out, double *copy);
+    /* Takes up a change in that vector, which moves in this class alone have made. */
+    void (*close_class)(const ClassRows *rows, const double *now, const double *before);
+    /* As square_along, for the class's part of the model's quadratic term. */
+    void (*class_along)(const ClassRows *now, const ClassRows *earlier, Line *line);
+    /* out[k] = sum_e values[e] v[rows[e] width + k], for a width that is padded as in OutputRows */
+    void (*outputs_dot)(const int *rows, const double *values, ptrdiff_t count, const double *v,
+                        ptrdiff_t width, double *out);
+    /* v[rows[e] width + k] += values[e] coef[k] */
+    void (*outputs_add)(const int *rows, const double *values, ptrdiff_t count, const double *coef,
+                        ptrdiff_t width, double *v);
+    /* out[i stride + j] = column a + i . column b + j, and only for j <= i if a == b. It reads and
+     * writes up to PRODUCT_PADDING past n_a and n_b. */
+    void (*row_products)(const WeightedRows *x, ptrdiff_t a, ptrdiff_t n_a, ptrdiff_t b,
+                         ptrdiff_t n_b, float *out, ptrdiff_t stride);
+    /* One column's products with the image of a step, and its part in that image, for all the
+     * outputs. A dense column's n is padded. */
+    void (*block_dot_sparse)(const Quad *quad, const Quad *stop, const OutputRows *rows, double *out);
+    void (*block_add_sparse)(const Quad *quad, const Quad *stop, const OutputRows *rows,
+                             const double *step);
+    void (*block_dot_dense)(const float *x, ptrdiff_t n, const OutputRows *rows, double *out);
+    void (*block_add_dense)(const float *x, ptrdiff_t n, const OutputRows *rows, const double *step);
+    /* out[i] += row i . coef, for a run of rows */
+    void (*rows_times)(const CompressedRows *x, ptrdiff_t first, ptrdiff_t count, const double *coef,
+                       double *out);
+    /* sums[2 j] + sums[2 j + 1] += sum_i x[i, j] v[i], for a run of rows */
+    void (*rows_add)(const CompressedRows *x, ptrdiff_t first, ptrdiff_t count, const double *v,
+                     double *sums);
+    /* Likewise for the listed rows, each with a factor beside v. It returns the sum of their products. */
+    double (*listed_rows_add)(const CompressedRows *x, const int *rows, const double *factors,
+                              ptrdiff_t count, const double *v, double *sums);
     /* Codes x, leaves the rounding errors in x, and returns the value of code 1. */
     double (*encode)(int is_int16, double *x, ptrdiff_t n, void *codes);
     void (*coded_dots)(const int8_t *codes, ptrdiff_t length, const int *columns, ptrdiff_t count,
@@ -93,6 +181,10 @@ typedef struct {
                      double *residual, double *curvature, Totals *totals);
     void (*log_linear)(int is_gamma, const double *eta, const double *y, const double *w,
                        ptrdiff_t n, double *residual, double *curvature, Totals *totals);
+    /* Every array but w has each class's n rows in turn. It also writes the probabilities p. */
+    void (*softmax)(const double *eta, const double *y, const double *w, ptrdiff_t n,
+                    ptrdiff_t n_classes, double *p, double *residual, double *curvature,
+                    Totals *totals);
     /* x = exp(x), for x <= 700 */
     void (*exponentiate)(double *x, ptrdiff_t n);
     /* out = matrix - inverse pivot pivot'; out may be matrix */

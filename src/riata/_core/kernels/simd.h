@@ -1,5 +1,6 @@
 /* `vec` holds as many doubles as the instruction set's registers do, and takes C's arithmetic
  * operators. A compiler without vector types gets one lane. */
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -22,11 +23,14 @@ typedef double vec __attribute__((vector_size(8 * LANES)));
 typedef float floats __attribute__((vector_size(8 * LANES)));
 #define INLINE static inline __attribute__((always_inline))
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+/* It stops the compiler from turning scalar loads into a gather, which is slower. */
+#define KEEP_SCALAR() __asm__("")
 #else
 typedef double vec;
 typedef float floats;
 #define INLINE static inline
 #define PREFETCH(address) ((void)0)
+#define KEEP_SCALAR() ((void)0)
 #endif
 
 #define EACH(i, count) for (ptrdiff_t i = 0; i < (count); i++)

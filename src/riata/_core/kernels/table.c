@@ -15,6 +15,10 @@
 #include "perspective.h"
 #include "triangle.h"
 
+#include "descent.h"
+#include "outputs.h"
+#include "rows.h"
+
 #define ELEMENT double
 #include "dense.h"
 #undef ELEMENT
@@ -33,9 +37,27 @@ const Kernels JOIN(riata_kernels, TABLE) = {
     .total = total,
     .dot = dot,
     .axpy = axpy,
-    .dot_float = dot_float,
-    .axpy_float = axpy_float,
     .rotate = rotate,
+    .dot_mixed = dot_mixed,
+    .axpy_mixed = axpy_mixed,
+    .square_mixed = square_mixed,
+    .rounded_roots = rounded_roots,
+    .pack_dense = pack_dense,
+    .go_on = go_on,
+    .square_along = square_along,
+    .open_class = open_class,
+    .close_class = close_class,
+    .class_along = class_along,
+    .outputs_dot = outputs_dot,
+    .outputs_add = outputs_add,
+    .row_products = row_products,
+    .block_dot_sparse = block_dot_sparse,
+    .block_add_sparse = block_add_sparse,
+    .block_dot_dense = block_dot_dense,
+    .block_add_dense = block_add_dense,
+    .rows_times = rows_times,
+    .rows_add = rows_add,
+    .listed_rows_add = listed_rows_add,
     .encode = encode,
     .coded_dots = coded_dots,
     .int16_times = int16_times,
@@ -47,6 +69,7 @@ const Kernels JOIN(riata_kernels, TABLE) = {
     .gaussian = gaussian,
     .logistic = logistic,
     .log_linear = log_linear,
+    .softmax = softmax,
     .exponentiate = exponentiate,
     .sweep_operator = sweep_operator,
     .inverse_form = inverse_form,

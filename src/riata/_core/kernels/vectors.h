@@ -19,27 +19,6 @@ static void axpy(double a, const double *restrict x, double *restrict y, ptrdiff
     EACH(i, n) y[i] += a * x[i];
 }
 
-static float dot_float(const float *x, const float *y, ptrdiff_t n)
-{
-    enum { WIDTH = 4 * LANES };
-    float sum[WIDTH] = {0};
-    ptrdiff_t i = 0;
-    for (; i + WIDTH <= n; i += WIDTH)
-        EACH(l, WIDTH) sum[l] += x[i + l] * y[i + l];
-    EACH(l, WIDTH / 2) sum[l] += sum[l + WIDTH / 2];
-    EACH(l, WIDTH / 4) sum[l] += sum[l + WIDTH / 4];
-    float total = 0;
-    EACH(l, WIDTH / 4) total += sum[l];
-    for (; i < n; i++)
-        total += x[i] * y[i];
-    return total;
-}
-
-static void axpy_float(float a, const float *restrict x, float *restrict y, ptrdiff_t n)
-{
-    EACH(i, n) y[i] += a * x[i];
-}
-
 static void rotate(double c, double s, const double *restrict x, double *restrict y,
                    double *restrict out, ptrdiff_t n)
 {

@@ -34,7 +34,9 @@ cdef class Loss(Arena):
     cdef readonly bint couples_rows  # The curvature only bounds a Hessian that is not diagonal.
     cdef bint curvature_bound_is_close  # That bound will do, given several rows to each column.
     cdef bint ignores_shift  # Adding a constant to eta changes nothing.
-    cdef bint ignores_common_shift  # Adding the same to all of a row's outputs changes nothing.
+    # If the outputs are classes, `freeze` keeps their probabilities p here. A row's Hessian is then
+    # its weight times diag(p) - p p', and the curvature is the diagonal of that.
+    cdef const double *shares
 
     # Abstract. Write the residual and the curvature of a run of rows, and add to the totals.
     cdef int evaluate(self, isize first, isize count, const double *eta, double *residual,

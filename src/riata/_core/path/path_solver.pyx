@@ -93,7 +93,7 @@ cdef class PathSolver(Arena):
             for i in range(count):
                 self.bridge_gap(lambdas[i], max_features)
                 self.solve(lambdas[i], lambdas[min(i + 1, count - 1)])
-                if self.df() > max_features:
+                if self.uses_more_than(max_features):
                     ending = MAX_FEATURES
                     break
                 self.record.add(self.working_set, self.penalty, self.dev_ratio(), self.kkt)
@@ -146,8 +146,9 @@ cdef class PathSolver(Arena):
         self.working_set.load(self.penalty, coefs, intercepts)
         return self.newton.jump()
 
-    cdef inline isize df(self) noexcept nogil:
-        return self.working_set.count_columns(self.datafit.n_outputs)
+    cdef inline bint uses_more_than(self, isize n_columns) noexcept nogil:
+        return (self.working_set.size > n_columns
+                and self.working_set.count_columns(self.datafit.n_outputs) > n_columns)
 
     cdef double dev_ratio(self) noexcept nogil:
         return 1 - max(self.datafit.value, 0.0) / self.null_loss if self.null_loss > 0 else 0
@@ -183,7 +184,7 @@ cdef class PathSolver(Arena):
         """Cross a wide gap in steps, since a far start brings in many columns that must leave."""
         cdef double step = tuning.bridging_step
         for _ in range(tuning.max_bridging_fits):
-            if not 0 < lam < tuning.widest_gap * self.lam or self.df() > max_features:
+            if not 0 < lam < tuning.widest_gap * self.lam or self.uses_more_than(max_features):
                 break
             self.datafit.counter.add(Event.intermediate_fits, 1)
             self.solve(step * self.lam, max(step * step * self.lam, lam))
@@ -250,11 +251,12 @@ cdef class PathSolver(Arena):
     cdef void adjust_slack(self, bint has_missed) noexcept nogil:
         """The sequential strong rule has a slack of 2. Correlated columns all lie that near their
         thresholds, so it looks less far while that adds idle columns and misses none."""
-        cdef double enough = tuning.slots_per_column * self.df() + tuning.spare_slots
+        cdef double enough = (tuning.slots_per_coefficient * self.working_set.count_nonzero()
+                              + tuning.spare_slots * self.datafit.n_outputs)
         if has_missed:
             self.strong_rule_slack = min(tuning.slack_growth * self.strong_rule_slack,
                                          tuning.max_strong_rule_slack)
-        elif self.working_set.size > enough * self.datafit.n_outputs:
+        elif self.working_set.size > enough:
             self.strong_rule_slack = max(tuning.slack_decay * self.strong_rule_slack,
                                          tuning.min_strong_rule_slack)
 
@@ -308,8 +310,9 @@ cdef class PathSolver(Arena):
         for i in range(self.screening.n_candidates):
             self.add_bundle(self.screening.candidates[i].variable)
         if p <= tuning.max_variables_to_add_all or (
-                self.working_set.size > tuning.fraction_to_add_all * p
-                and self.datafit.n_rows > tuning.rows_per_column_to_add_all * p):
+                self.datafit.n_rows > tuning.rows_per_column_to_add_all * p
+                and (self.working_set.size > tuning.fraction_to_add_all * p
+                     or self.datafit.design.reads_every_column())):
             self.add_every_bundle()
         return self.take_up(first, lam)
 

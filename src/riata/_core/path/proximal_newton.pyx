@@ -85,6 +85,8 @@ cdef class ProximalNewton(Arena):
     cdef int take_step(self, bint is_first) except -1 nogil:
         cdef double before = self.kkt_ratio, earlier_objective = self.objective
         cdef bint was_estimate = self.is_estimate, is_fresh = self.solvers.prepare()
+        if is_fresh and not (self.datafit.is_quadratic or self.solvers.steers_by_bound()):
+            self.anderson.forget()  # Newton's own step is better than any mixture of older ones.
         cdef bint is_guessed = not (self.may_recede or self.stalls) and self.make_guess(is_first)
         self.datafit.counter.add(Event.newton_steps, 1)
         if is_guessed:
@@ -111,7 +113,7 @@ cdef class ProximalNewton(Arena):
         if self.may_recede:
             self.refuse_recession()
         self.accept()
-        self.solvers.review(before, self.kkt_ratio)
+        self.solvers.review(before, self.kkt_ratio, is_fresh)
         if (self.kkt_ratio < tuning.least_progress * self.least_ratio
                 or self.objective < earlier_objective - CLEAR_FALL * noise):
             self.stalls = 0
@@ -143,6 +145,8 @@ cdef class ProximalNewton(Arena):
             self.datafit.mark()
         elif iteration >= tuning.steps_with_fresh_hessian:
             self.solvers.charge_for_age()
+        elif iteration and self.kkt_ratio > tuning.ratio_for_cheap_hessian:
+            self.solvers.renew_if_cheap()
         return 0
 
     cdef bint make_guess(self, bint along_path) noexcept nogil:

@@ -58,20 +58,34 @@ cdef class SolverChoice(Arena):
         return True
 
     cdef int choose(self) except -1 nogil:
-        cdef isize size = self.datafit.working_set.size
-        if size > tuning.max_size_for_direct:
+        if not self.has_room_for_direct():
             self.switch(True)
-        elif size <= tuning.max_size_always_direct:
+        elif self.step_cost(self.direct) <= tuning.max_cost_always_direct:
             self.switch(False)
         elif not self.iterates:
-            self.switch(self.direct.solve_cost()
-                        > tuning.min_gain_to_iterate * self.iterative.solve_cost())
+            self.switch(self.step_cost(self.direct)
+                        > tuning.min_gain_to_iterate * self.step_cost(self.iterative))
         elif self.wasted_by_iterating > self.direct.restart_cost():
             self.datafit.counter.add(Event.returns_to_cholesky, 1)
-            self.iterative.was_abandoned(self.direct.solve_cost())
+            self.iterative.was_abandoned(self.step_cost(self.direct))
             self.wasted_by_iterating = 0
             self.switch(False)
         return 0
+
+    cdef double step_cost(self, InnerSolver solver) except -1 nogil:
+        """That of a solve, with its share of keeping the Hessian up to date."""
+        return solver.solve_cost() + solver.restart_cost() / (
+            tuning.steps_per_hessian_quadratic if self.datafit.is_quadratic
+            else tuning.steps_per_hessian)
+
+    cdef bint has_room_for_direct(self) except -1 nogil:
+        """Its Hessian and factor are quadratic in the working set, so must be small beside X,
+        unless nothing else can keep the promise."""
+        cdef double size = self.datafit.working_set.size
+        cdef double room = max(tuning.direct_memory_per_data * self.datafit.design.size_of_data(),
+                               <double>tuning.free_direct_bytes)
+        return size <= tuning.max_size_for_direct and (
+            self.has_crawled or 2 * sizeof(double) * size * size <= room)
 
     cdef void switch(self, bint iterates) noexcept nogil:
         self.has_hessian &= iterates == self.iterates
@@ -86,10 +100,11 @@ cdef class SolverChoice(Arena):
             request.accuracy = self.direct.accuracy_for(kkt_ratio)
             return self.direct.minimise(request, out)
         request.accuracy = self.iterative.accuracy_for(kkt_ratio) / self.caution
-        request.budget = self.direct.restart_cost() + self.direct.solve_cost()
+        if self.has_room_for_direct():
+            request.budget = self.direct.restart_cost() + self.direct.solve_cost()
         self.iterative.minimise(request, out)
-        self.wasted_by_iterating = max(
-            self.wasted_by_iterating + self.iterative.last_cost() - self.direct.solve_cost(), 0.0)
+        self.wasted_by_iterating = max(self.wasted_by_iterating + self.iterative.last_cost()
+                                       - self.step_cost(self.direct), 0.0)
         return 0
 
     cdef bint gains_from_good_start(self) noexcept nogil:
@@ -101,31 +116,43 @@ cdef class SolverChoice(Arena):
         """Have the next solve use the curvature of the last evaluation."""
         self.has_hessian &= self.datafit.is_quadratic
 
-    cdef void review(self, double before, double after) noexcept nogil:
+    cdef bint steers_by_bound(self) noexcept nogil:
+        """Whether even a fresh Hessian is only a bound on the true one."""
+        return self.datafit.has_rows() and self.datafit.loss.couples_rows and (
+            self.iterates or self.datafit.steers_by_bound)
+
+    cdef void review(self, double before, double after, bint was_fresh) noexcept nogil:
         """Learn from the KKT ratios before and after a step."""
+        # Further off, it is the loss's departure from its model that a step falls short by.
+        cdef bint is_model_exact = self.datafit.is_quadratic or (
+            was_fresh and before < tuning.max_ratio_for_caution)
         if after > max(tuning.slowest_convergence * before, 1.0):
             self.discard_hessian()
             # Many small moves of correlated columns can add up to a residual that no sweep saw.
-            if self.iterates:
+            if self.iterates and is_model_exact:
                 self.caution = min(tuning.caution_growth * self.caution, tuning.max_caution)
         elif after < tuning.needless_accuracy:
             self.caution = max(self.caution / tuning.caution_decay, 1.0)
 
+    cdef double last_step_cost(self) except -1 nogil:
+        """An evaluation reads the columns twice."""
+        return (2 * self.datafit.pass_cost() + tuning.newton_row_cost * self.datafit.n_rows
+                + (self.iterative.last_cost() if self.iterates else self.direct.last_cost()))
+
+    cdef double restart_cost(self) except -1 nogil:
+        return self.iterative.restart_cost() if self.iterates else self.direct.restart_cost()
+
     cdef int charge_for_age(self) except -1 nogil:
         """Count a step that a fresh Hessian would have saved."""
-        cdef double solve_cost, restart_cost
-        if self.datafit.is_quadratic:
-            return 0
-        if self.iterates:
-            solve_cost = self.iterative.last_cost()
-            restart_cost = self.iterative.restart_cost()
-        else:
-            solve_cost = self.direct.last_cost()
-            restart_cost = self.direct.restart_cost()
-        # An evaluation reads the columns twice.
-        self.wasted_by_age += (2 * self.datafit.pass_cost()
-                               + tuning.newton_row_cost * self.datafit.n_rows + solve_cost)
-        if self.wasted_by_age > restart_cost:
+        if not self.datafit.is_quadratic:
+            self.wasted_by_age += self.last_step_cost()
+            if self.wasted_by_age > self.restart_cost():
+                self.discard_hessian()
+        return 0
+
+    cdef int renew_if_cheap(self) except -1 nogil:
+        """A fresh Hessian is likely to save a step, so is worth having if it costs less."""
+        if not self.datafit.is_quadratic and self.restart_cost() < self.last_step_cost():
             self.discard_hessian()
         return 0
 
@@ -133,6 +160,7 @@ cdef class SolverChoice(Arena):
         """Where sweeps see only a bound on the Hessian, or lack the digits, Newton crawls."""
         if self.iterates:
             self.wasted_by_iterating = INFINITY
+            self.has_crawled = True
 
     cdef void stop_approximating(self) noexcept nogil:
         """For the rest of the path, once an approximation may be what holds it up."""

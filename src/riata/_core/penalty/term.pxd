@@ -6,6 +6,7 @@
 from libc.math cimport INFINITY, copysign, fabs
 
 from ..runtime.basics cimport clip, isize
+from ..runtime.dispatch cimport Line
 
 
 cdef struct Term:
@@ -109,17 +110,24 @@ cdef inline double single_value(const Term *term, double coef) noexcept nogil:
     return term.l2 * coef * coef / 2 + term.l1 * fabs(coef)
 
 
-cdef struct LineDerivatives:
-    # How fast a function falls along a line, and its second derivative there.
-    double fall, curvature
+cdef inline double short_of_kink(const Term *term, double coef, double target) noexcept nogil:
+    """How near a free coefficient gets to the target before it meets a kink."""
+    cdef double kink = next_kink(term, coef, target - coef)
+    return min(target, kink) if target > coef else max(target, kink)
 
 
 # These take a run of slots, with whole groups. They are defined in term.pyx.
 cdef double penalty_value(const Term *term, const double *coef, isize size) noexcept nogil
 cdef void kkt_residuals(const Term *term, const double *coef, const double *gradient, isize size,
                         double *out) noexcept nogil
-cdef LineDerivatives penalty_along(const Term *term, const double *coef, const double *earlier,
-                                   isize size) noexcept nogil
+cdef Line penalty_along(const Term *term, const double *coef, const double *earlier,
+                        isize size) noexcept nogil
+# List the slots that have moved since `earlier`, and now rest at zero or at a bound.
+cdef isize list_stopped(const Term *term, const double *coef, const double *earlier, isize size,
+                        int *out) noexcept nogil
+# List the single coefficients that have gone past a kink since `earlier`.
+cdef isize list_past_kinks(const Term *term, const double *coef, const double *earlier, isize size,
+                           int *out) noexcept nogil
 
 # These take one group.
 cdef double group_kkt_residuals(const Term *term, const double *coef, const double *gradient,

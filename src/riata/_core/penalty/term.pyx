@@ -31,19 +31,18 @@ cdef void kkt_residuals(const Term *term, const double *coef, const double *grad
             group_kkt_residuals(term + s, coef + s, gradient + s, out + s)
 
 
-cdef LineDerivatives penalty_along(const Term *term, const double *coef, const double *earlier,
-                                   isize size) noexcept nogil:
+cdef Line penalty_along(const Term *term, const double *coef, const double *earlier,
+                        isize size) noexcept nogil:
     """The penalty's derivatives at `coef`, going on the way that it came from `earlier`."""
     cdef isize s, i
     cdef double step, norm, radial, square
-    cdef LineDerivatives line = LineDerivatives(0, 0)
+    cdef Line line = Line(0, 0)
     for s in range(size):
         step = coef[s] - earlier[s]
-        line.fall -= step * term[s].l2 * coef[s]
         line.curvature += term[s].l2 * step * step
-        if term[s].group_size == 1:
-            line.fall -= step * copysign(term[s].l1, coef[s] if coef[s] != 0 else step)
-        elif term[s].group_size:
+        line.fall -= step * (term[s].l2 * coef[s] + (term[s].group_size == 1) * copysign(
+            term[s].l1, coef[s] + (coef[s] == 0) * step))
+        if term[s].group_size > 1:
             norm = norm_of(coef + s, term[s].group_size)
             radial = square = 0
             for i in range(s, s + term[s].group_size):
@@ -53,6 +52,31 @@ cdef LineDerivatives penalty_along(const Term *term, const double *coef, const d
             if norm > 0:
                 line.curvature += term[s].l1 * (square - (radial / norm) ** 2) / norm
     return line
+
+
+cdef isize list_stopped(const Term *term, const double *coef, const double *earlier, isize size,
+                        int *out) noexcept nogil:
+    cdef isize s, count = 0
+    cdef bint is_stopped = False
+    for s in range(size):
+        if term[s].group_size == 1:  # Each test is a coin's toss, so none is a branch.
+            is_stopped = (coef[s] == 0) | (coef[s] <= term[s].lower) | (coef[s] >= term[s].upper)
+        elif term[s].group_size:
+            is_stopped = norm_of(coef + s, term[s].group_size) == 0
+        out[count] = s
+        count += is_stopped & (coef[s] != earlier[s])
+    return count
+
+
+cdef isize list_past_kinks(const Term *term, const double *coef, const double *earlier, isize size,
+                           int *out) noexcept nogil:
+    cdef isize s, count = 0
+    for s in range(size):
+        out[count] = s
+        count += (term[s].group_size == 1) & (
+            ((coef[s] * copysign(term[s].l1, earlier[s]) < 0) | (coef[s] < term[s].lower)
+             | (coef[s] > term[s].upper)))
+    return count
 
 
 cdef double group_kkt_residuals(const Term *term, const double *coef, const double *gradient,
@@ -76,13 +100,14 @@ cdef void group_prox(const Term *term, const double *eigenvalues, const double *
 
     In the eigenvectors of the quadratic's Hessian, that is a search for one number, which is the
     norm of the answer (Qin, Scheinberg and Goldfarb 2013). `room` holds one value for each slot.
+    Without `eigenvectors`, the Hessian is diagonal.
     """
     cdef isize a, b, size = term.group_size
     cdef double *at_zero = room
     cdef double amount
     for a in range(size):
-        at_zero[a] = 0
-        for b in range(size):
+        at_zero[a] = 0 if eigenvectors else gradient[a] + eigenvalues[a] * coef[a]
+        for b in range(size if eigenvectors else 0):
             at_zero[a] += eigenvectors[a * size + b] * (gradient[b] + eigenvalues[a] * coef[b])
     cdef double norm = solution_norm(eigenvalues, at_zero, term, norm_of(coef, size))
     fill(out, size, 0)
@@ -90,6 +115,9 @@ cdef void group_prox(const Term *term, const double *eigenvalues, const double *
         return
     for a in range(size):
         amount = at_zero[a] * norm / ((eigenvalues[a] + term.l2) * norm + term.l1)
+        if not eigenvectors:
+            out[a] = amount
+            continue
         for b in range(size):
             out[b] += amount * eigenvectors[a * size + b]
 
@@ -101,8 +129,10 @@ cdef double solution_norm(const double *eigenvalues, const double *at_zero, cons
     The sum's inverse square root is concave and nearly linear, so Newton's method is quick.
     """
     cdef isize a, size = term.group_size
-    cdef double total, slope, inverse, step
-    cdef double least = (norm_of(at_zero, size) - term.l1) / (eigenvalues[size - 1] + term.l2)
+    cdef double total, slope, inverse, step, largest = 0
+    for a in range(size):
+        largest = max(largest, eigenvalues[a])
+    cdef double least = (norm_of(at_zero, size) - term.l1) / (largest + term.l2)
     if not least > 0:
         return 0
     cdef double norm = max(guess, least)

@@ -8,12 +8,14 @@ cpdef enum Event:
     passes  # Exact evaluations of the loss and its gradient.
     quantized_passes  # Evaluations from the 16-bit copy.
     sweeps  # Cycles of coordinate descent.
+    extra_turns  # Updates between sweeps, of the coordinates that still moved.
     newton_steps  # Quadratic models that were minimised.
     factorizations  # Cholesky factors that were started afresh.
     hessians  # Hessians that were built, or extended to new columns.
     quantized_hessians  # Products that were taken for them from the 16-bit copy.
     factor_deletions  # Columns that were rotated out of a Cholesky factor.
     exchanges  # Columns that the factor spanned, and that were traded against its members.
+    group_spectra  # Groups whose block of the Hessian was decomposed.
     group_newton_steps  # Newton steps that finished block coordinate descent.
     lanczos_steps  # Vectors that were added to ridge's Krylov basis.
     screenings  # Checks of the columns outside the working set.

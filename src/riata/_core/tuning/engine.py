@@ -15,6 +15,13 @@ class EngineTuning:
     min_columns_for_int16: int = 12  # With fewer, the loss costs more than reading X.
     max_columns_per_row_for_int16: int = 10  # Of a wider X, Newton's passes read too little.
 
+    # A dense X that is mostly zeros is fitted from a sparse copy.
+    min_entries_to_make_sparse: int = 2**17  # A smaller X is quick as it is.
+    max_density_to_make_sparse: float = 0.06  # A sparse entry costs about ten dense ones.
+    side_of_density_sample: int = (
+        100  # So many rows and columns, evenly spread, are enough to tell.
+    )
+
     # Least squares is solved from second moments where they cost less than the passes they save.
     max_columns_for_moments: float = inf  # Tests lower it, to force the fits that read rows.
     max_columns_always_by_moments: float = 100  # So few products are cheap, whatever the rows.
@@ -24,6 +31,9 @@ class EngineTuning:
     max_moments_per_sparse_entry: float = 6  # With more, passes over a sparse X are the cheaper.
     fits_per_validated_lambda: int = 10  # Cross-validation is costed at the default folds.
     max_folds_always_summed: int = 20  # The sums of more folds are kept only if smaller than X.
+
+    # Below this l1_ratio, a column's classes join the working set together and move together.
+    min_l1_ratio_for_pairs: float = 0.05
 
     # A tiny fit is mostly overhead, so another digit or so costs it nothing.
     min_entries_for_plain_tol: int = 4000

@@ -25,6 +25,8 @@ cdef struct MachineValues:
     double int16_entry_cost
     double coded_entry_cost
     double sparse_entry_cost
+    double short_row_entry_cost
+    double listed_row_entry_cost
     double sparse_dot_entry_cost
     double scattered_entry_cost
     double transposed_entry_cost

@@ -16,8 +16,8 @@ class PathTuning:
     slack_decay: float = 0.8  # It decays while the working set is mostly idle.
     max_slack_fraction: float = 0.3  # Of lambda. On a coarse grid, more would add every column.
     slack_to_stay: float = 1.3  # A variable stays within more slack than it joined by.
-    # A working set is mostly idle if it has more slots than these two allow for the columns in use.
-    slots_per_column: float = 1.4
+    # A working set is mostly idle if it has more slots than these two allow for those in use.
+    slots_per_coefficient: float = 1.4
     spare_slots: float = 16
 
     # The working set grows geometrically, so that it takes few rounds and does not overshoot.
@@ -45,8 +45,9 @@ class PathTuning:
     max_stalls: int = 4  # By then the model is exact, so only rounding error can be the cause.
     stalls_before_exact: int = 2  # The first may be an old Hessian's fault.
     steps_before_exact: int = 30  # So many steps mean that an approximation holds the fit up.
-    steps_before_direct: int = 100  # So many mean that sweeps do.
+    steps_before_direct: int = 40  # So many mean that sweeps do.
     steps_with_fresh_hessian: int = 2  # Any further step is charged to the Hessian's age.
+    ratio_for_cheap_hessian: float = 5  # From nearer, the old one will finish in a step.
     newton_row_cost: float = 5  # A step spends this on each row, beside its passes.
     slowest_convergence: float = 0.7  # If a step keeps more of the ratio, the Hessian is rebuilt.
     max_backtracks: int = 40  # A step of 2^-40 changes nothing that can be measured.
@@ -75,14 +76,26 @@ class PathTuning:
     max_pack_fraction: float = 0.25  # Of X's memory.
     free_pack_entries: int = 2**18  # So small a pack is allowed beside any X.
 
-    # The choice between a direct and an iterative inner solver goes by the working set's size.
-    max_size_always_direct: int = 100  # Its factor costs less than a few sweeps.
+    # A sparse X with short rows is also held row by row, and its Hessian is kept sparse.
+    max_short_row: float = 32  # The Hessian costs half as many passes as a row has entries.
+    max_products_per_entry: float = 3  # With more, a sweep over the rows is the cheaper.
+    max_row_padding: float = 1.6  # Padded further, rows are slower to read than columns.
+
+    # The choice between a direct and an iterative inner solver goes by their costs.
+    max_cost_always_direct: float = 1e5  # Its exact digits are worth so little time.
+    steps_per_hessian: float = 8  # Its rebuilding and its new rows add up to a new one this often.
+    steps_per_hessian_quadratic: float = 15  # It only gets new rows.
     max_size_for_direct: int = 12_000  # Its Hessian and factor would take over 2 GB.
-    min_gain_to_iterate: float = 2  # The number of sweeps is a guess, so it must promise this much.
+    direct_memory_per_data: float = 5  # They may take this many times the memory of X.
+    free_direct_bytes: int = 2**23  # So much is allowed beside any X.
+    min_gain_to_iterate: float = (
+        1.2  # The number of sweeps is a guess, so it must promise this much.
+    )
     # An iterative solver aims closer after a step that fell short, and slowly relaxes again.
     caution_growth: float = 4
     caution_decay: float = 1.5
     max_caution: float = 1e6  # Single precision has no more digits than this.
+    max_ratio_for_caution: float = 20  # From so near, a fresh model is all but exact.
     needless_accuracy: float = 0.25  # A step that ends below this KKT ratio aimed too closely.
 
     # Direct solvers. An accuracy is a KKT ratio in the model.
@@ -103,9 +116,13 @@ class PathTuning:
     group_slot_cost: float = 40  # A sweep spends this on each slot's part in its group's update.
     group_newton_slot_cost: float = 100  # A Newton step spends this on each slot's line search.
     group_sweeps_per_factorization: float = 2  # They may cost this many before a Newton step.
+    max_size_for_exact_groups: int = 100  # So few are solved as closely as without groups.
     group_accuracy: float = 0.5  # Digits are not free, as they are without groups.
     group_forcing: float = 1e-3  # A Newton step gains no more than this factor anyway.
     min_ratio_to_update_group: float = 0.1  # A group that is so well solved is left alone.
+    min_group_to_try_diagonal: int = 32  # A smaller one's eigenvectors cost little.
+    max_excess_over_diagonal: float = 3  # With more, its steps would be too short.
+    power_steps: int = 5  # These find that excess to well within the factor of 2 that is safe.
     max_overshoot: float = 0.1  # A step may end going uphill at this fraction of its first slope.
     max_group_norm_steps: int = 100  # Newton's method takes two or three.
     last_group_norm_step: float = 1e-6  # It converges quadratically, so the error is its square.
@@ -115,20 +132,37 @@ class PathTuning:
     easy_sweeps: float = 6  # Ridge and sparse columns are better conditioned.
     max_sweeps: int = 1000  # By then an exact gradient is worth having.
     sweep_accuracy: float = 0.9  # The rest of the tolerance is for single precision's error.
-    sweep_forcing: float = 1e-2  # A step on a bound or an old Hessian gains no more than this.
+    sweep_forcing: float = 3e-2  # A step on a bound or an old Hessian gains no more than this.
     sweep_forcing_quadratic: float = 1e-5  # Single precision gains no more than this.
-    over_relaxation: float = 1.25  # It speeds up sweeps in a fixed order, but not shuffled ones.
-    max_momentum: float = 2  # The line search cannot see kinks, which a longer step would cross.
-    group_sweeps_in_fixed_order: int = 50  # After these, momentum has shown that it is not enough.
+    min_merit_for_extra_turn: float = 3  # Over the sweep's, since a turn alone misses the cache.
+    min_ratio_for_extra_turn: float = 0.3  # A slot that is so well solved can wait.
+    extra_turns_per_sweep: float = 1  # They may cost this many sweeps. Then their neighbours lag.
+    max_momentum: float = 2  # A longer step may cross no kink, since it would cross many.
+    max_clear_momentum: float = 1e6  # The direction has no more digits than this.
     passes_to_pack: float = 4  # Weighting and packing the columns costs this many passes.
-    packing_row_cost: float = 6  # It takes a square root for each row.
-    dense_sweep_slot_cost: float = 30  # An update waits for the one before it.
-    dense_sweep_speed: float = 5  # In rows a cycle, for a product and an update.
-    sparse_sweep_slot_cost: float = 25  # This is mostly the mispredicted end of a loop.
-    sweep_quad_cost: float = 8  # Four entries are gathered and scattered.
-    min_overlap_to_shuffle: float = 2  # Two columns that share fewer rows barely interact.
+    packing_row_cost: float = 4  # It takes a square root for each row.
+    turn_cost: float = 30  # An update waits for the one before it.
+    sparse_quad_cost: float = 10  # Four entries are gathered and scattered.
+    dense_quad_cost: float = 2.5  # Eight entries are read twice.
+    share_of_turn_in_step: float = 0.6  # On a Hessian, the slope costs nothing.
+    image_entry_cost: float = 1.5  # The line search reads and writes each.
+    min_share_to_pack_dense: float = 0.15  # Of the rows. Such a column is quicker without indices.
+    min_share_to_centre: float = 0.5  # With several outputs, such a column is packed with all rows.
+    outputs_at_once: float = 4  # Side by side, so many cost as much as one.
     # A run's columns miss one another's moves of the mean, so their squared means must be small.
-    max_run_lag: float = 0.1
+    max_lag: float = 0.1
+    min_overlap_to_shuffle: float = 2  # Two columns that share fewer rows barely interact.
+
+    # Coordinate descent on a sparse Hessian.
+    min_ratio_to_step: float = 0.2  # A slot that is so well solved is left alone.
+    recent_directions: int = 8  # The subspace has these last steps of the solve under way.
+    kept_directions: int = 24  # It has one from each of these last solves, to outnumber slow modes.
+    sweeps_to_settle: int = 2  # What is left after these is mostly in the slow directions.
+
+    # Rows with little curvature are left out of a Hessian that only steers.
+    negligible_curvature: float = 1e-4  # It is a fraction of the mean. At 1e-2, Newton crawls.
+    max_curvature_left_out: float = 1e-3  # A column that would lose more keeps all its rows.
+    min_cost_to_approximate_hessian: float = 1e6  # A cheaper one of several classes is exact.
 
     # Ridge by the Lanczos method.
     min_variables_for_lanczos: int = 129  # Fewer are factored afresh at each lambda more quickly.

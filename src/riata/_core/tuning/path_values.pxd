@@ -7,7 +7,7 @@ cdef struct PathValues:
     double slack_decay
     double max_slack_fraction
     double slack_to_stay
-    double slots_per_column
+    double slots_per_coefficient
     double spare_slots
     Py_ssize_t min_variables_to_add
     Py_ssize_t slots_per_added_variable
@@ -29,6 +29,7 @@ cdef struct PathValues:
     Py_ssize_t steps_before_exact
     Py_ssize_t steps_before_direct
     Py_ssize_t steps_with_fresh_hessian
+    double ratio_for_cheap_hessian
     double newton_row_cost
     double slowest_convergence
     Py_ssize_t max_backtracks
@@ -49,12 +50,20 @@ cdef struct PathValues:
     double max_estimate_failures
     double max_pack_fraction
     Py_ssize_t free_pack_entries
-    Py_ssize_t max_size_always_direct
+    double max_short_row
+    double max_products_per_entry
+    double max_row_padding
+    double max_cost_always_direct
+    double steps_per_hessian
+    double steps_per_hessian_quadratic
     Py_ssize_t max_size_for_direct
+    double direct_memory_per_data
+    Py_ssize_t free_direct_bytes
     double min_gain_to_iterate
     double caution_growth
     double caution_decay
     double max_caution
+    double max_ratio_for_caution
     double needless_accuracy
     double direct_accuracy
     double direct_accuracy_quadratic
@@ -69,9 +78,13 @@ cdef struct PathValues:
     double group_slot_cost
     double group_newton_slot_cost
     double group_sweeps_per_factorization
+    Py_ssize_t max_size_for_exact_groups
     double group_accuracy
     double group_forcing
     double min_ratio_to_update_group
+    Py_ssize_t min_group_to_try_diagonal
+    double max_excess_over_diagonal
+    Py_ssize_t power_steps
     double max_overshoot
     Py_ssize_t max_group_norm_steps
     double last_group_norm_step
@@ -81,17 +94,30 @@ cdef struct PathValues:
     double sweep_accuracy
     double sweep_forcing
     double sweep_forcing_quadratic
-    double over_relaxation
+    double min_merit_for_extra_turn
+    double min_ratio_for_extra_turn
+    double extra_turns_per_sweep
     double max_momentum
-    Py_ssize_t group_sweeps_in_fixed_order
+    double max_clear_momentum
     double passes_to_pack
     double packing_row_cost
-    double dense_sweep_slot_cost
-    double dense_sweep_speed
-    double sparse_sweep_slot_cost
-    double sweep_quad_cost
+    double turn_cost
+    double sparse_quad_cost
+    double dense_quad_cost
+    double share_of_turn_in_step
+    double image_entry_cost
+    double min_share_to_pack_dense
+    double min_share_to_centre
+    double outputs_at_once
+    double max_lag
     double min_overlap_to_shuffle
-    double max_run_lag
+    double min_ratio_to_step
+    Py_ssize_t recent_directions
+    Py_ssize_t kept_directions
+    Py_ssize_t sweeps_to_settle
+    double negligible_curvature
+    double max_curvature_left_out
+    double min_cost_to_approximate_hessian
     Py_ssize_t min_variables_for_lanczos
     Py_ssize_t lanczos_entries
     Py_ssize_t min_lanczos_vectors

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ... import _core
+from ..._core.tuning import TUNING
 from ..._data.scaling import Scaling
 from ..._support.types import Floats, Ints
 from .settings import Settings
@@ -30,8 +31,9 @@ def native_penalty(
     n_outputs = settings.n_outputs
     p = len(factor)
     arrays = {"inverse": inverse, "unit": unit, "factor": factor, "lower": lower, "upper": upper}
-    if settings.groups is None and n_outputs == 1:
-        return _core.ElasticNet(l1_ratio, ridge_scale, tol=tol, **arrays)
+    # Near ridge, a column enters for most outputs at once, and is quickest to treat whole.
+    if not settings.by_norm and (n_outputs == 1 or l1_ratio >= TUNING.min_l1_ratio_for_pairs):
+        return _core.ElasticNet(l1_ratio, ridge_scale, tol=tol, **_by_variable(arrays, n_outputs))
     order = group_order(scaling, settings)
     live = scaling.inverse != 0
     order = np.arange(p) if order is None else order
@@ -56,8 +58,14 @@ def native_penalty(
         bundle_sizes=bundle_sizes,
         following=following,
         by_norm=settings.by_norm,
-        **{name: np.repeat(array, n_outputs) for name, array in arrays.items()},
+        **_by_variable(arrays, n_outputs),
     )
+
+
+def _by_variable(by_column: dict[str, Floats], n_outputs: int) -> dict[str, Floats]:
+    if n_outputs == 1:
+        return by_column
+    return {name: np.repeat(array, n_outputs) for name, array in by_column.items()}
 
 
 def adaptive_factor(scaling: Scaling, settings: Settings, first_stage: Floats) -> Floats:

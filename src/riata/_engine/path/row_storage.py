@@ -50,7 +50,7 @@ class RowView:
             self.matrix, self.quantized, *scales, self.settings.intercept, threads
         )
         if self.settings.n_outputs > 1:
-            design = _core.StackedDesign(design, self.loss)
+            design = _core.stacked(design, self.loss)
         return _core.RowDatafit(design, self.loss)
 
 
@@ -72,7 +72,7 @@ class RowStorage(Storage[RowView]):
         self.data = data
         self.family = family
         self.settings = settings
-        self._prepared = PreparedMatrix(data.X)
+        self._prepared = PreparedMatrix(data.X, settings.n_outputs, threads)
         whole = self._view(data.weights, threads)
         self._prepared.quantize(whole.centre, n_fits, not family.is_least_squares, threads)
         self.whole = replace(whole, quantized=self._prepared.copy_of(whole.matrix))

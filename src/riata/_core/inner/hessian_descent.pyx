@@ -1,0 +1,208 @@
+"""Coordinate descent on a sparse Hessian: the covariance updates of Friedman, Hastie and
+Tibshirani (2010)."""
+
+cimport cython
+from libc.math cimport fabs, sqrt
+
+from ..datafit.datafit cimport Datafit
+from ..design.csc cimport put_entry
+from ..design.design cimport SparseVector
+from ..penalty.penalty cimport Penalty
+from ..penalty.term cimport kkt_residual, prox
+from ..runtime.basics cimport TINY, copy, fill, isize, sum_of
+from ..runtime.counter cimport Event
+from ..runtime.dispatch cimport Line, Quad
+from ..tuning.path_values cimport tuning
+from .coordinate_descent cimport Coordinate, CoordinateDescent
+from .packed_columns cimport PackedColumns, Span
+from .subspace cimport Subspace
+
+# This fraction is added to the diagonal, to outweigh single precision's rounding.
+cdef double JITTER = 2e-7
+
+
+@cython.final
+cdef class HessianDescent(CoordinateDescent):
+    """Where rows are short, the Hessian of the uncentred columns has few entries, and frees the
+    sweeps from the number of rows. The image is its product with the step, by column of X and then
+    for the intercept. So a slope is one entry of it, and a step adds one column of the Hessian."""
+
+    name = "hessian coordinate descent"
+
+    cdef isize n_columns
+    # These are by column, and then for the intercept.
+    cdef double *values
+    cdef double *ones
+    cdef double *step
+    cdef double *step_image
+    cdef double *settled_image  # Of the state after the first few sweeps.
+    cdef double *settled_coef  # By slot.
+    cdef Subspace subspace
+
+    @staticmethod
+    def accepts(Datafit datafit, Penalty penalty):
+        return (datafit.has_rows() and not datafit.loss.ignores_shift
+                and datafit.design.sparse_hessian_cost() >= 0)
+
+    def __init__(self, Datafit datafit, Penalty penalty):
+        CoordinateDescent.__init__(self, datafit, penalty)
+        self.n_columns = self.design.n_columns
+        self.columns = PackedColumns(self.n_columns + 1)
+        self.values = self.doubles(self.n_columns + 1)
+        self.ones = self.filled(self.n_columns + 1, 1)
+        self.step = self.doubles(self.n_columns + 1)
+        self.step_image = self.doubles(self.n_columns + 1)
+        self.settled_image = self.doubles(self.n_columns + 1)
+        self.settled_coef = self.doubles(self.working_set.capacity)
+        self.subspace = Subspace(self.n_columns + 1, tuning.recent_directions,
+                                 tuning.kept_directions)
+        self.make_images(self.n_columns + 2)
+
+    cdef double solve_cost(self) except -1 nogil:
+        cdef double size = self.working_set.size
+        return self.expected_sweeps * (tuning.image_entry_cost * self.image_size + min(
+            size * (tuning.turn_cost + self.n_columns / 2.0), 2 * self.datafit.pass_cost()))
+
+    cdef double restart_cost(self) except -1 nogil:
+        return self.design.sparse_hessian_cost()
+
+    cdef inline isize place_of(self, isize slot) noexcept nogil:
+        return min(self.working_set.variable[slot], self.n_columns)
+
+    cdef int add_quadratic(self, Line *line) except -1 nogil:
+        cdef isize s
+        cdef double change, rise = 0, curvature = 0
+        for s in range(self.size):
+            change = self.image[self.place_of(s)] - self.earlier_image[self.place_of(s)]
+            rise += (self.coef[s] - self.anchor[s]) * change
+            curvature += (self.coef[s] - self.earlier_coef[s]) * change
+        line.fall -= rise
+        line.curvature += curvature
+        return 0
+
+    cdef void remember(self, const double *coef, const double *image, bint is_kept) noexcept nogil:
+        """Add the step from this state to the current one to the subspace."""
+        cdef isize s, j, length = self.n_columns + 1
+        fill(self.step, length, 0)
+        for j in range(length):
+            self.values[j] = self.step_image[j] = self.image[j] - image[j]
+        for s in range(self.size):
+            j = self.place_of(s)
+            self.step[j] = self.coef[s] - coef[s]
+            self.values[j] += self.ridge[s] * self.step[j]
+        self.subspace.add(self.step, self.step_image, self.values, is_kept)
+
+    cdef int improve_direction(self, isize n_sweeps, bint is_last) except -1 nogil:
+        cdef isize s, j, length = self.n_columns + 1
+        if self.spectra is not None:  # The subspace knows nothing of a norm's curvature.
+            return 0
+        if is_last:
+            if n_sweeps > tuning.sweeps_to_settle:
+                self.remember(self.settled_coef, self.settled_image, True)
+            return 0
+        if n_sweeps == tuning.sweeps_to_settle:
+            copy(self.coef, self.settled_coef, self.size)
+            copy(self.image, self.settled_image, length)
+        self.remember(self.earlier_coef, self.earlier_image, False)
+        fill(self.values, length, 0)
+        for s in range(self.size):
+            j = self.place_of(s)
+            self.values[j] = (self.coef[s] != 0) * kkt_residual(self.term + s, self.coef[s],
+                                                                self.gradient[s] - self.image[j])
+        self.subspace.minimise(self.values, self.step, self.step_image)
+        for j in range(length):
+            self.earlier_image[j] = self.image[j] - self.step_image[j]
+        for s in range(self.size):
+            self.earlier_coef[s] = self.coef[s] - self.step[self.place_of(s)]
+        return 0
+
+    cdef int load(self, isize first) except -1 nogil:
+        cdef isize s
+        self.counter.add(Event.hessians, 1)
+        if first == 0:
+            self.subspace.clear()
+        if first == 0 and self.centres:
+            self.load_intercept()
+        for s in range(max(first, self.working_set.n_intercepts), self.working_set.size):
+            self.load_column(s)
+        return 0
+
+    cdef int load_intercept(self) except -1 nogil:
+        """Its column is filled in as the slots come, since only their entries are ever read."""
+        cdef Coordinate *own = self.intercepts
+        fill(self.values, self.n_columns, 0)
+        self.values[self.n_columns] = sum_of(self.weights, self.design.n_rows) * (1 + JITTER)
+        self.columns.add_dense(self.values, 0, self.ones, &own.write)
+        self.diagonal[0] = self.columns.dense(own.write)[self.n_columns]
+        self.load_reader(self.n_columns, &own.read)
+        own.inverse = 1 / sqrt(self.diagonal[0])
+        own.offset = own.overlap = 0
+        own.cost = self.columns.cost(own.write)
+        self.coordinates[0] = own[0]
+        return 0
+
+    cdef int load_reader(self, isize place, Span *out) except -1 nogil:
+        put_entry(self.columns.make_room(1), 0, place, 1)
+        out[0] = self.columns.finish(1)
+        return 0
+
+    cdef int load_column(self, isize slot) except -1 nogil:
+        cdef isize i, j = self.place_of(slot)
+        cdef Coordinate *own = self.coordinates + slot
+        cdef SparseVector column
+        cdef Quad *quads
+        cdef double square = 0
+        self.design.sparse_products(slot, self.weights, &column)
+        for i in range(column.size):
+            if column.places[i] == j:
+                column.values[i] *= 1 + JITTER
+                square = <float>column.values[i]
+        cdef float product = column.values[column.size - 1]
+        self.load_reader(j, &own.read)
+        if column.size < tuning.min_share_to_pack_dense * self.n_columns:
+            quads = self.columns.make_room(column.size)
+            for i in range(column.size):
+                put_entry(quads, i, column.places[i], column.values[i])
+            own.write = self.columns.finish(column.size)
+        else:
+            fill(self.values, self.n_columns + 1, 0)
+            for i in range(column.size):
+                self.values[column.places[i]] = column.values[i]
+            self.columns.add_dense(self.values, 0, self.ones, &own.write)
+        own.overlap = 0
+        if self.centres:
+            self.columns.dense(self.intercepts.write)[j] = product
+            self.subspace.correct_images(j, self.n_columns, product)
+            own.overlap = product * self.intercepts.inverse
+        own.offset = self.design.sparse_columns().shift[slot]
+        own.cost = self.columns.cost(own.write) * tuning.share_of_turn_in_step
+        self.diagonal[slot] = max(square - own.overlap ** 2, JITTER * square, TINY)
+        return 0
+
+    cdef void find_runs(self) noexcept nogil:
+        pass
+
+    cdef double take_turns(self, const int *slots, isize count) except -1 nogil:
+        """A slope costs nothing here, so a step that is small beside the rest is not taken."""
+        if self.spectra is not None:
+            return self.take_group_turns(slots, count)
+        cdef isize i, s
+        cdef const Coordinate *own
+        cdef double *image = self.image
+        cdef double new, step, ratio, worst = 0, gap = self.gap
+        cdef double least = tuning.min_ratio_to_step
+        for i in range(count):
+            s = slots[i]
+            own = self.coordinates + s
+            new = prox(self.term + s, self.gradient[s] + self.diagonal[s] * self.coef[s]
+                       - image[self.working_set.variable[s]] - own.overlap * gap, own.inverse)
+            step = new - self.coef[s]
+            ratio = fabs(step) * own.ratio_per_step
+            self.merits[i] = step * step * own.merit_per_square
+            if ratio > least:
+                worst = max(worst, ratio)
+                self.coef[s] = new
+                self.columns.add(own.write, step, image)
+                gap -= own.overlap * step
+        self.gap = gap
+        return worst
