@@ -32,7 +32,7 @@ def solve(X, loss, penalty, lambdas):
     """The last solution's standardised coefficients, and its linear predictor."""
     solver = _core.PathSolver(datafit_of(X, loss), penalty)
     solver.run(np.asarray(lambdas, float), None, X.shape[1])
-    columns, values, intercepts, _ = solver.solutions()
+    columns, values, intercepts, _ = solver.solutions(0, solver.n_solved)
     coef, (centre, inverse) = np.zeros(X.shape[1]), scales_of(X)
     coef[columns] = values[-1, 0]
     return coef / inverse, intercepts[-1, 0] + (X - centre) @ coef

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.testing import assert_allclose
 
 import riata
+from riata._core.tuning import tuning
 from riata.families import Binomial, Cox, Gamma, Multinomial, NegativeBinomial, Tweedie
 
 
@@ -31,6 +32,8 @@ def every_result():
     frame, edges = rows(), [0, 2, 4, 6]  # noqa: F841  (A formula uses it.)
     X, y, terms = frame[["x", "<z> é", "k"]], frame.y.to_numpy(), "x * g + `<z> é` + flag"
     path = riata.fit_path(f"y ~ {terms}", frame, n_lambdas=6, relax=True)
+    with tuning(cost_between_polls=0), warnings.catch_warnings(action="ignore"):
+        unfinished = riata.fit_path(X, y, time_limit=0)
     logit = riata.fit_glm("up ~ x + g", frame, family="binomial")
     transforms = "poly(x, 2) + bs(`<z> é`, df=4) + relevel(g, 'c') + cut(x, edges) + factor(k)"
     with warnings.catch_warnings(action="ignore", category=riata.ConvergenceWarning):
@@ -43,6 +46,7 @@ def every_result():
         ),
         "splines": riata.fit_glm("y ~ ns(x, 3) + cr(`<z> é`, df=3) + as.numeric(factor(g))", frame),
         "path": path,
+        "unfinished": unfinished,
         "model": riata.fit_path(X.to_numpy(), y).at(0.1),
         "responses": riata.fit_path("y + count ~ x + g", frame, n_lambdas=4),
         "cv": riata.cv_path(

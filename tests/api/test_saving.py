@@ -183,7 +183,7 @@ def npy(array):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda parts: parts["riata.json"].update(format=3), "format 3.*upgrade"),
+        (lambda parts: parts["riata.json"].update(format=99), "format 99.*upgrade"),
         (lambda parts: parts["riata.json"]["objects"].pop(), "no result"),
         (lambda parts: parts["riata.json"]["objects"][0].update(kind="Popen"), "unknown kind"),
         (lambda parts: parts.pop("0.npy"), "lacks 0.npy"),

@@ -13,6 +13,7 @@ from .._scoring.folds import FoldPlan
 from .._scoring.measures import measure_for
 from .._support.arguments import choice, flag
 from .._support.choices import FamilyName, MeasureName, Missing
+from .._support.deadline import Deadline
 from .._support.keywords import explains_keywords
 from .._support.progress import Progress
 from .._support.threads import thread_count, threads_for
@@ -49,6 +50,7 @@ def cv_path(
     intercept: bool = True,
     max_features: int | None = None,
     tol: float = 1e-4,
+    time_limit: float | None = None,
     missing: Missing = "error",
     n_threads: int | None = None,
     progress: bool | None = None,
@@ -69,6 +71,9 @@ def cv_path(
     adaptive, relax, standardize, standardize_response
         As for `fit_path`. With `relax`, gamma is tuned too; with `adaptive`, each fold learns its
         own weights.
+    time_limit : float, optional
+        Seconds for the whole call, which the fits share. The result then has the lambdas that every
+        fold reached, and a warning says so.
     folds : int, labels of shape (n,), a column's name, a scikit-learn splitter, or its splits
         A count makes random folds, stratified by class or event.
     repeats : int
@@ -93,6 +98,7 @@ def cv_path(
     >>> cv.l1_ratio, len(cv.candidates)
     (1.0, 2)
     """
+    deadline = Deadline.after(time_limit)
     family = _family_for(family, X)
     n_threads = thread_count(n_threads)
     scorer = measure_for(family, measure)
@@ -146,6 +152,9 @@ def cv_path(
             se_by=se_by,
             keep_predictions=keep_predictions,
         )
-        results = tuple(validator.validate(ratio, threads) for ratio in l1_ratios)
+        results = tuple(
+            validator.validate(ratio, threads, deadline.share(1 / (len(l1_ratios) - done)))
+            for done, ratio in enumerate(l1_ratios)
+        )
     winner = min(results, key=lambda result: scorer.sign * result.mean[result.index_min])
     return replace(winner, candidates=results) if several else winner

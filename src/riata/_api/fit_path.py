@@ -5,6 +5,7 @@ from .._engine.path.problem import Problem
 from .._engine.path.settings import read_l1_ratio, read_settings
 from .._results.path import Path
 from .._support.choices import FamilyName, Missing
+from .._support.deadline import Deadline
 from .._support.keywords import explains_keywords
 from .._support.progress import Progress
 from .._support.threads import thread_count, threads_for
@@ -35,6 +36,7 @@ def fit_path(
     intercept: bool = True,
     max_features: int | None = None,
     tol: float = 1e-4,
+    time_limit: float | None = None,
     missing: Missing = "error",
     n_threads: int | None = None,
     progress: bool | None = None,
@@ -88,6 +90,8 @@ def fit_path(
         End the path before the first fit with more non-zero coefficients than this.
     tol : float
         The bound on the optimality (KKT) residual of every column, as a share of lambda.
+    time_limit : float, optional
+        Seconds after which to return the path so far, with a warning. The first fit is always made.
     missing : {"error", "drop"}
         What to do with training rows that lack a value.
     n_threads : int, optional
@@ -110,6 +114,7 @@ def fit_path(
     >>> bool(path.kkt.max() <= 1e-4)
     True
     """
+    deadline = Deadline.after(time_limit)
     family = _family_for(family, X)
     l1_ratio = read_l1_ratio(l1_ratio)
     n_threads = thread_count(n_threads)
@@ -143,4 +148,4 @@ def fit_path(
     )
     with Progress(progress, "fit_path") as bar, threads_for(data, n_threads, bar) as threads:
         problem = Problem(data, family, settings, n_threads, bar, threads)
-        return problem.path(problem.solve(l1_ratio, threads))
+        return problem.path(problem.solve(l1_ratio, threads, deadline))

@@ -26,6 +26,8 @@ from .stretches import StretchSolver
 class _SharedPasses(Storage[OwnView]):
     """The folds are fitted side by side, so that one pass serves them all."""
 
+    runs_all_folds_at_once = True
+
     def __init__(self, data: Streamed, family: Family, settings: Settings) -> None:
         self.data = data
         self.family = family

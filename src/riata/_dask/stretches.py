@@ -1,5 +1,6 @@
 """Solves stretches of one path side by side, so that they share their passes over the blocks."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -45,6 +46,18 @@ class StretchSolver(Solver):
     def run(
         self, lambdas: Floats, *, stop_rule: StopRule | None = None, max_features: int | None = None
     ) -> None:
+        """With a deadline it goes a few lambdas at a time, and reads the clock between."""
+        step = TUNING.min_lambdas_per_stretch if self.deadline.is_set else max(len(lambdas), 1)
+        self.ended = "grid"
+        for start in range(0, len(lambdas), step):
+            if self.deadline.has_passed():
+                self.ended = "time_limit"
+            else:
+                self._run(lambdas[start : start + step], stop_rule, max_features)
+            if self.ended != "grid":
+                break
+
+    def _run(self, lambdas: Floats, stop_rule: StopRule | None, max_features: int | None) -> None:
         hessian_entries = (len(self._factor) * self.settings.n_outputs) ** 2
         n_stretches = min(
             TUNING.max_stretches,
@@ -95,5 +108,8 @@ class StretchSolver(Solver):
         solved = len(self.lambdas) + sum(solver.native.n_solved for solver in self._running.copy())
         return solved / self._planned
 
-    def solutions(self) -> Solutions:
-        return self._found[0]
+    def solutions(self, count: int | None = None) -> Solutions:
+        return self._found[0].first(len(self.lambdas[:count]))
+
+    def solutions_in_parts(self) -> Iterator[Solutions]:
+        yield self.solutions()

@@ -19,6 +19,7 @@ _ENDINGS = {
     "saturated": "The path ended because more than 99.9% of the deviance is explained.",
     "flat": "The path ended because the fit stopped improving.",
     "max_features": "The path ended because the next fit has more than max_features columns.",
+    "time_limit": "The path ended because time_limit was reached.",
 }
 
 
@@ -42,7 +43,7 @@ class Path(Fitted, Result):
     kkt : array of shape (L,)
         The largest violation of the optimality conditions, over all columns, as a share of lambda.
     l1_ratio : float
-    ended : {"grid", "saturated", "flat", "max_features"}
+    ended : {"grid", "saturated", "flat", "max_features", "time_limit"}
         Why the path stops where it does.
     relaxed : Path or None
         With `relax`, the fits without penalty on each point's columns.

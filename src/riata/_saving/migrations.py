@@ -52,6 +52,7 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
         ),
         **dict.fromkeys(["Path", "RidgePath"], lambda fields: fields | {"work": None}),
     },
+    2: {},  # Format 3 only adds a reason for which a path may have ended.
 }
 
 

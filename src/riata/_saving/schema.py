@@ -1,4 +1,4 @@
-"""Format 2: each kind of object that a file may hold, and its fields.
+"""Format 3: each kind of object that a file may hold, and its fields.
 
 A file calls a kind or a field by its `stored_name`. Changing such a name, or a meaning, needs a new
 `FORMAT`, and a step in `migrations` that brings older files up to it. Sizes: p columns, K outputs,
@@ -55,7 +55,7 @@ from .checks import (
 )
 from .formulas import require_storable
 
-FORMAT = 2
+FORMAT = 3
 
 # These kinds and fields have one name in the code, and another in a file.
 _STORED_AS = {"DesignSpec": "Recipe", "ScaledColumns": "Design", "spec": "recipe"}
@@ -113,7 +113,7 @@ _REGRESSION |= {"_aliases": optional(part(Aliases))}
 _PATH = _FITTED | {"lambdas": array("L"), "intercepts": array("LK"), "dev_ratio": array("L")}
 _PATH |= {"kkt": array("L"), "null_deviance": number, "l1_ratio": number, "_variant": text}
 _PATH |= {"_columns": array("m", "i", below="p"), "_values": array("LKm"), "_source": _nothing}
-_PATH |= {"ended": one_of("grid", "saturated", "flat", "max_features")}
+_PATH |= {"ended": one_of("grid", "saturated", "flat", "max_features", "time_limit")}
 _PATH |= {"relaxed": optional(part(Path, shares="pKLm")), "work": optional(part(Work))}
 
 

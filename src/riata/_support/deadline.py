@@ -66,6 +66,9 @@ class Deadline(NamedTuple):
             threads.on_poll = earlier
 
 
+NO_DEADLINE = Deadline()
+
+
 def polling_threads() -> Threads:
     """For work that is handed none. These hear an interrupt, and any enforced deadline."""
     return _watching.get() or Threads()

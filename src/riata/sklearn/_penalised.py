@@ -46,7 +46,7 @@ class _Penalised(Estimator):
     def _options(self, X: Any, y: Any, weights: Floats | None, family: Family) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in _PASSED_ON}
         if X.shape[0] * X.shape[1] < TUNING.min_entries_for_estimators_tol:
-            own["tol"] = max(number("tol", self.tol, 0, 1) * 1e-6, min(self.tol, 1e-10))
+            own["tol"] = max(number("tol", self.tol, 0, 1) * 1e-5, min(self.tol, 1e-10))
         return self._arguments(X, y, weights, family) | own | {"progress": False}
 
 

@@ -97,6 +97,14 @@ cdef class WorkingSet(Arena):
                                                         self.rounding_error))
         return worst
 
+    cdef bint aims_below_rounding(self) noexcept nogil:
+        """Whether every tolerance asks for more digits than the gradient is known to have."""
+        cdef isize s
+        for s in range(self.size):
+            if self.rounding_error < self.term[s].tolerance < INFINITY:
+                return False
+        return True
+
     cdef isize count_nonzero(self) noexcept nogil:
         cdef isize s, count = 0
         for s in range(self.n_intercepts, self.size):

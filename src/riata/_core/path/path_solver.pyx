@@ -74,9 +74,15 @@ cdef class PathSolver(Arena):
     def dev_ratios(self):
         return self.record.dev_ratios()
 
-    def solutions(self):
+    @property
+    def n_columns_in_use(self):
+        return self.working_set.count_columns(self.datafit.n_outputs)
+
+    def solutions(self, isize start, isize stop):
         cdef isize n_outputs = self.datafit.n_outputs
-        return self.record.export(self.penalty.n_variables // n_outputs, n_outputs)
+        if not 0 <= start <= stop <= self.record.size:
+            raise IndexError(f"there are {self.record.size} solutions, and not {start} to {stop}")
+        return self.record.export(self.penalty.n_variables // n_outputs, n_outputs, start, stop)
 
     def work_done(self):
         """The count of each event, and of each inner solver's solves."""

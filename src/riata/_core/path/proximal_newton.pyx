@@ -145,8 +145,10 @@ cdef class ProximalNewton(Arena):
             self.datafit.mark()
         elif iteration >= tuning.steps_with_fresh_hessian:
             self.solvers.charge_for_age()
-        elif iteration and self.kkt_ratio > tuning.ratio_for_cheap_hessian:
-            self.solvers.renew_if_cheap()
+        if iteration and self.working_set.aims_below_rounding():
+            self.solvers.discard_hessian()  # Newton's own steps end well within rounding error.
+        elif iteration:
+            self.solvers.renew_if_cheap(self.kkt_ratio)
         return 0
 
     cdef bint make_guess(self, bint along_path) noexcept nogil:

@@ -27,7 +27,7 @@ cdef class PathRecord(Arena):
             self.solutions = <Solution *>self.enlarge(self.solutions, self.size * sizeof(Solution),
                                                       self.capacity * sizeof(Solution))
         if start + working_set.size > self.coefficient_capacity:
-            self.coefficient_capacity = 4 * (start + working_set.size + USUAL_LENGTH)
+            self.coefficient_capacity = 2 * (start + working_set.size + USUAL_LENGTH)
             self.coefficients = <Coefficient *>self.enlarge(
                 self.coefficients, start * sizeof(Coefficient),
                 self.coefficient_capacity * sizeof(Coefficient))
@@ -45,30 +45,31 @@ cdef class PathRecord(Arena):
     def dev_ratios(self):
         return np.array([self.solutions[i].dev_ratio for i in range(self.size)])
 
-    def export(self, isize p, int n_outputs):
-        """The columns ever used; their coefficients (L, K, columns); the intercepts (L, K); and
-        rows of dev_ratio and kkt."""
-        cdef isize i, j, k, at = 0, count = 0
+    def export(self, isize p, int n_outputs, isize start, isize stop):
+        """Of the L solutions from `start` to `stop`: the columns that any uses; their coefficients
+        (L, K, columns); the intercepts (L, K); and rows of dev_ratio and kkt."""
+        cdef isize i, j, k, count = 0, size = stop - start
+        cdef isize at = self.solutions[start - 1].stop if start else 0
         cdef Arena memory = Arena()
         cdef int *place = memory.ints(p + 1)
         memset(place, 0, p * sizeof(int))
         place[p] = 1
-        for i in range(self.n_coefficients):
+        for i in range(at, self.solutions[stop - 1].stop if stop else 0):
             j = self.coefficients[i].variable // n_outputs
             count += place[j] == 0
             place[j] = 1
         cdef int[::1] columns = np.empty(count, np.intc)
-        cdef double[:, :, ::1] coefs = np.zeros((self.size, n_outputs, count))
-        cdef double[:, ::1] intercepts = np.zeros((self.size, n_outputs))
-        cdef double[:, ::1] table = np.empty((2, self.size))
+        cdef double[:, :, ::1] coefs = np.zeros((size, n_outputs, count))
+        cdef double[:, ::1] intercepts = np.zeros((size, n_outputs))
+        cdef double[:, ::1] table = np.empty((2, size))
         count = 0
         for j in range(p):
             if place[j]:
                 columns[count] = j
                 place[j] = count
                 count += 1
-        for i in range(self.size):
-            while at < self.solutions[i].stop:
+        for i in range(size):
+            while at < self.solutions[start + i].stop:
                 j = self.coefficients[at].variable // n_outputs
                 k = self.coefficients[at].variable % n_outputs
                 if j == p:
@@ -76,8 +77,8 @@ cdef class PathRecord(Arena):
                 else:
                     coefs[i, k, place[j]] = self.coefficients[at].value
                 at += 1
-            table[0, i] = self.solutions[i].dev_ratio
-            table[1, i] = self.solutions[i].kkt
+            table[0, i] = self.solutions[start + i].dev_ratio
+            table[1, i] = self.solutions[start + i].kkt
         return columns.base, coefs.base, intercepts.base, table.base
 
 

@@ -32,7 +32,7 @@ cdef class SolverChoice(Arena):
     cdef bint steers_by_bound(self) noexcept nogil
     cdef double last_step_cost(self) except -1 nogil
     cdef double restart_cost(self) except -1 nogil
-    cdef int renew_if_cheap(self) except -1 nogil
+    cdef int renew_if_cheap(self, double kkt_ratio) except -1 nogil
     cdef int charge_for_age(self) except -1 nogil
     cdef void stop_iterating(self) noexcept nogil
     cdef void stop_approximating(self) noexcept nogil

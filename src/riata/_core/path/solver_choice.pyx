@@ -3,7 +3,7 @@
 from .. import inner
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, log
 
 from ..inner.inner_solver cimport Request
 from ..penalty.penalty cimport Penalty
@@ -150,9 +150,10 @@ cdef class SolverChoice(Arena):
                 self.discard_hessian()
         return 0
 
-    cdef int renew_if_cheap(self) except -1 nogil:
-        """A fresh Hessian is likely to save a step, so is worth having if it costs less."""
-        if not self.datafit.is_quadratic and self.restart_cost() < self.last_step_cost():
+    cdef int renew_if_cheap(self, double kkt_ratio) except -1 nogil:
+        """A fresh Hessian is worth having if it costs less than the steps that it should save."""
+        cdef double saved = log(max(kkt_ratio, 1.0)) / log(tuning.ratio_per_saved_step)
+        if not self.datafit.is_quadratic and self.restart_cost() < saved * self.last_step_cost():
             self.discard_hessian()
         return 0
 

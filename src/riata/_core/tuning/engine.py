@@ -56,6 +56,7 @@ class EngineTuning:
 
     # Batches bound the memory, and are large enough to hide the cost of a call.
     predictions_at_once: int = 2**19  # These are rows times fits.
+    coefficients_at_once: int = 2**19  # A fold is scored on these outputs times columns times fits.
     entries_per_prediction: int = 64  # A large X allows one prediction for this many entries.
     dense_batch_entries: int = 2**20  # So much of X is made dense at a time.
     draws_at_once: int = 2**21  # These are the random numbers of the sup-score test.
@@ -91,6 +92,10 @@ class EngineTuning:
     greedy_patience: int = 3  # After this many steps that lower no criterion, a first pass ends.
     max_leads: int = 64  # For a likelihood, each column that is tried first costs a fit.
     python_fit_cost: float = 1e6  # The calls alone take this many cycles, whatever the data.
+
+    # A path with a time limit.
+    fold_time_margin: float = 1.2  # A fold is allowed this multiple of the whole fit's time.
+    relaxed_time_share: float = 1 / 3  # The refits get as much, once to try and once to keep.
 
     # A search with a time limit. Each share is of the time that is left.
     time_share_for_preparing: float = 1 / 2  # It goes on the products of all the columns.

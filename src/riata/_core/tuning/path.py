@@ -47,7 +47,7 @@ class PathTuning:
     steps_before_exact: int = 30  # So many steps mean that an approximation holds the fit up.
     steps_before_direct: int = 40  # So many mean that sweeps do.
     steps_with_fresh_hessian: int = 2  # Any further step is charged to the Hessian's age.
-    ratio_for_cheap_hessian: float = 5  # From nearer, the old one will finish in a step.
+    ratio_per_saved_step: float = 15  # An old Hessian takes one more step for each such factor.
     newton_row_cost: float = 5  # A step spends this on each row, beside its passes.
     slowest_convergence: float = 0.7  # If a step keeps more of the ratio, the Hessian is rebuilt.
     max_backtracks: int = 40  # A step of 2^-40 changes nothing that can be measured.

@@ -29,7 +29,7 @@ cdef struct PathValues:
     Py_ssize_t steps_before_exact
     Py_ssize_t steps_before_direct
     Py_ssize_t steps_with_fresh_hessian
-    double ratio_for_cheap_hessian
+    double ratio_per_saved_step
     double newton_row_cost
     double slowest_convergence
     Py_ssize_t max_backtracks

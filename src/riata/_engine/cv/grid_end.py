@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from ..._support.caller import warn
+from ..._support.deadline import Deadline
 from ..._support.types import Floats
 from ..path.grid import largest_lambda
 from ..path.problem import Problem
@@ -24,14 +25,14 @@ _SCORE_FALL = 1e-4
 _OVERFIT = 0.9  # If the deviance falls to this share and the score gains nothing, that was noise.
 
 
-def extend_path(problem: Problem, solver: Solver, losses: Floats) -> bool:
+def extend_path(problem: Problem, solver: Solver, losses: Floats, deadline: Deadline) -> bool:
     """Solve further down the grid if that could lower the held-out `losses`; say whether it could.
 
     There is one loss for each fit so far.
     """
     grid = problem.grid(solver)
     done = len(losses)
-    if grid is None or grid.size == 1 or solver.ended == "max_features":
+    if grid is None or grid.size == 1 or not solver.can_go_on:
         return False
     stretch = math.ceil(grid.steps_over(_STRETCH))
     longest = grid.size if problem.settings.lambda_min_ratio else int(grid.steps_over(_LOWEST)) + 1
@@ -41,10 +42,10 @@ def extend_path(problem: Problem, solver: Solver, losses: Floats) -> bool:
     elif _is_overfitting(solver, losses):
         return False
     reach = min(reach, longest)
-    while (size := len(solver.lambdas)) < reach and solver.ended != "max_features":
+    while (size := len(solver.lambdas)) < reach and solver.can_go_on:
         lambdas = grid.points(size, min(size + stretch, reach))
-        solver.run(lambdas, max_features=problem.settings.max_features)
-        if _has_fallen(solver.unexplained, done - 1, -1):
+        problem.run(solver, lambdas, deadline, max_features=problem.settings.max_features)
+        if len(solver.lambdas) > done and _has_fallen(solver.unexplained, done - 1, -1):
             return True
     return False
 
@@ -65,7 +66,7 @@ def warn_if_best_is_beyond(problem: Problem, solver: Solver, losses: Floats) -> 
     if settings.lambdas is not None and _is_falling(losses[::-1], done):
         if first < largest_lambda(solver.native.lasso_max, solver.l1_ratio):
             warn(f"lambdas: the best score is at the largest, {first:g}, so try larger ones too")
-    elif last > 0 and solver.ended != "max_features" and _is_falling(losses, done):
+    elif last > 0 and solver.can_go_on and _is_falling(losses, done):
         if len(solver.lambdas) == done:
             solver.run(np.array([_STRETCH * last]), max_features=settings.max_features)
         if _has_fallen(solver.unexplained, done - 1, -1):

@@ -61,7 +61,7 @@ class PathBuilder:
             relaxed=None,
             _variant=self._settings.method,
             _columns=columns,
-            _values=coefs[order],
+            _values=coefs if np.array_equal(order, np.arange(len(coefs))) else coefs[order],
             _predictor=self._predictor,
             _source=self,
         )

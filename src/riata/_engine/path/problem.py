@@ -1,5 +1,7 @@
 """The fit to all the rows: its storage and its grid."""
 
+from typing import Any
+
 import numpy as np
 
 from ..._core import StopRule, Threads
@@ -7,6 +9,8 @@ from ..._core.tuning import TUNING
 from ..._data.scaling import warn_of_constants
 from ..._results.path import Path
 from ..._scoring.folds import Split
+from ..._support.caller import warn
+from ..._support.deadline import NO_DEADLINE, Deadline
 from ..._support.memory import require_memory
 from ..._support.progress import Progress
 from ..._support.types import Floats, Ints
@@ -41,25 +45,43 @@ class Problem:
         self.storage = data.path_storage(family, settings, n_fits, partition or [], threads)
         warn_of_constants(self.storage.whole.scaling, data.spec, settings)
 
-    def solve(self, l1_ratio: float, threads: Threads) -> Solver:
+    def solve(self, l1_ratio: float, threads: Threads, deadline: Deadline = NO_DEADLINE) -> Solver:
         settings = self.settings
         self._require_room(l1_ratio)
         solver = self.storage.new_solver(self.storage.whole, l1_ratio, threads)
+        if (grid := self.grid(solver)) is not None:
+            lambdas, rule = grid.points(0, grid.size), self._stop_rule(grid)
+        else:
+            assert settings.lambdas is not None
+            lambdas, rule = np.unique(settings.lambdas)[::-1].copy(), None
         with self.progress.task(solver.fraction_done):
-            if (grid := self.grid(solver)) is not None:
-                lambdas = grid.points(0, grid.size)
-                rule = self._stop_rule(grid)
-                solver.run(lambdas, stop_rule=rule, max_features=settings.max_features)
-            else:
-                assert settings.lambdas is not None
-                decreasing = np.unique(settings.lambdas)[::-1].copy()
-                solver.run(decreasing, max_features=settings.max_features)
+            self.run(solver, lambdas, deadline, stop_rule=rule, max_features=settings.max_features)
         if len(solver.lambdas) == 0:
             raise ValueError(
                 f"max_features is {settings.max_features}, but the fit at the largest lambda "
                 "already has more columns than that"
             )
         return solver
+
+    def run(self, solver: Solver, lambdas: Floats, deadline: Deadline, **options: Any) -> None:
+        """Go on down these lambdas, and leave time to relax the fits by the deadline.
+
+        A solver's first fit is made however late it is, so that there is a path to report.
+        """
+        if not deadline.is_set:
+            solver.run(lambdas, **options)
+            return
+        if len(solver.lambdas) == 0:
+            solver.run(lambdas[:1], **options)
+            lambdas = lambdas[1:]
+        if not solver.can_go_on:
+            return
+        solver.deadline = deadline.share(TUNING.relaxed_time_share if self.settings.relax else 1)
+        solver.run(lambdas, **options)
+        if self.settings.relax:
+            refits = solver.refits(solver.solutions(), deadline.share(1 / 2))
+            assert refits is not None
+            solver.cut(max(len(refits.lambdas), 1))
 
     def _require_room(self, l1_ratio: float) -> None:
         settings, p = self.settings, self.data.n_columns
@@ -89,8 +111,9 @@ class Problem:
 
     def path(self, solver: Solver, length: int | None = None, ended: str | None = None) -> Path:
         """Report all the fits; or the first `length`, which `ended` for this reason."""
-        known = solver.solutions() if length is None else solver.solutions().first(length)
+        known = solver.solutions(length)
+        ended = ended or solver.ended
+        if ended == "time_limit":
+            warn(f"time_limit ended the path at lambda = {known.lambdas[-1]:.6g}")
         builder = PathBuilder(self.data, self.storage.retained(), solver, known, self.n_threads)
-        return builder.path(
-            solver, known, self.reported_order(known.lambdas), ended or solver.ended
-        )
+        return builder.path(solver, known, self.reported_order(known.lambdas), ended)

@@ -1,5 +1,6 @@
 """One run of the compiled path solver, on one view of the data."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..._core import StopRule
 from ..._core.tuning import TUNING
 from ..._results.work import Work, total_work
 from ..._support.caller import ConvergenceWarning, warn
+from ..._support.deadline import NO_DEADLINE, Deadline
 from ..._support.errors import SeparationError, listed
 from ..._support.types import Bools, Floats, Ints
 from ...families import Family
@@ -84,6 +86,7 @@ class Solver:
         self.l1_ratio = l1_ratio
         self.lambdas = np.empty(0)  # These have been solved so far.
         self.ended = "grid"
+        self.deadline = NO_DEADLINE  # `run` ends there.
         self._planned = 1
         self._threads = threads
         self._factor = settings.factor
@@ -112,7 +115,7 @@ class Solver:
         lam = np.count_nonzero(self.view.scaling.inverse) / self.view.n_rows * self.view.ridge_scale
         ridge.run(np.array([lam]), None, p)
         self._side_work.append(Work(*ridge.work_done()))
-        columns, coefs, *_ = ridge.solutions()
+        columns, coefs, *_ = ridge.solutions(0, 1)
         return self._spread_out(columns, coefs[0]).T
 
     def _spread_out(self, columns: Ints, coef: Floats | Bools) -> Floats:
@@ -136,15 +139,24 @@ class Solver:
         """Go on down these decreasing lambdas."""
         p = len(self._factor)
         self._planned = len(self.lambdas) + len(lambdas)
+        most = p if max_features is None else min(p, max_features)
+        self.ended = "time_limit"
         try:
-            self.ended = self.native.run(
-                lambdas,
-                stop_rule,
-                p if max_features is None else min(p, max_features),
-            )
+            with self.deadline.enforced(self._threads):
+                self.ended = self.native.run(lambdas, stop_rule, most)
         except _core.NoMinimumError:
             raise self._no_minimum(self.view.scaling.inverse != 0, "with lambda = 0") from None
         self.lambdas = np.concatenate([self.lambdas, lambdas])[: self.native.n_solved]
+
+    def cut(self, length: int) -> None:
+        """Keep only the first fits, since there was no time to do more with the rest."""
+        if length < len(self.lambdas):
+            self.lambdas = self.lambdas[:length]
+            self.ended = "time_limit"
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.ended not in ("max_features", "time_limit")
 
     @property
     def not_unique(self) -> bool:
@@ -170,11 +182,21 @@ class Solver:
     def fraction_done(self) -> float:
         return self.native.n_solved / self._planned
 
-    def solutions(self) -> Solutions:
-        return self._read(self.native, self.lambdas, penalised=True)
+    def solutions(self, count: int | None = None) -> Solutions:
+        """All the fits, or the first `count`."""
+        return self._read(self.native, self.lambdas[:count], penalised=True)
 
-    def refits(self, solutions: Solutions) -> Solutions | None:
-        """If the path is relaxed, the fit without penalty on each solution's columns."""
+    def solutions_in_parts(self) -> Iterator[Solutions]:
+        """A few at a time, since with many outputs they are mostly zeros."""
+        size = max(self.native.n_columns_in_use, 1) * self.settings.n_outputs
+        step = max(TUNING.coefficients_at_once // size, 1)
+        for start in range(0, len(self.lambdas), step):
+            lambdas = self.lambdas[start : start + step]
+            yield self._read(self.native, lambdas, penalised=True, start=start)
+
+    def refits(self, solutions: Solutions, deadline: Deadline = NO_DEADLINE) -> Solutions | None:
+        """If the path is relaxed, the fit without penalty on each solution's columns, or on those
+        of as many as there is time for."""
         if not self.settings.relax:
             return None
         used = np.count_nonzero(solutions.coefs, axis=1) > 0
@@ -184,16 +206,18 @@ class Solver:
         lasts = np.flatnonzero(np.append(changes[1:], True))
         places = changes.cumsum() - 1
         refitter = self._new_native(1)
-        for last in lasts.tolist():
-            point = solutions.point(last)
-            penalised = *self._in_cores_terms(point), solutions.dev_ratio[last]
-            refitter.refit(self._marks(point.columns, used[last]), point.lam, penalised)
+        with deadline.enforced(self._threads):
+            for last in lasts.tolist():
+                point = solutions.point(last)
+                penalised = *self._in_cores_terms(point), solutions.dev_ratio[last]
+                refitter.refit(self._marks(point.columns, used[last]), point.lam, penalised)
         self._side_work.append(Work(*refitter.work_done()))
-        found = self._read(refitter, solutions.lambdas[lasts], penalised=False)
-        coefs = np.zeros_like(solutions.coefs)
+        found = self._read(refitter, solutions.lambdas[lasts[: refitter.n_solved]], penalised=False)
+        places = places[places < refitter.n_solved]
+        coefs = np.zeros_like(solutions.coefs[: len(places)])
         coefs[..., np.searchsorted(solutions.columns, found.columns)] = found.coefs[places]
         return Solutions(
-            lambdas=solutions.lambdas,
+            lambdas=solutions.lambdas[: len(places)],
             columns=solutions.columns,
             coefs=coefs,
             centred_intercepts=found.centred_intercepts[places],
@@ -212,16 +236,19 @@ class Solver:
         marks = np.broadcast_to(support, (self.settings.n_outputs, len(columns)))
         return self._spread_out(columns, marks).ravel()
 
-    def _read(self, solver: _core.PathSolver, lambdas: Floats, penalised: bool) -> Solutions:
-        columns, coefs, intercepts, (dev_ratio, kkt) = solver.solutions()
+    def _read(
+        self, solver: _core.PathSolver, lambdas: Floats, penalised: bool, start: int = 0
+    ) -> Solutions:
+        columns, coefs, intercepts, (dev_ratio, kkt) = solver.solutions(start, start + len(lambdas))
         view, settings = self.view, self.settings
-        if settings.n_outputs > 1:
-            coefs = coefs * np.reshape(view.response_scale, (-1, 1))
+        if settings.standardize_response:
+            coefs *= np.reshape(view.response_scale, (-1, 1))
             intercepts = intercepts * view.response_scale
         if self.family.has_output_per_class:  # Nothing else fixes the classes' common level.
             is_free = np.outer(lambdas * penalised, self._factor[columns]) == 0
             is_free &= np.isinf(settings.lower[columns]) & np.isinf(settings.upper[columns])
-            coefs -= (coefs.mean(axis=1) * is_free)[:, None]
+            if is_free.any():
+                coefs -= (coefs.mean(axis=1) * is_free)[:, None]
         if self.family.ignores_shift:
             intercepts = coefs @ view.scaling.centre[columns]
         return Solutions(

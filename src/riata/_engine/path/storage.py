@@ -62,6 +62,7 @@ class Storage(ABC, Generic[OwnView]):
 
     family: Family
     settings: Settings
+    runs_all_folds_at_once = False  # If not, each thread runs one at a time.
     whole: OwnView  # It is the view of all the rows.
 
     @abstractmethod
