@@ -2,7 +2,7 @@
 # It is all that the path solver knows of the data. Rows in memory make one from a design and a
 # loss. Second moments, and rows that are elsewhere, make one without either.
 
-from ..design.design cimport Design, HessianRows
+from ..design.design cimport Design, HessianRows, Iterate
 from ..linalg.panel cimport Panel
 from ..loss.loss cimport Loss
 from ..runtime.basics cimport isize
@@ -29,7 +29,8 @@ cdef class Datafit(Arena):
     cdef isize n_rows  # It is 0 if they are not.
     cdef Design design
     cdef Loss loss
-    cdef const double *residual  # These two are of the last evaluation.
+    cdef double *eta  # These three are of the last evaluation.
+    cdef double *residual
     cdef const double *curvature
     cdef bint steers_by_bound  # A Hessian that couples the rows gives way to its diagonal bound.
     cdef double frozen_curvature  # The total, when the Hessian was frozen.
@@ -54,7 +55,7 @@ cdef class Datafit(Arena):
 
     # A datafit may offer these. They are as in Design and Loss.
     cdef bint estimate_pays(self) noexcept nogil
-    cdef int estimate(self, const double *coef, double *gradient) except -1 nogil
+    cdef int estimate(self, Iterate last, const double *coef, double *gradient) except -1 nogil
     cdef bint stop_approximating(self) noexcept nogil
     cdef int update_parameters(self) except -1 nogil
 

@@ -45,7 +45,7 @@ cdef class Datafit(Arena):
     cdef bint estimate_pays(self) noexcept nogil:
         return False
 
-    cdef int estimate(self, const double *coef, double *gradient) except -1 nogil:
+    cdef int estimate(self, Iterate last, const double *coef, double *gradient) except -1 nogil:
         return not_implemented(self, "estimate")
 
     cdef bint stop_approximating(self) noexcept nogil:

@@ -38,6 +38,7 @@ cdef class RowDatafit(Datafit):
             self.values.curvature = <double *>loss.weights
         else:
             self.values.curvature = self.doubles(self.n_rows)
+        self.eta = self.values.eta
         self.residual = self.values.residual
         self.curvature = self.values.curvature
 
@@ -51,13 +52,12 @@ cdef class RowDatafit(Datafit):
     cdef bint estimate_pays(self) noexcept nogil:
         return self.design.estimate_pays()
 
-    cdef int estimate(self, const double *coef, double *gradient) except -1 nogil:
-        """The last evaluation must have been of the working set's own fit."""
+    cdef int estimate(self, Iterate last, const double *coef, double *gradient) except -1 nogil:
+        """`eta` and `residual` must be those of `last`."""
         cdef Totals totals = Totals(0, 0, 0)
         self.counter.add(Event.quantized_passes, 1)
-        self.design.estimate(self.loss, &self.design.slots,
-                             Iterate(self.working_set.coef, self.working_set.gradient), coef,
-                             self.values, &totals, gradient)
+        self.design.estimate(self.loss, &self.design.slots, last, coef, self.values, &totals,
+                             gradient)
         self.keep(&totals)
         return 0
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 cimport cython
-from libc.float cimport FLT_EPSILON
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.math cimport copysign, fabs, sqrt
 from libc.string cimport memset
 
@@ -74,6 +74,7 @@ cdef struct EncodingPass:
     bint is_int16
     int8_t *codes
     ColumnCode *columns
+    double *centre  # It starts as that of the panel.
     const double *ones  # The scales of both the rows and a batch of columns.
     double *scratch
     void *threads
@@ -85,6 +86,7 @@ cdef void encode_columns(void *context, int part, int parts) noexcept nogil:
     cdef isize start = part_start(p, part, parts), stop = part_start(p, part + 1, parts)
     cdef isize stride = task.length + DOUBLES_PER_LINE
     cdef double *scratch = task.scratch + part * task.width * stride
+    cdef double mean
     cdef double *values
     cdef ColumnCode *column
     cdef Panel panel
@@ -100,8 +102,13 @@ cdef void encode_columns(void *context, int part, int parts) noexcept nogil:
             column.norm = sqrt(simd.dot(values, values, task.length))
             column.step = simd.encode(task.is_int16, values, task.length,
                                       task.codes + ((start + j) * task.length << task.is_int16))
-            column.error = sqrt(simd.dot(values, values, task.length))
-            column.norm += column.error
+            column.norm += sqrt(simd.dot(values, values, task.length))
+            # Equal values round alike, so in a column of mostly zeros the errors share a mean.
+            mean = sum_of(values, n) / n
+            task.centre[start + j] += mean
+            simd.axpy(-mean, task.ones, values, n)
+            column.error = (sqrt(simd.dot(values, values, n))
+                            + DBL_EPSILON * sqrt(n) * fabs(task.centre[start + j]))
         start += task.width
         if (<Threads>task.threads).interrupted(part, n * task.width):
             return
@@ -119,8 +126,8 @@ cdef class Int8Matrix(QuantizedMatrix):
     """A dense X in 8 bits, which is an eighth of the memory traffic."""
 
     def __init__(self, DenseMatrix matrix, centre, Threads threads, bint is_int16=False):
-        self.centre_array = centre
-        self.centre = readable(centre)
+        self.centre_array = np.array(centre)
+        self.centre = readable(self.centre_array)
         self.n_rows = matrix.n_rows
         self.n_columns = matrix.n_columns
         self.column_cost = machine.sparse_column_cost + machine.coded_entry_cost * self.n_rows
@@ -128,12 +135,13 @@ cdef class Int8Matrix(QuantizedMatrix):
         self.codes = <int8_t *>self.allocate(self.length * matrix.n_columns << is_int16)
         self.columns = <ColumnCode *>self.allocate(matrix.n_columns * sizeof(ColumnCode))
         cdef Arena memory = Arena()
-        cdef Panel panel = matrix.centred(self.centre)
+        cdef Panel panel = matrix.centred(readable(centre))
         cdef int parts = threads.parts_for(self.n_rows * matrix.n_columns)
         cdef isize width = gathering_width(&panel)
         cdef EncodingPass task = EncodingPass(
             panel=panel, length=self.length, width=width, is_int16=is_int16, codes=self.codes,
-            columns=self.columns, ones=memory.filled(max(self.length, width), 1),
+            columns=self.columns, centre=writable(self.centre_array),
+            ones=memory.filled(max(self.length, width), 1),
             scratch=memory.doubles(parts * width * (self.length + DOUBLES_PER_LINE)),
             threads=<void *>threads)
         with nogil:

@@ -30,12 +30,16 @@ cdef class History(Arena):
 cdef class PathExtrapolation(History):
     cdef Datafit datafit
     cdef double log_lambda[MEMORY]
+    cdef double amounts[MEMORY]  # These made the last prediction, from so many points.
+    cdef int n_points
+    cdef int n_with_eta  # The newest solutions whose linear predictors were kept.
 
     cdef void record(self, double lam, bint may_grow) noexcept nogil
     cdef int extend(self, isize first) except -1 nogil
     cdef bint was_zero(self, isize slot) noexcept nogil
     cdef void retain(self, const int *kept, isize count) noexcept nogil
     cdef bint predict(self, double lam, int n_points, double *coef, double *gradient) noexcept nogil
+    cdef bint predict_rows(self) noexcept nogil
 
 
 @cython.final

@@ -52,21 +52,25 @@ cdef class History(Arena):
 @cython.final
 cdef class PathExtrapolation(History):
     """The solutions at the last lambdas. `extra` holds their residuals, from which a column that
-    joins the working set later gets its past gradients."""
+    joins the working set later gets its past gradients, and then their linear predictors."""
 
     def __init__(self, Datafit datafit):
-        History.__init__(self, datafit.working_set, datafit.n_rows)
+        History.__init__(self, datafit.working_set, 2 * datafit.n_rows)
         self.datafit = datafit
 
     cdef void record(self, double lam, bint may_grow) noexcept nogil:
         """Add the solution at `lam`. Say whether columns may still join the working set."""
         cdef int i
+        cdef isize n = self.datafit.n_rows
         self.remember(PATH_MEMORY)
         for i in range(self.count - 1, 0, -1):
             self.log_lambda[i] = self.log_lambda[i - 1]
         self.log_lambda[0] = log(lam)
-        if may_grow:
-            copy(self.datafit.residual, self.extra[0], self.datafit.n_rows)
+        self.n_with_eta = self.n_with_eta + 1 if self.datafit.estimate_pays() else 0
+        if may_grow or self.n_with_eta:
+            copy(self.datafit.residual, self.extra[0], n)
+        if self.n_with_eta:
+            copy(self.datafit.eta, self.extra[0] + n, n)
 
     cdef int extend(self, isize first) except -1 nogil:
         """Take up the working set's slots from `first` on."""
@@ -92,7 +96,7 @@ cdef class PathExtrapolation(History):
     cdef bint predict(self, double lam, int n_points, double *coef,
                       double *gradient) noexcept nogil:
         """Extrapolate by Lagrange's polynomial in log(lambda), unless that would reach too far."""
-        cdef double amounts[MEMORY]
+        cdef double *amounts = self.amounts
         cdef const double *past = self.log_lambda
         cdef double target = log(lam)
         cdef int i, j
@@ -107,6 +111,22 @@ cdef class PathExtrapolation(History):
             if not fabs(amounts[i]) < tuning.max_extrapolation_weight:
                 return False
         self.combine(amounts, n_points, coef, gradient)
+        self.n_points = n_points
+        return True
+
+    cdef bint predict_rows(self) noexcept nogil:
+        """Move the datafit's rows from the newest solution to the last prediction, if theirs were
+        kept. That prediction's gradient is then exactly that of their residuals."""
+        cdef int i
+        cdef isize n = self.datafit.n_rows
+        cdef double own = 0
+        if self.n_with_eta < self.n_points:
+            return False
+        for i in range(1, self.n_points):
+            own -= self.amounts[i]
+        for i in range(self.n_points):
+            simd.axpy(self.amounts[i] if i else own, self.extra[i], self.datafit.residual, n)
+            simd.axpy(self.amounts[i] if i else own, self.extra[i] + n, self.datafit.eta, n)
         return True
 
 

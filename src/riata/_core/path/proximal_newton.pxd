@@ -52,7 +52,7 @@ cdef class ProximalNewton(Arena):
     cdef int review_model(self, int iteration) except -1 nogil
     cdef bint make_guess(self, bint along_path) noexcept nogil
     cdef int find_trial(self, Iterate anchor) except -1 nogil
-    cdef int evaluate_trial(self, bint is_first) except -1 nogil
+    cdef int evaluate_trial(self, bint is_first, bint is_guessed) except -1 nogil
     cdef bint judge_estimates(self, double kkt_ratio) noexcept nogil
     cdef int backtrack(self, double ceiling) except -1 nogil
     cdef int reject(self) except -1 nogil

@@ -11,6 +11,7 @@ from ..tuning.path_values cimport tuning
 from .acceleration cimport PATH_MEMORY
 
 cdef double OBJECTIVE_ERROR = 1e-13  # This fraction of the objective may be rounding error.
+cdef double ESTIMATE_ERROR = 1e-7  # From the 16-bit copy of X, this fraction may be.
 cdef double CLEAR_FALL = 100  # A fall of this many such errors is progress.
 cdef double NEGLIGIBLE_STEP = 1e-9  # A coefficient that moves less is not heading for its bound.
 
@@ -94,7 +95,7 @@ cdef class ProximalNewton(Arena):
             self.find_trial(Iterate(self.guess, self.guess_gradient))
         else:
             self.find_trial(Iterate(self.working_set.coef, self.working_set.gradient))
-        self.evaluate_trial(is_first)
+        self.evaluate_trial(is_first, is_guessed)
         cdef double noise = OBJECTIVE_ERROR * fabs(self.objective) + self.datafit.value_error
         cdef double ratio = self.working_set.kkt_ratio(self.trial, self.trial_gradient)
         if is_first:
@@ -102,8 +103,10 @@ cdef class ProximalNewton(Arena):
         if (was_estimate and not self.is_estimate and isfinite(ratio)
                 and self.judge_estimates(ratio)):
             before = INFINITY  # The estimates were to blame, and not the Hessian.
+        cdef double ceiling = self.objective + noise + (was_estimate or self.is_estimate) * (
+            ESTIMATE_ERROR * fabs(self.objective))
         cdef bint is_better = (
-            self.datafit.is_quadratic or self.objective_at(self.trial) <= self.objective + noise
+            self.datafit.is_quadratic or self.objective_at(self.trial) <= ceiling
             or (ratio < self.least_ratio / 2 and isfinite(self.datafit.value)))
         if not is_better:
             self.is_estimate = False
@@ -184,16 +187,20 @@ cdef class ProximalNewton(Arena):
             self.solvers.minimise(anchor, self.kkt_ratio, slope / radius, self.trial)
         return 0
 
-    cdef int evaluate_trial(self, bint is_first) except -1 nogil:
+    cdef int evaluate_trial(self, bint is_first, bint is_guessed) except -1 nogil:
         """A step that will not be the last needs only an estimate."""
         cdef bint more_to_come = (self.first_step_missed if is_first
                                   else self.kkt_ratio > tuning.ratio_one_step_away)
         self.is_estimate = (more_to_come and not (self.may_recede or self.stalls)
                             and self.estimate_failures < tuning.max_estimate_failures
                             and self.datafit.estimate_pays())
-        if self.is_estimate:
-            return self.datafit.estimate(self.trial, self.trial_gradient)
-        return self.datafit.evaluate(self.trial, self.trial_gradient)
+        if not self.is_estimate:
+            return self.datafit.evaluate(self.trial, self.trial_gradient)
+        # An estimate's error is a fraction of its step, which is far shorter from the prediction.
+        cdef Iterate last = Iterate(self.working_set.coef, self.working_set.gradient)
+        if is_first and is_guessed and self.extrapolation.predict_rows():
+            last = Iterate(self.guess, self.guess_gradient)
+        return self.datafit.estimate(last, self.trial, self.trial_gradient)
 
     cdef bint judge_estimates(self, double kkt_ratio) noexcept nogil:
         """Say whether they misled, by the exact ratio that they led to. With few rows left to bear

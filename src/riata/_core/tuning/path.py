@@ -67,7 +67,7 @@ class PathTuning:
     max_int16_step: float = 0.02  # In standard deviations. Past it, an outlier has cost the digits.
     min_columns_to_estimate: int = 12  # With fewer, the loss costs more than reading X.
     min_entries_to_estimate: int = 102_400  # A smaller working set is in the cache anyway.
-    ratio_one_step_away: float = 10  # The next step is expected to solve it, so must be exact.
+    ratio_one_step_away: float = 3  # The next step is expected to solve it, so must be exact.
     ratio_of_failed_estimate: float = 3  # Estimates said that it was solved, and it was this far.
     estimate_failure_decay: float = 0.7
     max_estimate_failures: float = 2  # With that decay, it takes three failures in a row.
