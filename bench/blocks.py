@@ -12,8 +12,9 @@ from pathlib import Path
 import dask.array as da
 import numpy as np
 from distributed import Client, LocalCluster, wait
-from measure import describe_machine, print_header, print_row
+from measure import describe_machine
 from optimality import kkt
+from tables import Table
 from workloads import Problem, Workload, make
 
 import riata
@@ -43,7 +44,7 @@ def cluster(**options) -> LocalCluster:
     )
 
 
-def beyond_memory(n_blocks: int) -> None:
+def beyond_memory(n_blocks: int, table: Table) -> None:
     chunks = (BLOCK_ROWS,) * n_blocks, (P + 1,)
     table = da.map_blocks(generate, chunks=chunks, meta=np.empty((0, 0)))
     with cluster(memory_limit=f"{WORKER_MEGABYTES}MiB") as own, Client(own) as client:
@@ -52,7 +53,7 @@ def beyond_memory(n_blocks: int) -> None:
         cv = riata.cv_path(table[:, :-1], table[:, -1])
         seconds = time.perf_counter() - start
         made = sum(client.run(lambda dask_worker: dask_worker.n_generated).values())
-        print_row(
+        table.add(
             f"{len(table):,}",
             f"{table.nbytes / 2**20 / (2 * WORKER_MEGABYTES):.1f}x",
             f"{made / n_blocks:g}",
@@ -64,7 +65,7 @@ def beyond_memory(n_blocks: int) -> None:
         )
 
 
-def logistic(n_rows: int, n_lambdas: int, cap: float) -> None:
+def logistic(n_rows: int, n_lambdas: int, cap: float, table: Table) -> None:
     from dask_glm import algorithms
 
     workload = Workload("binomial", n_rows, 50, "ar", 0.5)
@@ -95,7 +96,7 @@ def logistic(n_rows: int, n_lambdas: int, cap: float) -> None:
             )
             return f"{worst:.0e}"
 
-        print_row("riata", f"{ours:.1f}", "", residual(path.coefs))
+        table.add("riata", f"{ours:.1f}", "", residual(path.coefs))
         for solver in (algorithms.admm, algorithms.proximal_grad):
             start, fits = time.perf_counter(), []
             while len(fits) < n_lambdas and time.perf_counter() - start < cap:
@@ -103,7 +104,7 @@ def logistic(n_rows: int, n_lambdas: int, cap: float) -> None:
                 fits.append(solver(blocks, labels, regularizer="l1", lamduh=strength))
             seconds, over = time.perf_counter() - start, "over " * (len(fits) < n_lambdas)
             name = f"dask-glm's {solver.__name__}, {len(fits)} penalties"
-            print_row(
+            table.add(
                 name, f"{seconds:.1f}", f"{over}{seconds / ours:.1f}x", residual(np.array(fits))
             )
 
@@ -120,7 +121,8 @@ def main() -> None:
     warnings.simplefilter("ignore")  # Of the size of the graph that hands out the blocks.
     print(describe_machine())
     memory = ["Worker's peak MB", "Client's peak MB"]
-    print_header(
+    table = Table(
+        "dask-cv",
         "Rows",
         "Over the workers' memory",
         "Passes",
@@ -130,9 +132,11 @@ def main() -> None:
         "Best MSE over the noise",
     )
     for n_blocks in (options.blocks, 10 * options.blocks):
-        beyond_memory(n_blocks)
-    print_header(f"Logistic path, {options.rows:,} × 50", "Seconds", "Over riata's", "KKT")
-    logistic(options.rows, options.lambdas, options.cap)
+        beyond_memory(n_blocks, table)
+    table = Table(
+        "dask-logistic", f"Logistic path, {options.rows:,} × 50", "Seconds", "Over riata's", "KKT"
+    )
+    logistic(options.rows, options.lambdas, options.cap, table)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ The frame has 10 numeric columns and 10 factors. Needs Rscript on the PATH, with
 import argparse
 
 import numpy as np
-from measure import describe_machine, print_header, print_row, time_python, time_r
+from measure import describe_machine, time_python, time_r
+from tables import Table
 
 import riata
 
@@ -36,7 +37,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     print(describe_machine(), f"; seed {options.seed}", sep="")
-    print_header("Rows", "Text columns in", "riata (s)", "R", "Best MSE: riata / R", "Peak MB")
+    table = Table(
+        "frames", "Rows", "Text columns in", "riata (s)", "R", "Best MSE: riata / R", "Peak MB"
+    )
     for n in options.rows:
         numbers, codes, y = make(n, options.seed)
         theirs = time_r(
@@ -51,7 +54,7 @@ def main() -> None:
         )
         for library in ("pandas", "polars"):
             ours = time_python(riata_side, n, options.seed, library, cores=1, cap=600)
-            print_row(
+            table.add(
                 n,
                 library,
                 f"{ours.seconds:.3g}",

@@ -5,8 +5,9 @@ import os
 
 import numpy as np
 import peers
-from measure import describe_machine, print_header, print_row, time_python
+from measure import describe_machine, time_python
 from optimality import kkt
+from tables import Table
 from workloads import Problem, Workload, make_problem
 
 import riata
@@ -30,7 +31,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     print(describe_machine(), f"; seed {options.seed}", sep="")
-    print_header("Group lasso", "n x p", "riata (s)", "adelie", "KKT: riata / adelie")
+    table = Table("groups", "Group lasso", "n x p", "riata (s)", "adelie", "KKT: riata / adelie")
     for name, workload in WORKLOADS.items():
         problem = make_problem(workload, options.seed)
         ours = time_python(riata_side, problem, cores=1, cap=600)
@@ -38,7 +39,7 @@ def main() -> None:
             options.python, problem, workload, "path", ours.output[0], 600, GROUP_SIZE
         )
         residuals = (kkt(problem, workload, *side.output, GROUP_SIZE) for side in (ours, theirs))
-        print_row(
+        table.add(
             name,
             f"{workload.n} x {workload.p}",
             f"{ours.seconds:.3g}",

@@ -1,4 +1,4 @@
-"""Times every way in, on a small and a large problem, and how time and memory grow with size."""
+"""Times every way in, on a small and a large problem."""
 
 import argparse
 import io
@@ -9,8 +9,9 @@ import timeit
 import numpy as np
 import pandas as pd
 import polars as pl
-from measure import REPEAT_FOR, describe_machine, print_header, print_row, time_python
+from measure import REPEAT_FOR, describe_machine
 from sklearn.utils.validation import check_X_y
+from tables import Table
 from threadpoolctl import threadpool_limits
 from workloads import Workload, make
 
@@ -18,15 +19,6 @@ import riata
 from riata.sklearn import ElasticNetRegressor, ElasticNetRegressorCV
 
 SIZES = [(300, 20), (1_000_000, 50)]
-GROWTH = {
-    "rows": (Workload("gaussian", 100_000, 200, "ar", 0.5), {"n": 1_000_000}),
-    "rows, logistic": (Workload("binomial", 50_000, 100, "ar", 0.5), {"n": 500_000}),
-    "rows, Cox": (Workload("cox", 10_000, 100, "ar", 0.5), {"n": 100_000}),
-    "columns": (Workload("gaussian", 500, 50_000, "ar", 0.5), {"p": 500_000}),
-    "columns, logistic": (Workload("binomial", 500, 20_000, "ar", 0.5), {"p": 200_000}),
-    "non-zeros": (Workload("gaussian", 10_000, 50_000, "sparse", 0.002), {"rho": 0.02}),
-    "sparse columns": (Workload("binomial", 10_000, 50_000, "sparse", 0.002), {"p": 500_000}),
-}
 
 
 def calls(n: int, p: int) -> dict:
@@ -79,33 +71,16 @@ def import_time(modules: str) -> float:
     return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
 
 
-def path_side(workload: Workload):
-    X, y = make(workload, 0)
-    return lambda: riata.fit_path(X, y, family=workload.family, n_threads=1), lambda path: None
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["calls", "growth"])
-    only = parser.parse_args().only
+    argparse.ArgumentParser(description=__doc__).parse_args()
     print(describe_machine())
     threadpool_limits(1)
-    if only != "calls":  # First, since it forks, and polars starts threads.
-        print_header("Ten times the", "From", "Time", "Memory")
-        for name, (workload, larger) in GROWTH.items():
-            small, large = (
-                time_python(path_side, own, cores=1, cap=600)
-                for own in (workload, workload._replace(**larger))
-            )
-            growth = large.seconds / small.seconds, large.megabytes / small.megabytes
-            print_row(name, workload, *(f"{ratio:.1f}x" for ratio in growth))
-    if only != "growth":
-        print_header("Milliseconds, one core", *(f"{n:,} × {p}" for n, p in SIZES))
-        problems = [calls(*size) for size in SIZES]
-        for name in problems[0]:
-            print_row(name, *(milliseconds(own[name]) for own in problems))
-        ours, needed = map(import_time, ["riata", "scipy.linalg, scipy.sparse, scipy.special"])
-        print(f"\nThe import takes {ours:.2f} s, of which SciPy's takes {needed:.2f} s.")
+    table = Table("calls", "Milliseconds, one core", *(f"{n:,} × {p}" for n, p in SIZES))
+    problems = [calls(*size) for size in SIZES]
+    for name in problems[0]:
+        table.add(name, *(milliseconds(own[name]) for own in problems))
+    ours, needed = map(import_time, ["riata", "scipy.linalg, scipy.sparse, scipy.special"])
+    print(f"\nThe import takes {ours:.2f} s, of which SciPy's takes {needed:.2f} s.")
 
 
 if __name__ == "__main__":

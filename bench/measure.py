@@ -129,13 +129,3 @@ def time_r(
             return None
         values = np.fromfile(Path(folder, "result"))
     return Timing(values[0], values[1], values[2:])
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_header(*names: str) -> None:
-    print()
-    print_row(*names)
-    print_row(*["---"] * len(names))

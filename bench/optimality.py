@@ -21,14 +21,25 @@ def spread_of(y: np.ndarray, shares: np.ndarray) -> float:
     return float(np.sqrt(shares @ (y - shares @ y) ** 2))
 
 
+def cox_residuals(time: np.ndarray, died: np.ndarray, eta: np.ndarray, shares: np.ndarray):
+    """With Efron's treatment of ties: the l-th of d deaths sees all but l / d of their own risk."""
+    at = np.unique(time, return_inverse=True)[1]
+    risk, size = shares * np.exp(eta - eta.max()), at.max() + 1
+    at_risk = np.bincount(at, risk)[::-1].cumsum()[::-1]
+    deaths = np.sort(at[died])
+    counts = np.bincount(deaths)[deaths]
+    gone = (np.arange(len(deaths)) - np.searchsorted(deaths, deaths)) / counts
+    dying = np.bincount(at, risk * died)[deaths]
+    hazard = np.bincount(at, shares * died)[deaths] / counts / (at_risk[deaths] - gone * dying)
+    spared = np.bincount(deaths, hazard * gone, size)[at] * died
+    return shares * died - risk * (np.bincount(deaths, hazard, size).cumsum()[at] - spared)
+
+
 def residuals(family: str, y: np.ndarray, eta: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Each row's weighted negative gradient, for eta of shape (n, K)."""
     weights = shares[:, None]
-    if family == "cox":  # The times have no ties.
-        order, out = np.argsort(y[:, 0]), np.empty_like(eta)
-        risk, event = (weights * np.exp(eta - eta.max()))[order], (weights * y[:, 1:])[order]
-        out[order] = event - risk * np.cumsum(event / np.cumsum(risk[::-1])[::-1, None], axis=0)
-        return out
+    if family == "cox":
+        return cox_residuals(y[:, 0], y[:, 1] == 1, eta[:, 0], shares)[:, None]
     if family == "multinomial":
         return weights * (np.eye(eta.shape[1])[y.astype(int)] - softmax(eta, axis=1))
     y = y.reshape(eta.shape)

@@ -36,17 +36,13 @@ def can_fit(peer: str, workload: Workload) -> bool:
     )
 
 
-def glmnet(
-    problem: Problem, workload: Workload, task: str, cap: float, thresh: float | None = None
-):
+def glmnet(problem: Problem, workload: Workload, task: str, cap: float):
     X, y, weights = problem
     family = "Gamma('log')" if workload.family == "gamma" else repr(workload.family)
     response = "survival::Surv(y[, 1], y[, 2])" if workload.family == "cox" else "y"
     arguments = f"x, {response}, family={family}, alpha={workload.l1_ratio}"
     arguments += ", relax=TRUE" * workload.relax + ", weights=w" * (weights is not None)
     setup, call = "suppressMessages(library(glmnet))", f"glmnet({arguments})"
-    if thresh is not None:
-        setup += f"; glmnet.control(thresh={thresh}, maxit=1e8)"
     if task == "cv":
         call = f"cv.glmnet({arguments}, foldid=folds)$glmnet.fit"
     output = (

@@ -7,7 +7,8 @@ import argparse
 import warnings
 
 import numpy as np
-from measure import describe_machine, print_header, print_row, time_python, time_r
+from measure import describe_machine, time_python, time_r
+from tables import Table
 from workloads import Workload, make
 
 import riata
@@ -59,7 +60,8 @@ def main() -> None:
     options = parser.parse_args()
     seed = options.seed
     print(describe_machine())
-    print_header(
+    table = Table(
+        "ridge",
         "Ridge: n × p, penalties",
         "riata (s)",
         "lm.ridge",
@@ -76,13 +78,15 @@ def main() -> None:
         output = "coef(result)[length(lambdas), -1]"
         theirs = time_r(call, output, setup="sink(nullfile())", x=X, y=y, lambdas=lambdas)
         ratios = [f"{theirs.seconds / side.seconds:.1f}x" for side in (ours, with_loocv)]
-        print_row(
+        table.add(
             f"{n:,} × {p:,}, {size:,}",
             f"{ours.seconds:.3g}",
             *ratios,
             gap(ours.output, theirs.output),
         )
-    print_header("Rigorous lasso: n × p", "riata (s)", "hdmpy", "Coefficients differ by")
+    table = Table(
+        "rigorous", "Rigorous lasso: n × p", "riata (s)", "hdmpy", "Coefficients differ by"
+    )
     for n, p in RIGOROUS:
         ours, theirs = (
             time_python(rigorous_side, library, n, p, seed, cores=1, cap=options.cap)
@@ -91,7 +95,7 @@ def main() -> None:
         cells = [f"over {options.cap / ours.seconds:.0f}x", "-"]
         if theirs is not None:
             cells = [f"{theirs.seconds / ours.seconds:.1f}x", gap(ours.output, theirs.output)]
-        print_row(f"{n:,} × {p:,}", f"{ours.seconds:.3g}", *cells)
+        table.add(f"{n:,} × {p:,}", f"{ours.seconds:.3g}", *cells)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ import os
 from pathlib import Path
 
 import numpy as np
-from measure import describe_machine, print_header, print_row, time_python, time_r
+from measure import describe_machine, time_python, time_r
+from tables import Table
 from workloads import make_design
 
 import riata
@@ -103,7 +104,9 @@ def time_exact(seed: int, cores: list[int]) -> None:
     unit = time_r(REGSUBSETS.format("exhaustive"), "0", x=X, y=y).seconds
     print(f"Y = {unit:.3g} s")
     others = [f"Gain on {count} cores" for count in cores[1:]]
-    print_header("Exact search", f"riata (s), {cores[0]} core(s)", "Y / time", *others, "Proven")
+    table = Table(
+        "exact", "Exact search", f"riata (s), {cores[0]} core(s)", "Y / time", *others, "Proven"
+    )
     for name, (data, function, options) in EXACT.items():
         if data[0] is psid and "RIATA_REFERENCE" not in os.environ:
             continue
@@ -114,19 +117,19 @@ def time_exact(seed: int, cores: list[int]) -> None:
             for k in cores
         )
         gains = [f"{first.seconds / other.seconds:.1f}x" for other in rest]
-        print_row(
+        table.add(
             name, f"{first.seconds:.3g}", f"{unit / first.seconds:.3g}", *gains, first.output[0]
         )
 
 
 def time_greedy(seed: int) -> None:
-    print_header("Greedy search, 1 core", "riata (s)", "R", "Loss: riata / R")
+    table = Table("greedy", "Greedy search, 1 core", "riata (s)", "R", "Loss: riata / R")
     for name, (job, (call, output)) in GREEDY.items():
         X, y = job[0][0](seed, *job[0][1:])
         ours = time_python(riata_side, *job, seed, cores=1, cap=600)
         theirs = time_r(call, output, setup="d <- data.frame(y, x)", x=X, y=y)
         losses = f"{ours.output[1]:.8g} / {theirs.output[0]:.8g}"
-        print_row(name, f"{ours.seconds:.3g}", f"{theirs.seconds / ours.seconds:.1f}x", losses)
+        table.add(name, f"{ours.seconds:.3g}", f"{theirs.seconds / ours.seconds:.1f}x", losses)
 
 
 def main() -> None:

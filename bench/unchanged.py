@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from workloads import REAL, WORKLOADS, Workload, fresh, make_problem
+from workloads import SMALL, WORKLOADS, Workload, fresh, make_problem
 
 import riata
 
@@ -26,7 +26,7 @@ LARGEST_CV = 5e4
 
 def problems() -> Iterator[tuple[str, Any, Any, dict[str, Any]]]:
     drawn = {name: own for name, own in fresh(2, 40).items() if own.n * own.p < LARGEST_FRESH}
-    for name, workload in (WORKLOADS | REAL | drawn).items():
+    for name, workload in (WORKLOADS | SMALL | drawn).items():
         yield name, *_arguments(workload)
     options: list[dict[str, Any]] = [
         {"relax": True},

@@ -87,7 +87,7 @@ def test_the_shortcuts_for_large_data_are_not_taken_on_small():
 
 BY_ROWS = ITERATE | {"max_short_row": 0}
 BY_HESSIAN = ITERATE | {"max_short_row": 1e9, "max_products_per_entry": 1e9}
-CLASS_HESSIAN = DIRECT | {"min_cost_to_approximate_hessian": 0, "int16_hessian_speed": 1e9}
+CLASS_HESSIAN = DIRECT | {"min_cost_to_approximate_hessian": 0, "float_hessian_speed": 1e9}
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ class BlockView:
     known: dict[Any, Floats] = field(default_factory=dict)
     origin, response_scale, deviance_unit, ridge_scale = 0.0, 1.0, 1.0, 1.0
     is_tiny = False
+    originals = None
 
     def datafit(self, order: Ints | None, threads: _core.Threads) -> _core.Datafit:
         p, n_outputs = self.data.n_columns, self.data.spec.n_outputs

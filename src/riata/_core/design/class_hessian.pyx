@@ -42,7 +42,7 @@ cdef class ClassHessian(Arena):
     cdef double cost(self, double size) noexcept nogil:
         cdef double padded = size + self.n_classes * PRODUCT_PADDING / 2
         return self.n_rows * (2 * size + self.n_classes ** 2
-                              + self.kept_share * padded * padded / machine.int16_hessian_speed)
+                              + self.kept_share * padded * padded / machine.float_hessian_speed)
 
     cdef int add(self, Design design, const double *curvature, double total,
                  HessianRows rows) except -1 nogil:
@@ -145,7 +145,7 @@ cdef class ClassHessian(Arena):
                                   strip + self.starts[b], stride)
                 self.n_kept += self.tile.count
                 self.n_offered += band.count
-                cost += band.count + n_a * n_b * (1 + self.tile.count / machine.int16_hessian_speed)
+                cost += band.count + n_a * n_b * (1 + self.tile.count / machine.float_hessian_speed)
         for i in range(n_a):
             row = rows.out + listed[start + i] * rows.stride
             for j in range(start + i + 1):

@@ -16,7 +16,8 @@ from ..tuning.machine_values cimport machine
 from ..tuning.path_values cimport tuning
 from .dense_matrix cimport DenseMatrix
 from .design cimport MAX_WRITTEN, Design, HessianRows, Iterate, RowRange, RowValues, Slots
-from .int16_passes cimport Int16Gradient, Int16Hessian
+from .int16_gram cimport Int16Gram
+from .int16_passes cimport Int16Gradient, Int16Products
 from .quantized cimport Int16Matrix, QuantizedMatrix
 
 cdef enum:
@@ -69,7 +70,8 @@ cdef class DenseDesign(Design):
     cdef double *ones
     cdef Scratch scratch
     cdef bint approximates  # Steps and Hessians may come from the 16-bit copy.
-    cdef Int16Hessian int16_hessian
+    cdef Int16Gram int16_gram
+    cdef Int16Products int16_products
     cdef Int16Gradient int16_gradient
     # These are the arguments of the pass under way.
     cdef int *support
@@ -98,8 +100,10 @@ cdef class DenseDesign(Design):
         self.scratch = Scratch()
         if steering is not None:
             self.approximates = True
-            self.int16_hessian = Int16Hessian(steering, threads)
-            self.int16_hessian.attach(&self.slots)
+            self.int16_gram = Int16Gram(steering, threads)
+            self.int16_gram.attach(&self.slots)
+            self.int16_products = Int16Products(steering, threads)
+            self.int16_products.attach(&self.slots)
             self.int16_gradient = Int16Gradient(steering, threads)
         self.make_pack(max(affordable, tuning.free_pack_entries // n))
 
@@ -140,7 +144,7 @@ cdef class DenseDesign(Design):
             self.place[s] = s - n_intercepts if self.pack else j
             self.scale[s] = self.slots.inverse[j]
             if self.approximates:
-                self.approximates = self.int16_hessian.step_of(j) < tuning.max_int16_step
+                self.approximates = self.int16_gram.step_of(j) < tuning.max_int16_step
         while self.pack != NULL and first < size:
             count = min(machine.gather_columns, size - first)
             fill(self.coef, count, 1)
@@ -172,8 +176,9 @@ cdef class DenseDesign(Design):
         return (self.n_rows * machine.dense_entry_cost + machine.dense_column_cost) * self.width()
 
     cdef double hessian_cost(self, bint couples_rows) except -1 nogil:
-        cdef double speed = (machine.int16_hessian_speed if self.approximates
-                             else machine.dense_hessian_speed)
+        cdef double speed = machine.dense_hessian_speed
+        if self.approximates:
+            speed = machine.float_hessian_speed if couples_rows else machine.int16_hessian_speed
         cdef double per_entry = 1 + self.slots.size / speed
         return self.n_rows * self.slots.size * (per_entry + machine.coupled_row_cost * couples_rows)
 
@@ -279,6 +284,9 @@ cdef class DenseDesign(Design):
             return max(height, <isize>FLOATS_PER_LINE)
         return height if height >= machine.min_band_rows else n_rows
 
+    cdef bint reads_every_column(self) except -1 nogil:
+        return self.panel.by_rows
+
     cdef bint estimate_pays(self) noexcept nogil:
         cdef isize width = self.slots.size - self.slots.n_intercepts
         return (self.approximates and width >= tuning.min_columns_to_estimate
@@ -357,7 +365,7 @@ cdef class DenseDesign(Design):
                        isize stride) except -1 nogil:
         if self.approximates:
             self.counter.add(Event.quantized_hessians, 1)
-            return self.int16_hessian.add(NULL, vectors, first, count, out, stride)
+            return self.int16_products.add(vectors, first, count, out, stride)
         cdef isize start = 0, n_slots = first + count, height = tile_rows(n_slots)
         cdef double *scratch = self.scratch.of(height * n_slots)
         cdef Submatrix band
@@ -379,7 +387,7 @@ cdef class DenseDesign(Design):
         rows.out += rows.first * rows.stride
         if self.approximates:
             self.counter.add(Event.quantized_hessians, 1)
-            return self.int16_hessian.add(weights, NULL, rows.first, added, rows.out, rows.stride)
+            return self.int16_gram.add(weights, rows)
         cdef isize tile_size = (size + 1) * min(tile_rows(size), self.n_rows)
         cdef int parts = self.parts_by_rows(self.hessian_cost(False) * added / size)
         self.weights = weights

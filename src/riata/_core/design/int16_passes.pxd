@@ -9,6 +9,11 @@ from .design cimport Iterate, RowValues, Slots
 from .quantized cimport Int16Matrix
 
 
+cdef extern from * nogil:
+    # This fraction is added to a Hessian's diagonal, to outweigh its rounding.
+    const double JITTER "1e-6"
+
+
 cdef class Int16Pass(Arena):
     cdef Int16Matrix matrix
     cdef const Slots *slots  # They are those of the design that owns this.
@@ -27,16 +32,14 @@ cdef class Int16Pass(Arena):
 
 
 @cython.final
-cdef class Int16Hessian(Int16Pass):
+cdef class Int16Products(Int16Pass):
     # These are the arguments of the pass under way.
-    cdef const double *weights
     cdef const double *vectors
     cdef isize first, count, stride
     cdef double *out
 
-    cdef int add(self, const double *weights, const double *vectors, isize first, isize count,
-                 double *out, isize stride) except -1 nogil
-    cdef const double *vector(self, isize a, isize start, isize n_rows, double *room) noexcept nogil
+    cdef int add(self, const double *vectors, isize first, isize count, double *out,
+                 isize stride) except -1 nogil
     cdef void multiply(self, int part, int parts) noexcept nogil
 
 

@@ -18,9 +18,6 @@ cdef enum:
     PRODUCT_RUN = 1024  # A few vectors of this many rows stay in the nearest cache.
     N_TOTALS = 3  # The doubles in a Totals.
 
-# This fraction is added to the Hessian's diagonal, to outweigh single precision's rounding.
-cdef double JITTER = 1e-6
-
 
 cdef class Int16Pass(Arena):
     def __init__(self, Int16Matrix matrix, Threads threads):
@@ -33,46 +30,31 @@ cdef class Int16Pass(Arena):
 
 
 cdef void multiply_part(void *hessian, int part, int parts) noexcept nogil:
-    (<Int16Hessian>hessian).multiply(part, parts)
+    (<Int16Products>hessian).multiply(part, parts)
 
 
 @cython.final
-cdef class Int16Hessian(Int16Pass):
-    """Rows of a Hessian, in single precision and with nothing packed."""
+cdef class Int16Products(Int16Pass):
+    """Rows of a Hessian that couples the rows, in single precision."""
 
-    cdef int add(self, const double *weights, const double *vectors, isize first, isize count,
-                 double *out, isize stride) except -1 nogil:
-        """out[a * stride + b] += vector a . slot b, for a < count and b <= first + a.
-
-        Without `vectors`, vector a is the `weights` times the slot first + a.
-        """
+    cdef int add(self, const double *vectors, isize first, isize count, double *out,
+                 isize stride) except -1 nogil:
+        """out[a * stride + b] += vector a . slot b, for a < count and b <= first + a."""
         cdef isize a
         cdef double cost = self.matrix.n_rows * count * (
-            1 + 2 * (first + count / 2.0) / machine.int16_hessian_speed)
+            1 + 2 * (first + count / 2.0) / machine.float_hessian_speed)
         cdef int parts = min(self.threads.parts_for(cost), (count + INT16_BATCH - 1) // INT16_BATCH)
-        self.weights = weights
         self.vectors = vectors
         self.first = first
         self.count = count
         self.out = out
         self.stride = stride
-        self.part_size = (INT16_BATCH + 1) * PRODUCT_RUN + INT16_BATCH * padded(first + count)
+        self.part_size = INT16_BATCH * PRODUCT_RUN + INT16_BATCH * padded(first + count)
         self.scratch.of(parts * self.part_size)
         self.threads.run(multiply_part, <void *>self, parts)
         for a in range(count):
             out[a * stride + first + a] *= 1 + JITTER
         return 0
-
-    cdef const double *vector(self, isize a, isize start, isize n_rows,
-                              double *room) noexcept nogil:
-        if self.vectors != NULL:
-            return self.vectors + a * self.matrix.n_rows + start
-        if self.first + a < self.slots.n_intercepts:
-            return self.weights + start
-        cdef isize j = self.slots.column[self.first + a]
-        simd.decode(self.matrix.at_row(start) + j * self.matrix.length, self.step_of(j),
-                    self.level_of(j), self.weights + start, n_rows, room)
-        return room
 
     cdef void multiply(self, int part, int parts) noexcept nogil:
         """The threads take batches of vectors in turn, a run of rows at a time."""
@@ -80,8 +62,8 @@ cdef class Int16Hessian(Int16Pass):
         cdef isize n_intercepts = self.slots.n_intercepts
         cdef const int *columns = self.slots.column + n_intercepts
         cdef double *room = self.scratch.data + part * self.part_size
-        cdef float *floats = <float *>(room + PRODUCT_RUN)
-        cdef double *dots = room + (INT16_BATCH + 1) * PRODUCT_RUN
+        cdef float *floats = <float *>room
+        cdef double *dots = room + INT16_BATCH * PRODUCT_RUN
         cdef double *row
         cdef double units[INT16_BATCH]
         cdef double totals[INT16_BATCH]
@@ -94,7 +76,7 @@ cdef class Int16Hessian(Int16Pass):
                 width = self.first + batch + size - n_intercepts
                 memset(floats, 0, INT16_BATCH * PRODUCT_RUN * sizeof(float))
                 for a in range(size):
-                    values = self.vector(batch + a, start, n_rows, room)
+                    values = self.vectors + (batch + a) * self.matrix.n_rows + start
                     totals[a] = sum_of(values, n_rows)
                     units[a] = simd.to_floats(values, n_rows, floats + a * padded(n_rows))
                 simd.int16_products(self.matrix.at_row(start), self.matrix.length, columns, width,
@@ -109,7 +91,7 @@ cdef class Int16Hessian(Int16Pass):
                             + totals[a] * self.level_of(j))
                 batch += parts * INT16_BATCH
                 if self.threads.interrupted(
-                        part, n_rows * size * (1 + 2 * width / machine.int16_hessian_speed)):
+                        part, n_rows * size * (1 + 2 * width / machine.float_hessian_speed)):
                     return
             start += PRODUCT_RUN
 

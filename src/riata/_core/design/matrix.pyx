@@ -11,6 +11,9 @@ cdef class Matrix:
         all equal on the rows of positive weight."""
         not_implemented(self, "summarise")
 
+    def originals(self):
+        """For each column, the first one that equals it; or None if it does not look for them."""
+
     def moments(self, rows, bounds, weights, response, shift, threads):
         """For each part rows[bounds[i]:bounds[i + 1]], the weighted sums of products of the columns
         of [X - shift, response, 1]. A part's rows increase, and no two parts share one."""

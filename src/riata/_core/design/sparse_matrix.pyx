@@ -4,7 +4,8 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, isfinite
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uint64_t
+from libc.string cimport memcmp, memcpy, memset
 
 from ..linalg.blas cimport mirror
 from ..runtime.dispatch cimport simd
@@ -16,6 +17,8 @@ cdef enum:
     # Columns are sorted by length only within runs, so that what is kept by column stays in cache.
     SORTED_RUN = 1024
     N_LENGTHS = 16  # In quads. A loop's end is mispredicted too seldom to matter in longer columns.
+
+cdef uint64_t HASH_MULTIPLIER = 0x9E3779B97F4A7C15ULL  # It is Knuth's, from the golden ratio.
 
 
 @cython.final
@@ -59,6 +62,24 @@ cdef class RowBands(Arena):
                 at += 1
             self.cursors[j] = at
         return height
+
+
+cdef uint64_t hash_of_column(const Csc *x, isize j) noexcept nogil:
+    cdef isize at
+    cdef uint64_t bits, total = 0
+    for at in range(x.starts[j], x.starts[j + 1]):
+        memcpy(&bits, x.values + at, sizeof(bits))
+        bits = (bits + x.rows[at]) * HASH_MULTIPLIER
+        total += (bits ^ bits >> 32) * HASH_MULTIPLIER
+    return (total ^ total >> 32) * HASH_MULTIPLIER
+
+
+cdef bint are_equal(const Csc *x, isize a, isize b) noexcept nogil:
+    cdef isize length = column_length(x, a)
+    return (length == column_length(x, b)
+            and memcmp(x.rows + x.starts[a], x.rows + x.starts[b], length * sizeof(int)) == 0
+            and memcmp(x.values + x.starts[a], x.values + x.starts[b],
+                       length * sizeof(double)) == 0)
 
 
 cdef class SparseMatrix(Matrix):
@@ -111,6 +132,24 @@ cdef class SparseMatrix(Matrix):
                 threads.poll(2 * (machine.sparse_column_cost
                                   + machine.scattered_entry_cost * column_length(&self.x, j)))
         return out.base[0], out.base[1], out.base[2] == 1
+
+    def originals(self):
+        """For each column, the first one that equals it."""
+        cdef isize j, place, size = 2 * self.n_columns + 1
+        cdef int[::1] found = np.empty(self.n_columns, np.intc)
+        cdef int[::1] table = np.full(size, -1, np.intc)
+        cdef uint64_t[::1] hashes = np.empty(self.n_columns, np.uint64)
+        with nogil:
+            for j in range(self.n_columns):
+                hashes[j] = hash_of_column(&self.x, j)
+                place = (hashes[j] >> 32) * size >> 32
+                while table[place] >= 0 and not (hashes[table[place]] == hashes[j]
+                                                 and are_equal(&self.x, table[place], j)):
+                    place = place + 1 if place + 1 < size else 0
+                if table[place] < 0:
+                    table[place] = j
+                found[j] = table[place]
+        return found.base
 
     def moments(self, const int[::1] rows, const isize[::1] bounds, const double[::1] weights,
                 const double[:, ::1] response, shift, Threads threads):

@@ -201,10 +201,10 @@ cdef class BlockDescent(CoordinateDescent):
         cdef isize first, i = 0
         cdef double *steps = self.group_room.of(self.n_outputs)
         while i < count:
-            first = round_down(self.hot[i], self.n_outputs)
+            first = round_down(self.listed[i], self.n_outputs)
             fill(steps, self.n_outputs, 0)
-            while i < count and self.hot[i] < first + self.n_outputs:
-                steps[self.hot[i] - first] = self.pending[i]
+            while i < count and self.listed[i] < first + self.n_outputs:
+                steps[self.listed[i] - first] = self.pending[i]
                 i += 1
             self.shift_all(first, self.n_outputs, steps)
         return 0

@@ -13,7 +13,8 @@ from ..runtime.basics cimport TINY, copy, fill, isize, sum_of
 from ..runtime.counter cimport Event
 from ..runtime.dispatch cimport Line, Quad
 from ..tuning.path_values cimport tuning
-from .coordinate_descent cimport Coordinate, CoordinateDescent
+from .coordinate_descent cimport CoordinateDescent
+from .descent_state cimport Coordinate
 from .packed_columns cimport PackedColumns, Span
 from .subspace cimport Subspace
 

@@ -9,7 +9,7 @@ from ..penalty.penalty cimport Penalty
 from ..runtime.basics cimport TINY, fill
 from ..runtime.dispatch cimport LEAST_PACKED, Line, Quad, simd
 from ..tuning.path_values cimport tuning
-from .coordinate_descent cimport Coordinate
+from .descent_state cimport Coordinate
 from .packed_columns cimport PackedColumns
 
 # A centred column keeps this fraction of its square at least, since the rest is rounding error.

@@ -101,8 +101,34 @@ static void int16_products(const int16_t *codes, ptrdiff_t length, const int *co
         multiply_int16(codes, length, columns + j, 1, 0, v, n, out + j * INT16_BATCH);
 }
 
-static void decode(const int16_t *restrict codes, double step, double level,
-                   const double *restrict w, ptrdiff_t n, double *restrict out)
+static double reweigh(const int16_t *restrict codes, float step, float level,
+                      const float *restrict root, ptrdiff_t n, int16_t *restrict out)
 {
-    EACH(i, n) out[i] = (codes[i] * step + level) * w[i];
+    float values[INT16_RUN];
+    floats squares = {0};
+    for (ptrdiff_t i = 0; i < n; i += FLOATS) {
+        floats value = (load_shorts(codes + i) * step + level) * load_floats(root + i);
+        squares += value * value;
+        memcpy(values + i, &value, sizeof value);
+    }
+    /* With this norm, no entry or product of two columns can overflow. */
+    const float unit = sqrtf(sum_floats(squares)) / 32000 + 1e-20f, inverse = 1 / unit;
+    EACH(i, n) out[i] = (int16_t)(int32_t)(values[i] * inverse + copysignf(0.5f, values[i]));
+    return unit;
+}
+
+/* As many sums as the registers hold. */
+enum { GRAM_HEIGHT = LANES == 8 ? 4 : 2 };
+
+static void int16_gram(const int16_t *left, ptrdiff_t n_left, const int16_t *right,
+                       ptrdiff_t n_right, ptrdiff_t n, int32_t *out, ptrdiff_t stride)
+{
+    n = n / CODE_PADDING * CODE_PADDING; /* This tells the compiler that no loop has a tail. */
+    for (ptrdiff_t b = 0; b < n_right; b += INT16_BATCH)
+        for (ptrdiff_t a = 0; a < n_left; a += GRAM_HEIGHT) {
+            int32_t sum[GRAM_HEIGHT][INT16_BATCH] = {{0}};
+            EACH(i, n) EACH(h, GRAM_HEIGHT) EACH(l, INT16_BATCH)
+                sum[h][l] += left[(a + h) * n + i] * right[(b + l) * n + i];
+            EACH(h, GRAM_HEIGHT) memcpy(out + (a + h) * stride + b, sum[h], sizeof sum[h]);
+        }
 }

@@ -168,9 +168,13 @@ typedef struct {
     /* out[j INT16_BATCH + k] = sum_i codes[i, columns[j]] v[k n + i] */
     void (*int16_products)(const int16_t *codes, ptrdiff_t length, const int *columns,
                           ptrdiff_t count, const float *v, ptrdiff_t n, double *out);
-    /* out = (codes step + level) w */
-    void (*decode)(const int16_t *codes, double step, double level, const double *w, ptrdiff_t n,
-                   double *out);
+    /* Rounds (codes step + level) root to 16 bits again, and returns the value of code 1. */
+    double (*reweigh)(const int16_t *codes, float step, float level, const float *root, ptrdiff_t n,
+                      int16_t *out);
+    /* out[a stride + b] = left a . right b, for adjacent columns of n rows that `reweigh` wrote. It
+     * rounds both counts up to INT16_BATCH. */
+    void (*int16_gram)(const int16_t *left, ptrdiff_t n_left, const int16_t *right,
+                       ptrdiff_t n_right, ptrdiff_t n, int32_t *out, ptrdiff_t stride);
     /* Writes x over its largest magnitude, and returns that. */
     double (*to_floats)(const double *x, ptrdiff_t n, float *out);
     /* x = (L L')^-1 x, for a lower triangle whose columns are `stride` apart */

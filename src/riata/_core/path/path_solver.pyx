@@ -49,7 +49,7 @@ cdef class PathSolver(Arena):
         self.newton = ProximalNewton(datafit, penalty)
         self.record = PathRecord()
         self.kept = self.ints(self.working_set.capacity)
-        self.strong_rule_slack = tuning.max_strong_rule_slack
+        self.strong_rule_slack = min(tuning.first_strong_rule_slack, tuning.max_strong_rule_slack)
         if datafit.has_rows():
             self.screening = Screening(datafit, penalty)
         self.null_gradient = np.zeros(penalty.n_variables)

@@ -111,7 +111,7 @@ cdef class ProximalNewton(Arena):
         if not is_better:
             self.is_estimate = False
             # Only a step from the current fit, by its own Hessian, is sure to lead downhill.
-            if is_guessed or not is_fresh or not self.backtrack(self.objective + noise):
+            if is_guessed or was_estimate or not is_fresh or not self.backtrack(ceiling):
                 return self.reject()
         if self.may_recede:
             self.refuse_recession()

@@ -1,6 +1,6 @@
 # The vector loops in C. kernels/kernels.h says what each one does.
 
-from libc.stdint cimport int8_t, int16_t
+from libc.stdint cimport int8_t, int16_t, int32_t
 
 
 cdef extern from "kernels.h" nogil:
@@ -118,7 +118,9 @@ cdef extern from "kernels.h" nogil:
                         Py_ssize_t, double, double *) nogil
         void int16_products(const int16_t *, Py_ssize_t, const int *, Py_ssize_t, const float *,
                             Py_ssize_t, double *) nogil
-        void decode(const int16_t *, double, double, const double *, Py_ssize_t, double *) nogil
+        double reweigh(const int16_t *, float, float, const float *, Py_ssize_t, int16_t *) nogil
+        void int16_gram(const int16_t *, Py_ssize_t, const int16_t *, Py_ssize_t, Py_ssize_t,
+                        int32_t *, Py_ssize_t) nogil
         double to_floats(const double *, Py_ssize_t, float *) nogil
         void solve_factored(const double *, Py_ssize_t, Py_ssize_t, double *) nogil
         void gaussian(const double *, const double *, const double *, Py_ssize_t, double *,

@@ -28,9 +28,9 @@ class EngineTuning:
     max_columns_for_short_path_by_moments: int = 300  # With more, the path must go far to repay.
     min_fits_for_long_path: int = 20  # Fewer fits make too few passes to repay the products.
     min_column_share_for_long_path: float = 0.25  # A max_features below it needs few products.
-    max_moments_per_sparse_entry: float = 6  # With more, passes over a sparse X are the cheaper.
+    max_moments_per_sparse_entry: float = 2  # A fold holds five such matrices, beside a sparse X.
     fits_per_validated_lambda: int = 10  # Cross-validation is costed at the default folds.
-    max_folds_always_summed: int = 20  # The sums of more folds are kept only if smaller than X.
+    free_moment_entries: int = 2**20  # The folds may keep this many sums beside any X.
 
     # Below this l1_ratio, a column's classes join the working set together and move together.
     min_l1_ratio_for_pairs: float = 0.05

@@ -62,7 +62,8 @@ class MachineTuning:
 
     # A speed is the number of multiplications for each cycle, over a whole square matrix.
     dense_hessian_speed: float = 20  # By dsyrk, from gathered tiles.
-    int16_hessian_speed: float = 50  # In single precision, with nothing gathered.
+    float_hessian_speed: float = 50  # In single precision.
+    int16_hessian_speed: float = 90  # In 16-bit integers.
     remote_hessian_speed: float = 30  # Here it is the slots that cost as much as one more pass.
     cholesky_speed: float = 40  # It counts the cube of the size.
     triangular_solve_speed: int = 3  # It is bound by reading the factor twice.

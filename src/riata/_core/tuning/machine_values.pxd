@@ -43,6 +43,7 @@ cdef struct MachineValues:
     double cholesky_entry_cost
     double remote_pass_cost
     double dense_hessian_speed
+    double float_hessian_speed
     double int16_hessian_speed
     double remote_hessian_speed
     double cholesky_speed

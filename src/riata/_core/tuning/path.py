@@ -10,7 +10,8 @@ from dataclasses import dataclass
 class PathTuning:
     # The strong rule's slack is in steps of the grid. The published rule's is 2, which on
     # correlated columns adds far more than it needs.
-    max_strong_rule_slack: float = 1.2
+    first_strong_rule_slack: float = 1.2
+    max_strong_rule_slack: float = 2  # Only misses take it so far.
     min_strong_rule_slack: float = 0.01  # From here it can still grow back in a few steps.
     slack_growth: float = 1.3  # A miss costs another solve, so it grows faster than it decays.
     slack_decay: float = 0.8  # It decays while the working set is mostly idle.

@@ -1,6 +1,7 @@
 # The compiled copy of path.py, which has the values and their reasons.
 
 cdef struct PathValues:
+    double first_strong_rule_slack
     double max_strong_rule_slack
     double min_strong_rule_slack
     double slack_growth

@@ -64,6 +64,7 @@ class MomentView:
     held_out: HeldOut | None
     response_scale = deviance_unit = 1.0
     is_tiny = False
+    originals = None
 
     @classmethod
     def of(
@@ -125,9 +126,8 @@ class MomentStorage(Storage[MomentView]):
         self.data = data
         self.family = Gaussian()
         self.settings = settings
-        n_rows, n_columns = data.X.shape
-        # With very many folds their sums would outweigh X; each fold then reads its own rows.
-        if len(partition) > TUNING.max_folds_always_summed and len(partition) * n_columns > n_rows:
+        # If the folds' sums would outweigh X, each fold reads its own rows when its turn comes.
+        if len(partition) * data.n_columns**2 > max(data.n_entries, TUNING.free_moment_entries):
             partition = []
         self._places = {split: place for place, split in enumerate(partition)}
         self._sums = sums = MomentSums(data, [split.test for split in partition], threads)

@@ -5,8 +5,9 @@ import numpy as np
 from ... import _core
 from ..._core.tuning import TUNING
 from ..._data.scaling import Scaling
-from ..._support.types import Floats, Ints
+from ..._support.types import Bools, Floats, Ints
 from .settings import Settings
+from .view import View
 
 
 def group_order(scaling: Scaling, settings: Settings) -> Ints | None:
@@ -16,6 +17,18 @@ def group_order(scaling: Scaling, settings: Settings) -> Ints | None:
     return np.lexsort([settings.groups, scaling.inverse == 0]).astype(np.intc)
 
 
+def spare_copies(view: View, settings: Settings, factor: Floats, l1_ratio: float) -> Bools | None:
+    """The columns that equal an earlier one with the same penalty, if there are any. The lasso can
+    leave them at zero, where they meet their optimality conditions whenever that one meets its."""
+    first = view.originals
+    if first is None or l1_ratio < 1 or settings.groups is not None:
+        return None
+    is_free = np.isinf(settings.lower) & np.isinf(settings.upper) & (view.scaling.inverse != 0)
+    is_spare = (first != np.arange(len(first))) & (factor == factor[first]) & (factor > 0)
+    is_spare &= is_free & is_free[first]
+    return is_spare if is_spare.any() else None
+
+
 def native_penalty(
     scaling: Scaling,
     settings: Settings,
@@ -23,8 +36,9 @@ def native_penalty(
     l1_ratio: float,
     ridge_scale: float,
     tol: float,
+    spare: Bools | None,
 ) -> _core.ElasticNet:
-    inverse = scaling.inverse
+    inverse = scaling.inverse if spare is None else scaling.inverse * ~spare
     unit = scaling.unit
     lower = settings.lower
     upper = settings.upper

@@ -19,6 +19,7 @@ class PreparedMatrix:
         self._n_outputs = n_outputs
         self._reads_rows = n_outputs == 1 and sparse.issparse(X) and _core.ShortRowMatrix.suits(X)
         self.native = self._native(X)
+        self.originals = self.native.originals()
         self.quantized: _core.QuantizedMatrix | None = None
 
     def _native(self, X: Matrix) -> _core.Matrix:

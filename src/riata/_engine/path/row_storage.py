@@ -38,6 +38,7 @@ class RowView:
     matrix: _core.Matrix
     centre: Floats  # It is for `matrix`, whose columns may have been shifted.
     quantized: _core.QuantizedMatrix | None
+    originals: Ints | None
     settings: Settings
 
     @property
@@ -117,6 +118,7 @@ class RowStorage(Storage[RowView]):
             matrix=columns.matrix,
             centre=scaling.centre - columns.shift,
             quantized=self._prepared.copy_of(columns.matrix),
+            originals=self._prepared.originals,
             settings=self.settings,
         )
 

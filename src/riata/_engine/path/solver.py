@@ -14,7 +14,7 @@ from ..._support.deadline import NO_DEADLINE, Deadline
 from ..._support.errors import SeparationError, listed
 from ..._support.types import Bools, Floats, Ints
 from ...families import Family
-from .penalty import adaptive_factor, group_order, native_penalty
+from .penalty import adaptive_factor, group_order, native_penalty, spare_copies
 from .settings import Settings
 from .view import View
 
@@ -95,11 +95,12 @@ class Solver:
             self._factor = adaptive_factor(view.scaling, settings, self._first_stage())
         self.native = self._new_native(l1_ratio)
 
-    def _new_native(self, l1_ratio: float) -> _core.PathSolver:
+    def _new_native(self, l1_ratio: float, keeps_copies: bool = False) -> _core.PathSolver:
         view, settings = self.view, self.settings
         tol = settings.tol / TUNING.tiny_fit_tol_divisor if view.is_tiny else settings.tol
+        spare = None if keeps_copies else spare_copies(view, settings, self._factor, l1_ratio)
         penalty = native_penalty(
-            view.scaling, settings, self._factor, l1_ratio, view.ridge_scale, tol
+            view.scaling, settings, self._factor, l1_ratio, view.ridge_scale, tol, spare
         )
         datafit = view.datafit(group_order(view.scaling, settings), self._threads)
         try:
@@ -161,7 +162,10 @@ class Solver:
     @property
     def not_unique(self) -> bool:
         """Known of the fit at lambda = 0."""
-        return self.native.not_unique and self.native.lasso_max > 0
+        if len(self.lambdas) == 0 or self.lambdas[-1] > 0 or self.native.lasso_max == 0:
+            return False
+        spare = spare_copies(self.view, self.settings, self._factor, self.l1_ratio)
+        return self.native.not_unique or spare is not None
 
     @property
     def unexplained(self) -> Floats:
@@ -205,7 +209,7 @@ class Solver:
         # One refit serves a run of lambdas, so it is solved for the last and strictest of them.
         lasts = np.flatnonzero(np.append(changes[1:], True))
         places = changes.cumsum() - 1
-        refitter = self._new_native(1)
+        refitter = self._new_native(1, keeps_copies=True)
         with deadline.enforced(self._threads):
             for last in lasts.tolist():
                 point = solutions.point(last)
@@ -227,7 +231,7 @@ class Solver:
 
     def refit(self, columns: Ints, supports: Bools, lambdas: Floats) -> Solutions:
         """Without penalty on each marked subset of `columns`, as exactly as at its lambda."""
-        refitter = self._new_native(1)
+        refitter = self._new_native(1, keeps_copies=True)
         for support, lam in zip(supports, lambdas, strict=True):
             refitter.refit(self._marks(columns, support), lam)
         return self._read(refitter, lambdas, penalised=False)

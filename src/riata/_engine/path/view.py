@@ -36,5 +36,9 @@ class View(Protocol):
     def is_tiny(self) -> bool:
         """Whether a fit is mostly overhead, so that it can be solved more exactly for free."""
 
+    @property
+    def originals(self) -> Ints | None:
+        """For each column, the first one that equals it, if that is known."""
+
     def datafit(self, order: Ints | None, threads: _core.Threads) -> _core.Datafit:
         """A new compiled datafit. If there are groups, `order` puts their columns together."""

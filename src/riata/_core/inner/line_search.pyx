@@ -1,0 +1,90 @@
+"""Momentum for coordinate descent, by an exact line search that is projected onto the kinks."""
+
+from ..penalty.term cimport list_past_kinks, list_stopped, next_kink, penalty_along, short_of_kink
+from ..runtime.basics cimport isize
+from ..runtime.dispatch cimport Line
+from ..tuning.path_values cimport tuning
+
+# A line has at least this fraction of the curvature that the diagonal gives it. Where the model is
+# flat, a search would otherwise follow rounding error.
+cdef double LEAST_CURVATURE = 1e-9
+
+
+cdef int accelerate(DescentState state) except -1 nogil:
+    cdef Line line
+    cdef double momentum = 0
+    forget_stopped(state)
+    measure_line(state, &line)
+    if line.fall > 0 and line.curvature > 0:
+        momentum = line.fall / line.curvature
+    if momentum > tuning.max_momentum:  # So long a step must not cross a kink.
+        momentum = min(momentum, max(tuning.max_momentum, room_to_go_on(state)))
+    state.go_on(momentum)
+    if not stop_at_kinks(state):
+        return 0
+    # What is left of the step may overshoot, which is seen from where it began.
+    state.swap_with_earlier()
+    measure_line(state, &line)
+    if -2 * line.fall > line.curvature:
+        state.swap_with_earlier()
+    else:
+        state.go_on(min(line.fall, 0.0) / line.curvature if line.curvature > 0 else 0)
+    return 0
+
+
+cdef int forget_stopped(DescentState state) except -1 nogil:
+    """Take out of the direction whatever has just come to rest at a kink."""
+    cdef isize i, s
+    cdef isize count = list_stopped(state.term, state.coef, state.earlier_coef, state.size,
+                                    state.listed)
+    if count == 0:
+        return 0
+    for i in range(count):
+        s = state.listed[i]
+        state.pending[i] = state.coef[s] - state.earlier_coef[s]
+        state.earlier_coef[s] = state.coef[s]
+    state.swap_with_earlier()
+    state.apply_pending(count)
+    state.swap_with_earlier()
+    return 0
+
+
+cdef int stop_at_kinks(DescentState state) except -1 nogil:
+    """Bring back each coefficient that has gone past one, and say whether any had."""
+    cdef isize i, s
+    cdef isize count = list_past_kinks(state.term, state.coef, state.earlier_coef, state.size,
+                                       state.listed)
+    for i in range(count):
+        s = state.listed[i]
+        state.pending[i] = -state.coef[s]
+        state.coef[s] = short_of_kink(state.term + s, state.earlier_coef[s], state.coef[s])
+        state.pending[i] += state.coef[s]
+    state.apply_pending(count)
+    return count > 0
+
+
+cdef int measure_line(DescentState state, Line *line) except -1 nogil:
+    cdef isize s
+    cdef double step, fall = 0, square = 0
+    for s in range(state.size):
+        step = state.coef[s] - state.earlier_coef[s]
+        fall += step * state.gradient[s]
+        square += step * step * state.diagonal[s]
+    line[0] = penalty_along(state.term, state.coef, state.earlier_coef, state.size)
+    line.fall += fall
+    line.curvature += LEAST_CURVATURE * square
+    return state.add_quadratic(line)
+
+
+cdef double room_to_go_on(DescentState state) noexcept nogil:
+    """The momentum at which the first coefficient meets a kink."""
+    cdef isize s
+    cdef double step, kink, room = tuning.max_clear_momentum
+    for s in range(state.size):
+        step = state.coef[s] - state.earlier_coef[s]
+        if step != 0 and state.term[s].group_size != 1:  # A norm's curvature soon changes.
+            return 0
+        if step != 0:
+            kink = next_kink(state.term + s, state.coef[s], step)
+            room = min(room, (kink - state.coef[s]) / step)
+    return room
