@@ -162,7 +162,8 @@ def test_no_threshold_or_cost_decides_the_answer(seed):
     costs = [name for name in vars(TUNING) if name.endswith(("_cost", "_speed"))]
     changes = {name: type(getattr(TUNING, name))(1 + 10 ** r.uniform(-2, 3)) for name in costs}
     changes |= QUANTIZE | {"min_cost_per_thread": 100, "min_rows_per_thread": 16}
-    changes |= {"max_size_for_direct": r.integers(200), "min_size_to_remove": r.integers(60)}
+    changes |= {"free_direct_bytes": r.integers(500_000), "min_size_to_remove": r.integers(60)}
+    changes |= {"direct_memory_per_data": 0}
     changes |= {"max_cost_always_direct": 0, "min_cost_to_approximate_hessian": 0}
     changes |= {"cache_bytes": r.integers(1000, 50_000), "max_strong_rule_slack": r.uniform(0, 3)}
     store = [np.ascontiguousarray, np.asfortranarray, sparse.csc_array][seed % 3]

@@ -10,7 +10,7 @@ from ..tuning.machine_values cimport machine
 from ..tuning.path_values cimport tuning
 
 cdef enum:
-    BAND = 512  # A block's rows then stay in the cache.
+    BAND = 1024  # A block's rows then stay in the cache.
     BATCH = 32  # The columns that are read at a time.
 
 # This fraction is added to the diagonal, to outweigh single precision's rounding.

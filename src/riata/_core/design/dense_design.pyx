@@ -70,6 +70,7 @@ cdef class DenseDesign(Design):
     cdef double *ones
     cdef Scratch scratch
     cdef bint approximates  # Steps and Hessians may come from the 16-bit copy.
+    cdef bint rounds_products  # That includes `weighted_products`.
     cdef Int16Gram int16_gram
     cdef Int16Products int16_products
     cdef Int16Gradient int16_gradient
@@ -99,7 +100,7 @@ cdef class DenseDesign(Design):
         self.ones = self.filled(min(n, <isize>MAX_TILE_ROWS), 1)
         self.scratch = Scratch()
         if steering is not None:
-            self.approximates = True
+            self.approximates = self.rounds_products = True
             self.int16_gram = Int16Gram(steering, threads)
             self.int16_gram.attach(&self.slots)
             self.int16_products = Int16Products(steering, threads)
@@ -118,7 +119,9 @@ cdef class DenseDesign(Design):
         return 0
 
     cdef int expect_outputs(self) except -1:
-        """Each output uses only some columns, and rows can only be read whole."""
+        """Each output uses only some columns, and rows can only be read whole. And blocks of the
+        Hessian that were each rounded in their own way would not make a semidefinite whole."""
+        self.rounds_products = False
         return self.make_pack(self.n_columns)
 
     cdef void gather(self, const Panel *panel, const int *columns, isize count,
@@ -177,7 +180,7 @@ cdef class DenseDesign(Design):
 
     cdef double hessian_cost(self, bint couples_rows) except -1 nogil:
         cdef double speed = machine.dense_hessian_speed
-        if self.approximates:
+        if self.approximates and self.rounds_products:
             speed = machine.float_hessian_speed if couples_rows else machine.int16_hessian_speed
         cdef double per_entry = 1 + self.slots.size / speed
         return self.n_rows * self.slots.size * (per_entry + machine.coupled_row_cost * couples_rows)
@@ -385,7 +388,7 @@ cdef class DenseDesign(Design):
     cdef int weighted_products(self, const double *weights, HessianRows rows) except -1 nogil:
         cdef isize a, part, size = self.slots.size, added = size - rows.first
         rows.out += rows.first * rows.stride
-        if self.approximates:
+        if self.approximates and self.rounds_products:
             self.counter.add(Event.quantized_hessians, 1)
             return self.int16_gram.add(weights, rows)
         cdef isize tile_size = (size + 1) * min(tile_rows(size), self.n_rows)

@@ -255,12 +255,16 @@ cdef class CoordinateDescent(DescentState):
     cdef int give_extra_turns(self, const int *slots, isize count) except -1 nogil:
         """A slot goes on for as long as it gains more for its cost than the whole sweep did."""
         cdef isize i, n_hot
-        cdef double cost, gain = 0, budget = 0
+        cdef double cost, gain = 0, hot_gain = 0, budget = 0
         for i in range(count):
             cost = self.turn_costs[slots[i]]
             gain += self.merits[i] * cost
             budget += cost
         cdef double bar = tuning.min_merit_for_extra_turn * gain / budget
+        for i in range(count):
+            hot_gain += (self.merits[i] > bar) * self.merits[i] * self.turn_costs[slots[i]]
+        if not hot_gain > tuning.min_share_for_extra_turns * gain:
+            return 0
         cdef double limit = self.spent + tuning.extra_turns_per_sweep * budget
         while count and self.spent < limit:
             n_hot = 0

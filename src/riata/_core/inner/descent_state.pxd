@@ -8,14 +8,13 @@ from .packed_columns cimport PackedColumns, Span
 cdef struct Coordinate:
     # The model's slope is the gradient less `read` . `vector`, and a step adds `write` to `vector`.
     Span read, write
-    double offset  # What was added to the slot's column before it was packed.
     double overlap  # Its product with the intercept's column, scaled to norm 1.
-    int run  # Neighbours that have the same may take their turns at once.
-    double cost  # Of a turn.
-    # These spare a sweep its divisions.
-    double inverse  # Of the curvature, with the penalty's.
+    double inverse  # Of its curvature, with the penalty's.
     double ratio_per_step  # It turns a step into a KKT residual over its tolerance.
     double merit_per_square  # It turns a step's square into the model's fall, over `cost`.
+    int run  # Neighbours that have the same may take their turns at once.
+    float cost  # Of a turn.
+    double offset  # What was added to the slot's column before it was packed.
 
 
 cdef class DescentState(InnerSolver):

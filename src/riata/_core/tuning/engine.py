@@ -28,7 +28,7 @@ class EngineTuning:
     max_columns_for_short_path_by_moments: int = 300  # With more, the path must go far to repay.
     min_fits_for_long_path: int = 20  # Fewer fits make too few passes to repay the products.
     min_column_share_for_long_path: float = 0.25  # A max_features below it needs few products.
-    max_moments_per_sparse_entry: float = 2  # A fold holds five such matrices, beside a sparse X.
+    max_moments_per_sparse_entry: float = 3  # A fold holds five such matrices, beside a sparse X.
     fits_per_validated_lambda: int = 10  # Cross-validation is costed at the default folds.
     free_moment_entries: int = 2**20  # The folds may keep this many sums beside any X.
 

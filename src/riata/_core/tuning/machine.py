@@ -41,7 +41,7 @@ class MachineTuning:
     coded_entry_cost: float = 1 / 16  # It is read once from a quantized copy.
     sparse_entry_cost: float = 1.5  # In a pass over packed columns.
     short_row_entry_cost: float = 0.8  # In a pass over padded rows, which needs no long vector.
-    listed_row_entry_cost: float = 3  # In a short row that a column of the Hessian picks out.
+    listed_row_entry_cost: float = 8  # In a short row that a column of the Hessian picks out.
     sparse_dot_entry_cost: float = 2  # In a product with any columns.
     scattered_entry_cost: float = 4  # It is likely to miss the cache.
     transposed_entry_cost: float = 10  # It is first sorted into its row.

@@ -136,6 +136,8 @@ class PathTuning:
     sweep_forcing: float = 3e-2  # A step on a bound or an old Hessian gains no more than this.
     sweep_forcing_quadratic: float = 1e-5  # Single precision gains no more than this.
     min_merit_for_extra_turn: float = 3  # Over the sweep's, since a turn alone misses the cache.
+    # The slots that qualify must have made this share of the gain. By chance, they make 0.4.
+    min_share_for_extra_turns: float = 0.55
     min_ratio_for_extra_turn: float = 0.3  # A slot that is so well solved can wait.
     extra_turns_per_sweep: float = 1  # They may cost this many sweeps. Then their neighbours lag.
     max_momentum: float = 2  # A longer step may cross no kink, since it would cross many.
@@ -147,7 +149,7 @@ class PathTuning:
     dense_quad_cost: float = 2.5  # Eight entries are read twice.
     share_of_turn_in_step: float = 0.6  # On a Hessian, the slope costs nothing.
     image_entry_cost: float = 1.5  # The line search reads and writes each.
-    min_share_to_pack_dense: float = 0.15  # Of the rows. Such a column is quicker without indices.
+    min_share_to_pack_dense: float = 0.12  # Of the rows. Such a column is quicker without indices.
     min_share_to_centre: float = 0.5  # With several outputs, such a column is packed with all rows.
     outputs_at_once: float = 4  # Side by side, so many cost as much as one.
     # A run's columns miss one another's moves of the mean, so their squared means must be small.
@@ -161,7 +163,7 @@ class PathTuning:
     sweeps_to_settle: int = 2  # What is left after these is mostly in the slow directions.
 
     # Rows with little curvature are left out of a Hessian that only steers.
-    negligible_curvature: float = 1e-4  # It is a fraction of the mean. At 1e-2, Newton crawls.
+    negligible_curvature: float = 1e-3  # It is a fraction of the mean. At 1e-2, Newton crawls.
     max_curvature_left_out: float = 1e-3  # A column that would lose more keeps all its rows.
     min_cost_to_approximate_hessian: float = 1e6  # A cheaper one of several classes is exact.
 

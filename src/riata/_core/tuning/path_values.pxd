@@ -96,6 +96,7 @@ cdef struct PathValues:
     double sweep_forcing
     double sweep_forcing_quadratic
     double min_merit_for_extra_turn
+    double min_share_for_extra_turns
     double min_ratio_for_extra_turn
     double extra_turns_per_sweep
     double max_momentum
