@@ -27,7 +27,7 @@ def riata_side(problem: Problem, workload: Workload, task: str, cores: int):
     options |= {"l1_ratio": workload.l1_ratio, "relax": workload.relax, "weights": weights}
     if task == "cv":
         folds = peers.fold_labels(len(y))
-        return lambda: riata.cv_path(X, y, folds=folds, **options), lambda cv: None
+        return lambda: riata.cv_path(X, y, folds=folds, **options), lambda cv: len(cv.lambdas)
     return lambda: riata.fit_path(X, y, **options), lambda p: (p.lambdas, p.intercepts, p.coefs)
 
 
@@ -71,6 +71,8 @@ def measure(workload: Workload, options: argparse.Namespace) -> dict:
         "peers": options.peers,
         "riata": {task: record(timing, task) for task, timing in ours.items()},
     }
+    if "cv" in ours:
+        run["riata"]["cv"]["length"] = ours["cv"].output
     for peer in options.peers:
         if peer != "glmnet" and not peers.can_fit(peer, workload):
             continue

@@ -1,6 +1,7 @@
 """Prints tables, and with RIATA_BENCH_WRITE=1 also writes them into the manual and the README.
 
-A table goes between the lines `<!-- table: NAME -->` and `<!-- end -->`, wherever those are.
+A table goes between the lines `<!-- table: NAME -->` and `<!-- end -->`, wherever those are. One
+that has no such place is only printed.
 """
 
 import os
@@ -28,12 +29,6 @@ class Table:
 
 def write(name: str, text: str) -> None:
     place = re.compile(rf"(<!-- table: {re.escape(name)} -->\n).*?(<!-- end -->)", re.DOTALL)
-    found = 0
     for page in PAGES:
-        new, count = place.subn(
-            lambda old: f"{old[1]}\n{text}\n\n{old[2]}", page.read_text("utf-8")
-        )
+        new = place.sub(lambda old: f"{old[1]}\n{text}\n\n{old[2]}", page.read_text("utf-8"))
         page.write_text(new, "utf-8")
-        found += count
-    if not found:
-        raise LookupError(f"no page has a place for the table {name!r}")

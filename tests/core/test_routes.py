@@ -128,6 +128,14 @@ def test_each_inner_solver_alone(name, options, store, changes):
     assert list(path.work.solvers) == [solver]
 
 
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 0.3, "intercept": False}, GROUPS], ids=len)
+@pytest.mark.parametrize("store", [np.ascontiguousarray, sparse.csc_array])
+def test_several_responses_share_a_gram(store, options):
+    changes = ITERATE | {"min_size_to_remove": 0, "max_kept_fraction": 0.95}
+    path = fit("responses", (600, 150), store, changes=changes, **options)
+    assert list(path.work.solvers) == ["gram block coordinate descent"]
+
+
 def test_ridge_falls_back_from_a_basis_that_is_too_small():
     assert list(fit("gaussian", l1_ratio=0).work.solvers)[-1] == "lanczos"
     changes = {"lanczos_entries": 0, "min_lanczos_vectors": 4}

@@ -46,6 +46,18 @@ def test_factors_in_rows_of_each_length(each_kernel_table, name, n_others):
     assert worst_violation(path, name, X.toarray(), y) <= 1e-4
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_sweeps_alone_solve_nested_factors(seed):
+    X, y = factors(600 + 200 * seed, 150, seed, n_others=seed % 3)
+    name, y = [("gaussian", y), ("logit", 1.0 * (y > 0)), ("poisson", np.floor(abs(y)))][seed % 3]
+    options = [{}, {"l1_ratio": 0.9}, {"intercept": False}, {"lower": 0}][seed % 4]
+    with tuning(**ITERATE):
+        path = riata.fit_path(X, y, family=FAMILIES[name], n_lambdas=25, **options)
+    assert path.kkt.max() <= 1e-4
+    if "lower" not in options:
+        assert worst_violation(path, name, X.toarray(), y, **options) <= 1e-4
+
+
 def test_recycled_directions_save_sweeps_on_nested_factors():
     X, y = factors(8000, 600)
     with tuning(**ITERATE):
@@ -71,6 +83,18 @@ def test_many_classes(each_kernel_table, name, changes, store, n_classes):
     with tuning(**changes):
         path = riata.fit_path(store(X), y, family=FAMILIES[name], n_lambdas=6, lambda_min_ratio=0.1)
     assert worst_violation(path, name, X.toarray(), y) <= 1e-4
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rare_words_on_a_coarse_grid_with_uneven_weights(seed):
+    """Newton's steps then overshoot, to where some rows have no curvature left."""
+    X, y = words(700, 300, 7, seed)
+    options = {"weights": 10 ** np.random.default_rng(seed).uniform(-1.5, 1.5, 700)}
+    with tuning(**ITERATE):
+        path = riata.fit_path(
+            X, y, family="multinomial", n_lambdas=14, lambda_min_ratio=1e-3, **options
+        )
+    assert worst_violation(path, "multinomial", X.toarray(), y, **options) <= 1e-4
 
 
 def test_a_column_joins_only_for_the_classes_that_need_it():

@@ -1,15 +1,11 @@
 """Coordinate descent on the (column, class) pairs of a multinomial model."""
 
-cimport cython
-
 from ..datafit.datafit cimport Datafit
 from ..penalty.penalty cimport Penalty
 from ..runtime.basics cimport isize
 from ..runtime.dispatch cimport ClassRows, Line, simd
-from .row_descent cimport RowDescent
 
 
-@cython.final
 cdef class ClassDescent(RowDescent):
     """It goes class by class, on the true Hessian.
 
@@ -19,11 +15,6 @@ cdef class ClassDescent(RowDescent):
     """
 
     name = "class coordinate descent"
-
-    # These are by row of one class.
-    cdef double *scaled_weight
-    cdef double *opened  # `vector`, as it was when the class was opened.
-    cdef double *inverse_root  # By row of every class.
 
     @staticmethod
     def accepts(Datafit datafit, Penalty penalty):
@@ -42,13 +33,17 @@ cdef class ClassDescent(RowDescent):
         cdef const double *roots = self.root_weight
         cdef double *inverse_root = self.inverse_root
         RowDescent.load_intercepts(self)
-        for i in range(self.height):
-            self.scaled_weight[i] = self.datafit.loss.weights[i] / self.datafit.frozen_curvature
+        self.scale_weights()
         for i in range(self.datafit.n_rows):
             inverse_root[i] = (roots[i] > 0) / (roots[i] + (roots[i] == 0))
         return 0
 
-    cdef inline ClassRows rows_of(self, int block, double *image) noexcept nogil:
+    cdef void scale_weights(self) noexcept nogil:
+        cdef isize i
+        for i in range(self.height):
+            self.scaled_weight[i] = self.datafit.loss.weights[i] / self.datafit.frozen_curvature
+
+    cdef ClassRows rows_of(self, int block, double *image) noexcept nogil:
         cdef isize n = self.height
         return ClassRows(n_rows=n, weight=self.scaled_weight,
                          share=self.datafit.loss.shares + block * n,

@@ -8,7 +8,7 @@ from ..datafit.datafit cimport Datafit
 from ..design.csc cimport put_entry
 from ..design.design cimport SparseVector
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport kkt_residual, prox
+from ..penalty.term cimport is_free, kkt_residual, prox
 from ..runtime.basics cimport TINY, copy, fill, isize, sum_of
 from ..runtime.counter cimport Event
 from ..runtime.dispatch cimport Line, Quad
@@ -36,8 +36,7 @@ cdef class HessianDescent(CoordinateDescent):
     cdef double *ones
     cdef double *step
     cdef double *step_image
-    cdef double *settled_image  # Of the state after the first few sweeps.
-    cdef double *settled_coef  # By slot.
+    cdef double *settled_coef  # By slot, after the first few sweeps.
     cdef Subspace subspace
 
     @staticmethod
@@ -52,8 +51,7 @@ cdef class HessianDescent(CoordinateDescent):
         self.values = self.doubles(self.n_columns + 1)
         self.ones = self.filled(self.n_columns + 1, 1)
         self.step = self.doubles(self.n_columns + 1)
-        self.step_image = self.doubles(self.n_columns + 1)
-        self.settled_image = self.doubles(self.n_columns + 1)
+        self.step_image = self.doubles(self.n_columns + 2)
         self.settled_coef = self.doubles(self.working_set.capacity)
         self.subspace = Subspace(self.n_columns + 1, tuning.recent_directions,
                                  tuning.kept_directions)
@@ -81,17 +79,32 @@ cdef class HessianDescent(CoordinateDescent):
         line.curvature += curvature
         return 0
 
-    cdef void remember(self, const double *coef, const double *image, bint is_kept) noexcept nogil:
-        """Add the step from this state to the current one to the subspace."""
+    cdef void remember(self, const double *coef, bint is_kept) noexcept nogil:
+        """Add to the subspace the step from these coefficients, whose image is `step_image`."""
         cdef isize s, j, length = self.n_columns + 1
         fill(self.step, length, 0)
-        for j in range(length):
-            self.values[j] = self.step_image[j] = self.image[j] - image[j]
+        copy(self.step_image, self.values, length)
         for s in range(self.size):
             j = self.place_of(s)
             self.step[j] = self.coef[s] - coef[s]
             self.values[j] += self.ridge[s] * self.step[j]
         self.subspace.add(self.step, self.step_image, self.values, is_kept)
+
+    cdef void keep_direction(self) noexcept nogil:
+        """Its image is found afresh. One that came from the subspace would hand on that subspace's
+        rounding errors, which would then grow without end."""
+        cdef isize s
+        fill(self.step_image, self.image_size, 0)
+        for s in range(self.size):
+            if self.coef[s] != self.settled_coef[s]:
+                self.columns.add(self.coordinates[s].write, self.coef[s] - self.settled_coef[s],
+                                 self.step_image)
+        self.remember(self.settled_coef, True)
+
+    cdef double sweep_block(self, int block) except -1 nogil:
+        if self.spectra is None:  # For the same reason, a recent direction is the sweep's alone.
+            self.go_on(0)
+        return CoordinateDescent.sweep_block(self, block)
 
     cdef int improve_direction(self, isize n_sweeps, bint is_last) except -1 nogil:
         cdef isize s, j, length = self.n_columns + 1
@@ -99,12 +112,13 @@ cdef class HessianDescent(CoordinateDescent):
             return 0
         if is_last:
             if n_sweeps > tuning.sweeps_to_settle:
-                self.remember(self.settled_coef, self.settled_image, True)
+                self.keep_direction()
             return 0
         if n_sweeps == tuning.sweeps_to_settle:
             copy(self.coef, self.settled_coef, self.size)
-            copy(self.image, self.settled_image, length)
-        self.remember(self.earlier_coef, self.earlier_image, False)
+        for j in range(length):
+            self.step_image[j] = self.image[j] - self.earlier_image[j]
+        self.remember(self.earlier_coef, False)
         fill(self.values, length, 0)
         for s in range(self.size):
             j = self.place_of(s)
@@ -184,7 +198,7 @@ cdef class HessianDescent(CoordinateDescent):
         pass
 
     cdef double take_turns(self, const int *slots, isize count) except -1 nogil:
-        """A slope costs nothing here, so a step that is small beside the rest is not taken."""
+        """A slope costs nothing here, so a step that is too small to matter is not taken."""
         if self.spectra is not None:
             return self.take_group_turns(slots, count)
         cdef isize i, s
@@ -200,7 +214,8 @@ cdef class HessianDescent(CoordinateDescent):
             step = new - self.coef[s]
             ratio = fabs(step) * own.ratio_per_step
             self.merits[i] = step * step * own.merit_per_square
-            if ratio > least:
+            # However short a step onto a kink is, it may be all that ends a large residual.
+            if ratio > least or (step != 0 and not is_free(self.term + s, new)):
                 worst = max(worst, ratio)
                 self.coef[s] = new
                 self.columns.add(own.write, step, image)

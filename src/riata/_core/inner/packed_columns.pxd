@@ -15,6 +15,7 @@ cdef struct Span:
 @cython.final
 cdef class PackedColumns(Arena):
     cdef Quad *quads
+    cdef const double *row_weights  # If there are any, a dense column is added times these.
     cdef int *marks  # By row.
     cdef isize height, used, capacity
 
@@ -41,7 +42,9 @@ cdef class PackedColumns(Arena):
 
     cdef inline void add(self, Span span, double factor, double *vector) noexcept nogil:
         cdef const Quad *first = self.quads + span.start
-        if span.is_dense:
+        if span.is_dense and self.row_weights:
+            simd.axpy_weighted(factor, <const float *>first, self.row_weights, vector, self.height)
+        elif span.is_dense:
             simd.axpy_mixed(factor, <const float *>first, vector, self.height)
         else:
             quads_add_mixed(first, first + span.n_quads, factor, vector)

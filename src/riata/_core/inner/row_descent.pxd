@@ -7,9 +7,8 @@ cdef class RowDescent(CoordinateDescent):
     cdef isize height  # Each output has this many rows.
     cdef Scratch scratch
     cdef double *root_weight  # By row.
-    cdef double *least_root  # By output. A row with no more than this may be left out.
 
     cdef int load_intercepts(self) except -1 nogil
     cdef int load_dense(self, const int *slots, isize count) except -1 nogil
-    cdef int load_sparse(self, isize slot, double least_root) except -1 nogil
+    cdef int load_sparse(self, isize slot) except -1 nogil
     cdef void describe(self, isize slot, double square, double product) noexcept nogil

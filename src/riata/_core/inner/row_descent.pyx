@@ -32,7 +32,6 @@ cdef class RowDescent(CoordinateDescent):
         self.columns = PackedColumns(self.height)
         self.scratch = Scratch()
         self.root_weight = self.doubles(datafit.n_rows)
-        self.least_root = self.doubles(self.n_outputs)
         self.make_images(self.height + 1 if self.n_outputs == 1 else datafit.n_rows + self.height)
 
     cdef int add_quadratic(self, Line *line) except -1 nogil:
@@ -48,9 +47,7 @@ cdef class RowDescent(CoordinateDescent):
         for s in range(max(first, self.working_set.n_intercepts), size):
             if x and (column_length(x, self.datafit.design.slot_per_output(s))
                       < tuning.min_share_to_pack_dense * self.height):
-                if not self.load_sparse(s, self.least_root[self.working_set.variable[s]
-                                                           % self.n_outputs]):
-                    self.load_sparse(s, 0)
+                self.load_sparse(s)
             else:
                 batch[count] = s
                 count += 1
@@ -77,7 +74,6 @@ cdef class RowDescent(CoordinateDescent):
             own.offset = own.overlap = 0
             own.inverse = 1 / sqrt(max(simd.dot(root, root, n), TINY))
             own.cost = self.columns.cost(own.read)
-            self.least_root[k] = sqrt(tuning.negligible_curvature / n) / own.inverse
             if self.working_set.n_intercepts:
                 self.coordinates[k] = own[0]
                 self.diagonal[k] = 1 / own.inverse ** 2
@@ -106,31 +102,26 @@ cdef class RowDescent(CoordinateDescent):
                           self.columns.dot(own.read, self.root_weight + k * n))
         return self.threads.poll(tuning.passes_to_pack * count * n)
 
-    cdef int load_sparse(self, isize slot, double least_root) except -1 nogil:
-        """Leave out the rows of negligible curvature, unless that takes much of this column's.
-        Then it packs nothing, and says so."""
+    cdef int load_sparse(self, isize slot) except -1 nogil:
         cdef SparseColumns columns = self.design.sparse_columns()
         cdef Csc x = columns.scaled[0]
         cdef isize at, count = 0, j = self.datafit.design.slot_per_output(slot)
         cdef isize k = self.working_set.variable[slot] % self.n_outputs
         cdef const double *roots = self.root_weight + k * self.height
         cdef Quad *quads = self.columns.make_room(column_length(&x, j))
-        cdef double root, value, kept, whole = 0, square = 0, product = 0
+        cdef double root, value, kept, square = 0, product = 0
         for at in range(x.starts[j], x.starts[j + 1]):
             root = roots[x.rows[at]]
             value = x.values[at] * root
-            kept = <float>value if root > least_root and fabs(value) > LEAST_PACKED else 0
+            kept = <float>value if fabs(value) > LEAST_PACKED else 0
             put_entry(quads, count, x.rows[at], kept)
             count += kept != 0
-            whole += value * value
             square += kept * kept
             product += kept * root
-        if least_root and whole - square > tuning.max_curvature_left_out * whole:
-            return False
         self.coordinates[slot].read = self.columns.finish(count)
         self.coordinates[slot].offset = columns.shift[j]
         self.describe(slot, square, product)
-        return True
+        return 0
 
     cdef void describe(self, isize slot, double square, double product) noexcept nogil:
         """From the packed column's products with itself and with the intercept's."""

@@ -33,6 +33,32 @@ static void pack_dense(const double *restrict x, double centre, const double *re
     }
 }
 
+static void axpy_weighted(double a, const float *restrict x, const double *restrict w,
+                          double *restrict y, ptrdiff_t n)
+{
+    EACH(i, n) y[i] += a * x[i] * w[i];
+}
+
+static double square_weighted(const float *x, const double *w, ptrdiff_t n, double *product)
+{
+    vec sum[2] = {0}, squares[2] = {0};
+    ptrdiff_t i = 0;
+    for (; i + 2 * LANES <= n; i += 2 * LANES)
+        EACH(l, 2) {
+            vec value = load_float(x + i + l * LANES);
+            vec weighted = value * load_double(w + i + l * LANES);
+            sum[l] += weighted;
+            squares[l] += weighted * value;
+        }
+    double square = sum_lanes(squares[0] + squares[1]);
+    *product = sum_lanes(sum[0] + sum[1]);
+    for (; i < n; i++) {
+        *product += x[i] * w[i];
+        square += x[i] * w[i] * x[i];
+    }
+    return square;
+}
+
 static double square_mixed(const float *x, ptrdiff_t n)
 {
     vec sum[2] = {0};

@@ -115,6 +115,10 @@ typedef struct {
     double (*dot_mixed)(const float *x, const double *y, ptrdiff_t n);
     void (*axpy_mixed)(double a, const float *x, double *y, ptrdiff_t n);
     double (*square_mixed)(const float *x, ptrdiff_t n);
+    /* y += a x w */
+    void (*axpy_weighted)(double a, const float *x, const double *w, double *y, ptrdiff_t n);
+    /* Returns the sum of w x^2, and writes that of w x. */
+    double (*square_weighted)(const float *x, const double *w, ptrdiff_t n, double *product);
     /* out = sqrt(x), rounded as a packed column is */
     void (*rounded_roots)(const double *x, ptrdiff_t n, double *out);
     /* out = (x - centre) scale */

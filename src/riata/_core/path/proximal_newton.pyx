@@ -214,10 +214,18 @@ cdef class ProximalNewton(Arena):
     cdef int backtrack(self, double ceiling) except -1 nogil:
         """Halve the step until the objective is below `ceiling`, and say whether it ever was."""
         cdef isize s
+        cdef const double *coef = self.working_set.coef
+        cdef double largest = 0, length = 0
+        for s in range(self.working_set.size):
+            largest = max(largest, fabs(coef[s]))
+            length = max(length, fabs(self.trial[s] - coef[s]))
+        # Where a row's curvature has vanished, the step is too long for any number of halvings.
+        cdef double share = min(0.5, (largest + tuning.least_trust_radius) / length)
         for _ in range(tuning.max_backtracks):
             self.datafit.counter.add(Event.backtracks, 1)
             for s in range(self.working_set.size):
-                self.trial[s] = (self.trial[s] + self.working_set.coef[s]) / 2
+                self.trial[s] = coef[s] + share * (self.trial[s] - coef[s])
+            share = 0.5
             self.datafit.evaluate(self.trial, self.trial_gradient)
             if self.objective_at(self.trial) <= ceiling:
                 return True

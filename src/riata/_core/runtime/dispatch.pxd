@@ -86,6 +86,8 @@ cdef extern from "kernels.h" nogil:
         double dot_mixed(const float *, const double *, Py_ssize_t) nogil
         void axpy_mixed(double, const float *, double *, Py_ssize_t) nogil
         double square_mixed(const float *, Py_ssize_t) nogil
+        void axpy_weighted(double, const float *, const double *, double *, Py_ssize_t) nogil
+        double square_weighted(const float *, const double *, Py_ssize_t, double *) nogil
         void rounded_roots(const double *, Py_ssize_t, double *) nogil
         void pack_dense(const double *, double, const double *, Py_ssize_t, float *) nogil
         void go_on(double *, double *, double, Py_ssize_t) nogil

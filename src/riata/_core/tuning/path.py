@@ -151,6 +151,7 @@ class PathTuning:
     image_entry_cost: float = 1.5  # The line search reads and writes each.
     min_share_to_pack_dense: float = 0.12  # Of the rows. Such a column is quicker without indices.
     min_share_to_centre: float = 0.5  # With several outputs, such a column is packed with all rows.
+    max_gram_per_data: float = 1  # Several responses share a Gram if it is no larger than X.
     outputs_at_once: float = 4  # Side by side, so many cost as much as one.
     # A run's columns miss one another's moves of the mean, so their squared means must be small.
     max_lag: float = 0.1
@@ -158,13 +159,12 @@ class PathTuning:
 
     # Coordinate descent on a sparse Hessian.
     min_ratio_to_step: float = 0.2  # A slot that is so well solved is left alone.
-    recent_directions: int = 8  # The subspace has these last steps of the solve under way.
-    kept_directions: int = 24  # It has one from each of these last solves, to outnumber slow modes.
+    recent_directions: int = 12  # The subspace has these last steps of the solve under way.
+    kept_directions: int = 20  # It has one from each of these last solves, to outnumber slow modes.
     sweeps_to_settle: int = 2  # What is left after these is mostly in the slow directions.
 
-    # Rows with little curvature are left out of a Hessian that only steers.
-    negligible_curvature: float = 1e-3  # It is a fraction of the mean. At 1e-2, Newton crawls.
-    max_curvature_left_out: float = 1e-3  # A column that would lose more keeps all its rows.
+    # A Hessian between two classes leaves out the rows on which they do not compete.
+    negligible_curvature: float = 1e-3  # It is a fraction of the mean. More would slow Newton down.
     min_cost_to_approximate_hessian: float = 1e6  # A cheaper one of several classes is exact.
 
     # Ridge by the Lanczos method.

@@ -110,6 +110,7 @@ cdef struct PathValues:
     double image_entry_cost
     double min_share_to_pack_dense
     double min_share_to_centre
+    double max_gram_per_data
     double outputs_at_once
     double max_lag
     double min_overlap_to_shuffle
@@ -118,7 +119,6 @@ cdef struct PathValues:
     Py_ssize_t kept_directions
     Py_ssize_t sweeps_to_settle
     double negligible_curvature
-    double max_curvature_left_out
     double min_cost_to_approximate_hessian
     Py_ssize_t min_variables_for_lanczos
     Py_ssize_t lanczos_entries
