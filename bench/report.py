@@ -51,7 +51,7 @@ def tabulate(name: str, runs: list[dict]) -> None:
     for run in sorted(runs, key=lambda run: ratio(run, "path") or np.inf):
         ours, theirs = run["riata"], run.get("glmnet", {}).get("path", {})
         length = theirs.get("length", np.inf)
-        note = f" (glmnet gave up at λ {length})" * (length < ours["path"]["length"] - 5)
+        note = f" (glmnet ended at λ {length})" * (length < ours["path"]["length"] - 5)
         if (longer := ours.get("cv", {}).get("length", 0)) > ours["path"]["length"] + 5:
             note += f" (riata's CV went on to λ {longer})"
         table.add(
