@@ -2,6 +2,7 @@
 
 from .active_set import ActiveSetCholesky
 from .class_descent import ClassDescent
+from .coupled_descent import CoupledDescent
 from .dense_class_descent import DenseClassDescent
 from .gram_block_descent import GramBlockDescent
 from .group_descent import GroupCholesky
@@ -12,6 +13,7 @@ from .row_descent import RowDescent
 # A fit takes the first of each kind that accepts it, and moves between the two by their costs.
 DIRECT_SOLVERS = [GroupCholesky, ActiveSetCholesky]
 ITERATIVE_SOLVERS = [
+    CoupledDescent,
     HessianDescent,
     RowDescent,
     DenseClassDescent,

@@ -23,9 +23,6 @@ cdef class BlockDescent(CoordinateDescent):
         self.max_diagonal_group = self.n_outputs
         self.has_classes = datafit.loss.shares != NULL
 
-    cdef void find_runs(self) noexcept nogil:
-        pass
-
     cdef int apply_pending(self, isize count) except -1 nogil:
         cdef isize first, i = 0
         cdef double *steps = self.group_room.of(self.n_outputs)

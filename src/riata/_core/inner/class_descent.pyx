@@ -29,13 +29,9 @@ cdef class ClassDescent(RowDescent):
         self.inverse_root = self.doubles(datafit.n_rows)
 
     cdef int load_intercepts(self) except -1 nogil:
-        cdef isize i
-        cdef const double *roots = self.root_weight
-        cdef double *inverse_root = self.inverse_root
         RowDescent.load_intercepts(self)
         self.scale_weights()
-        for i in range(self.datafit.n_rows):
-            inverse_root[i] = (roots[i] > 0) / (roots[i] + (roots[i] == 0))
+        self.invert_roots(self.inverse_root)
         return 0
 
     cdef void scale_weights(self) noexcept nogil:

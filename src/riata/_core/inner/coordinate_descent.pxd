@@ -11,10 +11,11 @@ cdef class CoordinateDescent(DescentState):
     cdef bint is_arranged  # `order` is up to date.
     cdef int *order  # The slots that have turns, block by block.
     cdef isize *starts  # Of each block in `order`.
-    cdef double *merits  # By place in the list of the last turns: the model's fall over their cost.
+    # These are by place in the list of the last turns.
+    cdef double *costs
+    cdef double *merits  # The model's fall over the turn's cost.
     # These are by slot.
     cdef const double *anchor
-    cdef double *turn_costs
     cdef double *least_merits  # With no more, a slot is solved well enough to wait.
 
     # Abstract. Pack the slots from `first` on, and set their `coordinates` and `diagonal`.
@@ -22,7 +23,6 @@ cdef class CoordinateDescent(DescentState):
 
     # A subclass may override these.
     cdef isize slots_in_turn(self, isize slot) noexcept nogil
-    cdef void find_runs(self) noexcept nogil
     cdef double take_turns(self, const int *slots, isize count) except -1 nogil
     # One that knows a better direction than the last round's puts the earlier point behind it.
     cdef int improve_direction(self, isize n_sweeps, bint is_last) except -1 nogil

@@ -6,31 +6,15 @@ from ..datafit.datafit cimport Datafit
 from ..design.design cimport sort_by_output
 from ..penalty.penalty cimport Penalty
 from ..penalty.term cimport prox
-from ..runtime.basics cimport copy, fill, not_implemented
+from ..runtime.basics cimport copy, fill, not_implemented, sum_of
 from ..runtime.counter cimport Event
-from ..runtime.memory cimport prefetch
+from ..runtime.dispatch cimport simd
 from ..tuning.path_values cimport tuning
 from .descent_state cimport Coordinate
 from .line_search cimport accelerate
 
-cdef enum:
-    LONGEST_RUN = 32  # The processor cannot overlap more turns than this.
-    TURNS_AHEAD = 6  # What is fetched this early has arrived when it is needed.
-    LONGEST_IN_RUN = 16  # In quads. A longer column keeps the processor busy by itself.
-
 # These make Knuth's linear congruential generator for 64 bits.
 cdef uint64_t MULTIPLIER = 6364136223846793005ULL, INCREMENT = 1442695040888963407ULL
-
-
-cdef inline void fetch_ahead(CoordinateDescent self, const int *slots, isize i,
-                             isize last) noexcept nogil:
-    cdef isize s = slots[min(i + 2 * TURNS_AHEAD, last)]
-    prefetch(self.coordinates + s)
-    prefetch(&self.coordinates[s].merit_per_square)
-    prefetch(self.term + s)
-    s = slots[min(i + TURNS_AHEAD, last)]
-    prefetch(self.columns.quads + self.coordinates[s].write.start)
-    prefetch(self.columns.quads + self.coordinates[s].write.start + 2)
 
 
 cdef class CoordinateDescent(DescentState):
@@ -48,9 +32,9 @@ cdef class CoordinateDescent(DescentState):
             tuning.easy_sweeps if penalty.is_smooth or self.design.sparse_columns().scaled != NULL
             else tuning.dense_sweeps)
         self.least_merits = self.doubles(capacity)
-        self.turn_costs = self.doubles(capacity)
         self.order = self.ints(capacity)
         self.merits = self.doubles(capacity)
+        self.costs = self.doubles(capacity)
         self.starts = <isize *>self.allocate((self.n_outputs + 2) * sizeof(isize))
 
     cdef int load(self, isize first) except -1 nogil:
@@ -60,8 +44,7 @@ cdef class CoordinateDescent(DescentState):
         return 0
 
     cdef double solve_cost(self) except -1 nogil:
-        return self.expected_sweeps * (2 * self.datafit.pass_cost()
-                                       + tuning.image_entry_cost * self.image_size)
+        return self.expected_sweeps * (2 * self.datafit.pass_cost() + self.round_cost)
 
     cdef double restart_cost(self) except -1 nogil:
         return (tuning.passes_to_pack * self.datafit.pass_cost()
@@ -135,7 +118,6 @@ cdef class CoordinateDescent(DescentState):
         self.apply_pending(count)
         if not self.is_arranged or self.spectra is not None:  # Groups may vanish with lambda.
             self.arrange()
-            self.find_runs()
             self.is_arranged = True
         self.earlier_coef = self.spare_coef
         copy(self.image, self.earlier_image, self.image_size)
@@ -149,13 +131,12 @@ cdef class CoordinateDescent(DescentState):
     cdef void arrange(self) noexcept nogil:
         """List the slots that have turns, block by block."""
         cdef isize s, count = 0
-        self.sweep_cost = tuning.image_entry_cost * self.image_size
+        self.sweep_cost = self.round_cost
         for s in range(self.size):
             self.sweep_cost += self.coordinates[s].cost
-            self.turn_costs[s] = self.coordinates[s].cost * self.slots_in_turn(s)
             self.listed[count] = s
             self.variables[count] = self.working_set.variable[s]
-            count += self.turn_costs[s] > 0
+            count += self.slots_in_turn(s) > 0
         sort_by_output(self.variables, 0, count, self.n_blocks, self.starts, self.order)
         for s in range(count):
             self.order[s] = self.listed[self.order[s]]
@@ -182,63 +163,30 @@ cdef class CoordinateDescent(DescentState):
             slots[i], slots[other] = slots[other], slots[i]
 
     cdef double take_turns(self, const int *slots, isize count) except -1 nogil:
-        """Minimise over each in turn, and set its merit. Return the worst KKT ratio met."""
+        """Minimise over each in turn, and set its merit and cost. Return the worst KKT ratio met."""
         if self.spectra is not None:
             return self.take_group_turns(slots, count)
-        cdef double steps[LONGEST_RUN]
-        cdef isize i, s, size, start = 0
+        cdef isize i, s
         cdef const Coordinate *own
         cdef double *vector = self.vector
-        cdef double old, ratio, worst = 0, gap = self.gap
-        cdef int run
-        # A short column's turn is mostly waiting. Those of a run do not meet, so each stage can be
-        # done for them all before the next.
-        while start < count:
-            run = self.coordinates[slots[start]].run
-            size = 0
-            while start + size < count and self.coordinates[slots[start + size]].run == run:
-                fetch_ahead(self, slots, start + size, count - 1)
-                steps[size] = self.columns.dot(self.coordinates[slots[start + size]].read, vector)
-                size += 1
-            for i in range(size):
-                s = slots[start + i]
-                own = self.coordinates + s
-                old = self.coef[s]
-                self.coef[s] = prox(self.term + s, self.gradient[s] + self.diagonal[s] * old
-                                    - own.overlap * self.gap - steps[i], own.inverse)
-                steps[i] = self.coef[s] - old
-                gap -= own.overlap * steps[i]
-                ratio = fabs(steps[i]) * own.ratio_per_step
-                worst = max(worst, ratio)
-                self.merits[start + i] = steps[i] * steps[i] * own.merit_per_square
-            for i in range(size):
-                if steps[i] != 0:
-                    self.columns.add(self.coordinates[slots[start + i]].write, steps[i], vector)
-            self.gap = gap
-            start += size
+        cdef double old, step, worst = 0, gap = self.gap
+        for i in range(count):
+            s = slots[i]
+            own = self.coordinates + s
+            old = self.coef[s]
+            self.coef[s] = prox(self.term + s, self.gradient[s] + self.diagonal[s] * old
+                                - self.columns.dot(own.read, vector) - own.overlap * gap,
+                                own.inverse)
+            step = self.coef[s] - old
+            self.merits[i] = step * step * own.merit_per_square
+            self.costs[i] = own.cost
+            # The first test is known early, and nearly always decides.
+            if old != 0 or step != 0:
+                self.columns.add(own.write, step, vector)
+                gap -= own.overlap * step
+                worst = max(worst, fabs(step) * own.ratio_per_step)
+        self.gap = gap
         return worst
-
-    cdef void find_runs(self) noexcept nogil:
-        """Split `order` into runs of short columns that share no row, and have small means."""
-        cdef isize i, start = 0, n_listed = self.starts[self.n_blocks]
-        cdef Coordinate *own
-        cdef double lag = 0, own_lag
-        cdef bint meets
-        self.columns.forget_marks()
-        for i in range(n_listed):
-            own = self.coordinates + self.order[i]
-            own_lag = own.overlap * own.overlap / self.diagonal[self.order[i]]
-            if self.shuffles or own.write.is_dense or own.write.n_quads > LONGEST_IN_RUN:
-                own.run = i
-                start = i + 1
-                lag = 0
-                continue
-            lag += own_lag
-            meets = self.columns.mark(own.write, i, start)
-            if meets or lag > tuning.max_lag or i - start == LONGEST_RUN:
-                start = i
-                lag = own_lag
-            own.run = start
 
     cdef double take_group_turns(self, const int *slots, isize count) except -1 nogil:
         cdef isize i
@@ -250,31 +198,32 @@ cdef class CoordinateDescent(DescentState):
             worst = max(worst, ratio)
             self.merits[i] = (ratio * self.term[slots[i]].tolerance * own.inverse) ** 2 * (
                 own.merit_per_square)
+            self.costs[i] = own.cost * self.slots_in_turn(slots[i])
         return worst
 
     cdef int give_extra_turns(self, const int *slots, isize count) except -1 nogil:
-        """A slot goes on for as long as it gains more for its cost than the whole sweep did."""
-        cdef isize i, n_hot
-        cdef double cost, gain = 0, hot_gain = 0, budget = 0
+        """A slot goes on while it gains several times more for its cost than the sweep did."""
+        cdef isize i, n_hot = 0
+        cdef double gain = simd.dot(self.merits, self.costs, count)
+        cdef double budget = sum_of(self.costs, count)
+        cdef double bar = tuning.min_merit_for_extra_turn * gain / budget, hot_gain = 0
         for i in range(count):
-            cost = self.turn_costs[slots[i]]
-            gain += self.merits[i] * cost
-            budget += cost
-        cdef double bar = tuning.min_merit_for_extra_turn * gain / budget
-        for i in range(count):
-            hot_gain += (self.merits[i] > bar) * self.merits[i] * self.turn_costs[slots[i]]
+            self.places[n_hot] = i
+            n_hot += self.merits[i] > bar
+        for i in range(n_hot):
+            hot_gain += self.merits[self.places[i]] * self.costs[self.places[i]]
+            self.listed[i] = slots[self.places[i]]
+            self.merits[i] = self.merits[self.places[i]]
         if not hot_gain > tuning.min_share_for_extra_turns * gain:
             return 0
         cdef double limit = self.spent + tuning.extra_turns_per_sweep * budget
-        while count and self.spent < limit:
+        while n_hot and self.spent < limit:
+            count = n_hot
             n_hot = 0
             for i in range(count):
-                self.listed[n_hot] = slots[i]
-                n_hot += self.merits[i] > max(bar, self.least_merits[slots[i]])
-            slots = self.listed
-            count = n_hot
-            self.take_turns(slots, count)
-            self.counter.add(Event.extra_turns, count)
-            for i in range(count):
-                self.spent += self.turn_costs[slots[i]]
+                self.listed[n_hot] = self.listed[i]
+                n_hot += self.merits[i] > max(bar, self.least_merits[self.listed[i]])
+            self.take_turns(self.listed, n_hot)
+            self.counter.add(Event.extra_turns, n_hot)
+            self.spent += sum_of(self.costs, n_hot)
         return 0

@@ -12,14 +12,14 @@ cdef struct Coordinate:
     double inverse  # Of its curvature, with the penalty's.
     double ratio_per_step  # It turns a step into a KKT residual over its tolerance.
     double merit_per_square  # It turns a step's square into the model's fall, over `cost`.
-    int run  # Neighbours that have the same may take their turns at once.
-    float cost  # Of a turn.
+    double cost  # Of a turn.
     double offset  # What was added to the slot's column before it was packed.
 
 
 cdef class DescentState(InnerSolver):
     cdef Design design  # Of one output.
     cdef int n_outputs
+    cdef bint has_only_signs  # No term has a bound or a group, so only a change of sign meets a kink.
 
     # A subclass sets these.
     cdef PackedColumns columns
@@ -29,6 +29,7 @@ cdef class DescentState(InnerSolver):
     cdef double *image  # Whatever is kept of the step from the anchor. It is linear in that step.
     cdef double *earlier_image
     cdef isize image_size
+    cdef double round_cost  # That of a sweep and a line search, beside the turns.
     # These are by slot.
     cdef Coordinate *coordinates
     cdef double *spare_coef

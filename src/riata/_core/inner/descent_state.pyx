@@ -7,6 +7,7 @@ from ..design.design cimport sort_by_output
 from ..penalty.penalty cimport Penalty
 from ..runtime.basics cimport not_implemented
 from ..runtime.dispatch cimport simd
+from ..tuning.path_values cimport tuning
 
 
 cdef class DescentState(InnerSolver):
@@ -24,6 +25,7 @@ cdef class DescentState(InnerSolver):
         self.n_blocks = 1
         self.centres = self.working_set.n_intercepts or datafit.loss.ignores_shift
         self.coordinates = <Coordinate *>self.allocate(capacity * sizeof(Coordinate))
+        self.has_only_signs = not (penalty.has_bounds or penalty.has_groups())
         self.spare_coef = self.doubles(capacity)
         self.pending = self.doubles(capacity)
         self.variables = self.ints(capacity)
@@ -34,6 +36,7 @@ cdef class DescentState(InnerSolver):
 
     cdef int make_images(self, isize size) except -1:
         self.image_size = size
+        self.round_cost = tuning.image_entry_cost * size
         self.image = self.doubles(size)
         self.earlier_image = self.doubles(size)
 

@@ -7,7 +7,7 @@ from ..datafit.datafit cimport Datafit
 from ..linalg.cholesky cimport Symmetric, factoring_cost
 from ..linalg.panel cimport submatrix_of
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport add_group_hessian, has_kink, kkt_residuals, penalty_along
+from ..penalty.term cimport add_group_hessian, has_kink, kkt_residuals
 from ..runtime.basics cimport copy, fill, isize, norm_of
 from ..runtime.counter cimport Event
 from ..runtime.dispatch cimport Line, Submatrix, simd
@@ -101,11 +101,10 @@ cdef class GroupCholesky(ActiveSetCholesky):
 
     cdef double momentum(self) noexcept nogil:
         cdef isize s
-        cdef Line line = penalty_along(self.term, self.coef, self.earlier_coef, self.size)
+        cdef Line line = self.slots_along(self.earlier_coef, 0)
         cdef double step
         for s in range(self.size):
             step = self.coef[s] - self.earlier_coef[s]
-            line.fall += step * self.gradient[s]
             line.curvature += step * (self.earlier_gradient[s] - self.gradient[s])
         if not (line.fall > 0 and line.curvature > 0):
             return 0

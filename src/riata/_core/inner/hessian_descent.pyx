@@ -41,7 +41,7 @@ cdef class HessianDescent(CoordinateDescent):
 
     @staticmethod
     def accepts(Datafit datafit, Penalty penalty):
-        return (datafit.has_rows() and not datafit.loss.ignores_shift
+        return (datafit.has_rows() and not datafit.loss.couples_rows
                 and datafit.design.sparse_hessian_cost() >= 0)
 
     def __init__(self, Datafit datafit, Penalty penalty):
@@ -59,7 +59,7 @@ cdef class HessianDescent(CoordinateDescent):
 
     cdef double solve_cost(self) except -1 nogil:
         cdef double size = self.working_set.size
-        return self.expected_sweeps * (tuning.image_entry_cost * self.image_size + min(
+        return self.expected_sweeps * (self.round_cost + min(
             size * (tuning.turn_cost + self.n_columns / 2.0), 2 * self.datafit.pass_cost()))
 
     cdef double restart_cost(self) except -1 nogil:
@@ -194,9 +194,6 @@ cdef class HessianDescent(CoordinateDescent):
         self.diagonal[slot] = max(square - own.overlap ** 2, JITTER * square, TINY)
         return 0
 
-    cdef void find_runs(self) noexcept nogil:
-        pass
-
     cdef double take_turns(self, const int *slots, isize count) except -1 nogil:
         """A slope costs nothing here, so a step that is too small to matter is not taken."""
         if self.spectra is not None:
@@ -214,6 +211,7 @@ cdef class HessianDescent(CoordinateDescent):
             step = new - self.coef[s]
             ratio = fabs(step) * own.ratio_per_step
             self.merits[i] = step * step * own.merit_per_square
+            self.costs[i] = own.cost
             # However short a step onto a kink is, it may be all that ends a large residual.
             if ratio > least or (step != 0 and not is_free(self.term + s, new)):
                 worst = max(worst, ratio)

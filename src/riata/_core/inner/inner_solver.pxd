@@ -12,6 +12,7 @@ from ..design.design cimport Iterate
 from ..penalty.term cimport Term
 from ..runtime.basics cimport isize
 from ..runtime.counter cimport WorkCounter
+from ..runtime.dispatch cimport Line
 from ..runtime.memory cimport Arena, Scratch
 from ..runtime.threads cimport Threads
 
@@ -53,6 +54,7 @@ cdef class InnerSolver(Arena):
     cdef isize size  # The slots that the Hessian covers so far.
     cdef const double *weights  # The rows' frozen curvatures, if there are rows.
     cdef Term *term
+    cdef double *kink  # Of each term.
     cdef double *ridge  # Of each term.
     cdef double *diagonal  # Of the Hessian.
     cdef double *coef
@@ -100,6 +102,7 @@ cdef class InnerSolver(Arena):
 
     # These are for subclasses.
     cdef int leave_anchor(self, const double *anchor, isize first) except -1 nogil
+    cdef Line slots_along(self, const double *earlier, double diagonal_share) noexcept nogil
     cdef double update(self, isize slot, double slope) except? -1 nogil
     cdef double update_group(self, isize first) except -1 nogil
     cdef double update_unit(self, isize slot) except -1 nogil

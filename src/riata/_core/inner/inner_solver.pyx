@@ -6,10 +6,11 @@ from libc.string cimport memset
 
 from ..linalg.eigen cimport symmetric_eigen
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport (group_kkt_residuals, group_prox, has_kink, is_free, prox, rescaled,
-                             ridge_of, within_bounds)
+from ..penalty.term cimport (add_norms_along, group_kkt_residuals, group_prox, has_kink, is_free,
+                             kink_of, prox, rescaled, ridge_of, within_bounds)
 from ..runtime.basics cimport TINY, fill, not_implemented
 from ..runtime.counter cimport Event
+from ..runtime.dispatch cimport SlotTerms, simd
 from ..tuning.machine_values cimport machine
 from ..tuning.path_values cimport tuning
 
@@ -58,6 +59,7 @@ cdef class InnerSolver(Arena):
         self.threads = datafit.threads
         self.counter = datafit.counter
         self.term = <Term *>self.allocate(capacity * sizeof(Term))
+        self.kink = self.doubles(capacity)
         self.ridge = self.doubles(capacity)
         self.diagonal = self.doubles(capacity)
         self.gradient = self.doubles(capacity)
@@ -153,6 +155,7 @@ cdef class InnerSolver(Arena):
             self.term[s] = rescaled(
                 term[0], inverse, damping,
                 max(term.tolerance * request.accuracy * inverse, self.rounding_error / 2))
+            self.kink[s] = kink_of(self.term + s)
             self.ridge[s] = ridge_of(self.term + s)
             self.gradient[s] = request.anchor.gradient[s] * inverse
             if damping:
@@ -166,6 +169,18 @@ cdef class InnerSolver(Arena):
             if self.coef[s] != anchor[s]:
                 self.shift(s, self.coef[s] - anchor[s])
         return 0
+
+    cdef Line slots_along(self, const double *earlier, double diagonal_share) noexcept nogil:
+        """The derivatives of the penalty and of `gradient`'s linear term, going on the way that
+        `coef` came from `earlier`. A share of the Hessian's diagonal counts as curvature."""
+        cdef Line line = Line(0, 0)
+        cdef SlotTerms terms = SlotTerms(size=self.size, gradient=self.gradient, l1=self.kink,
+                                         l2=self.ridge, diagonal=self.diagonal,
+                                         diagonal_share=diagonal_share)
+        simd.slots_along(&terms, self.coef, earlier, &line)
+        if self.spectra is not None:
+            add_norms_along(self.term, self.coef, earlier, self.size, &line)
+        return line
 
     cdef double update(self, isize slot, double slope) except? -1 nogil:
         """Minimise over one coefficient, and return the step."""

@@ -1,8 +1,8 @@
 """Momentum for coordinate descent, by an exact line search that is projected onto the kinks."""
 
-from ..penalty.term cimport list_past_kinks, list_stopped, next_kink, penalty_along, short_of_kink
+from ..penalty.term cimport keep_past_kinks, keep_stopped, next_kink, short_of_kink
 from ..runtime.basics cimport isize
-from ..runtime.dispatch cimport Line
+from ..runtime.dispatch cimport Line, simd
 from ..tuning.path_values cimport tuning
 
 # A line has at least this fraction of the curvature that the diagonal gives it. Where the model is
@@ -32,11 +32,21 @@ cdef int accelerate(DescentState state) except -1 nogil:
     return 0
 
 
+cdef isize list_suspects(DescentState state) noexcept nogil:
+    """List the slots that may have met a kink since the earlier point."""
+    cdef isize s
+    if state.has_only_signs:
+        return simd.list_sign_changes(state.coef, state.earlier_coef, state.size, state.listed)
+    for s in range(state.size):
+        state.listed[s] = s
+    return state.size
+
+
 cdef int forget_stopped(DescentState state) except -1 nogil:
     """Take out of the direction whatever has just come to rest at a kink."""
     cdef isize i, s
-    cdef isize count = list_stopped(state.term, state.coef, state.earlier_coef, state.size,
-                                    state.listed)
+    cdef isize count = keep_stopped(state.term, state.coef, state.earlier_coef, state.listed,
+                                    list_suspects(state))
     if count == 0:
         return 0
     for i in range(count):
@@ -52,8 +62,8 @@ cdef int forget_stopped(DescentState state) except -1 nogil:
 cdef int stop_at_kinks(DescentState state) except -1 nogil:
     """Bring back each coefficient that has gone past one, and say whether any had."""
     cdef isize i, s
-    cdef isize count = list_past_kinks(state.term, state.coef, state.earlier_coef, state.size,
-                                       state.listed)
+    cdef isize count = keep_past_kinks(state.term, state.coef, state.earlier_coef, state.listed,
+                                       list_suspects(state))
     for i in range(count):
         s = state.listed[i]
         state.pending[i] = -state.coef[s]
@@ -64,15 +74,7 @@ cdef int stop_at_kinks(DescentState state) except -1 nogil:
 
 
 cdef int measure_line(DescentState state, Line *line) except -1 nogil:
-    cdef isize s
-    cdef double step, fall = 0, square = 0
-    for s in range(state.size):
-        step = state.coef[s] - state.earlier_coef[s]
-        fall += step * state.gradient[s]
-        square += step * step * state.diagonal[s]
-    line[0] = penalty_along(state.term, state.coef, state.earlier_coef, state.size)
-    line.fall += fall
-    line.curvature += LEAST_CURVATURE * square
+    line[0] = state.slots_along(state.earlier_coef, LEAST_CURVATURE)
     return state.add_quadratic(line)
 
 

@@ -16,15 +16,12 @@ cdef struct Span:
 cdef class PackedColumns(Arena):
     cdef Quad *quads
     cdef const double *row_weights  # If there are any, a dense column is added times these.
-    cdef int *marks  # By row.
     cdef isize height, used, capacity
 
     cdef Quad *make_room(self, isize n_entries) except NULL nogil
     cdef Span finish(self, isize n_entries) noexcept nogil
     cdef int add_dense(self, const double *values, double centre, const double *scale,
                        Span *out) except -1 nogil
-    cdef void forget_marks(self) noexcept nogil
-    cdef bint mark(self, Span span, int mark, int least) noexcept nogil
     cdef double cost(self, Span span) noexcept nogil
 
     cdef inline void clear(self) noexcept nogil:

@@ -17,7 +17,6 @@ cdef class PackedColumns(Arena):
 
     def __init__(self, isize height):
         self.height = height
-        self.marks = self.ints(height + 1)
 
     cdef Quad *make_room(self, isize n_entries) except NULL nogil:
         """Where to put the next sparse column's entries. `finish` must follow."""
@@ -45,22 +44,6 @@ cdef class PackedColumns(Arena):
         simd.pack_dense(values, centre, scale, self.height, packed)
         memset(packed + self.height, 0, (FLOATS_PER_QUAD * n_quads - self.height) * sizeof(float))
         return 0
-
-    cdef void forget_marks(self) noexcept nogil:
-        memset(self.marks, -1, self.height * sizeof(int))
-
-    cdef bint mark(self, Span span, int mark, int least) noexcept nogil:
-        """Mark a sparse column's rows, and say whether any had a mark of at least `least`."""
-        cdef isize i, q
-        cdef int latest = -1
-        cdef int *marks = self.marks
-        cdef const Quad *quads = self.quads + span.start
-        for q in range(span.n_quads):
-            for i in range(QUAD):
-                marks[self.height] = -1
-                latest = max(latest, marks[quads[q].row[i]])
-                marks[quads[q].row[i]] = mark
-        return latest >= least
 
     cdef double cost(self, Span span) noexcept nogil:
         """That of a coordinate's turn, in which the column is read twice."""

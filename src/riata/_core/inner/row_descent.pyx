@@ -79,6 +79,13 @@ cdef class RowDescent(CoordinateDescent):
                 self.diagonal[k] = 1 / own.inverse ** 2
         return 0
 
+    cdef void invert_roots(self, double *out) noexcept nogil:
+        """A row without weight gets 0."""
+        cdef isize i
+        cdef const double *roots = self.root_weight
+        for i in range(self.datafit.n_rows):
+            out[i] = (roots[i] > 0) / (roots[i] + (roots[i] == 0))
+
     cdef int load_dense(self, const int *slots, isize count) except -1 nogil:
         cdef isize a, k, n = self.height
         cdef double *columns = self.scratch.of(count * n)

@@ -99,6 +99,43 @@ static void square_along(const double *x, const double *earlier, ptrdiff_t n, Li
     }
 }
 
+static void slots_along(const SlotTerms *terms, const double *x, const double *earlier, Line *line)
+{
+    double fall[LOSS_RUN], curvature[LOSS_RUN];
+    const SlotTerms t = *terms;
+    EACH_RUN(start, run, t.size) {
+        EACH(k, run) {
+            ptrdiff_t s = start + k;
+            double step = x[s] - earlier[s], side = x[s] != 0 ? x[s] : step;
+            fall[k] = step * (t.gradient[s] - copysign(t.l1[s], side) - t.l2[s] * x[s]);
+            curvature[k] = step * step * (t.l2[s] + t.diagonal_share * t.diagonal[s]);
+        }
+        line->fall += total(fall, run);
+        line->curvature += total(curvature, run);
+    }
+}
+
+static ptrdiff_t list_sign_changes(const double *x, const double *earlier, ptrdiff_t n, int *out)
+{
+    unsigned char changes[LOSS_RUN + 8];
+    ptrdiff_t count = 0;
+    EACH_RUN(start, run, n) {
+        EACH(k, run) {
+            double now = x[start + k], before = earlier[start + k];
+            changes[k] = ((now > 0) ^ (before > 0)) | ((now < 0) ^ (before < 0));
+        }
+        memset(changes + run, 0, 8);
+        for (ptrdiff_t k = 0; k < run; k += 8) { /* They are rare, so eight are tested at once. */
+            uint64_t any;
+            memcpy(&any, changes + k, 8);
+            EACH(l, any ? 8 : 0)
+                if (changes[k + l])
+                    out[count++] = (int)(start + k + l);
+        }
+    }
+    return count;
+}
+
 static void open_class(const ClassRows *rows, double *restrict out, double *restrict copy)
 {
     const ClassRows c = *rows;

@@ -51,6 +51,13 @@ typedef struct {
     double fall, curvature;
 } Line;
 
+/* The parts of a model that each belong to one slot: -gradient b + l1 |b| + l2 b^2 / 2. */
+typedef struct {
+    ptrdiff_t size;
+    const double *gradient, *l1, *l2, *diagonal;
+    double diagonal_share; /* This much of the diagonal is added to the curvature. */
+} SlotTerms;
+
 /* One class's part in a step of a multinomial model, by row. A row's Hessian in its linear
  * predictors is weight (diag(p) - p p'). */
 typedef struct {
@@ -127,6 +134,10 @@ typedef struct {
     void (*go_on)(double *x, double *earlier, double momentum, ptrdiff_t n);
     /* Adds the derivatives of |x|^2 / 2, going on the way that x came from `earlier`. */
     void (*square_along)(const double *x, const double *earlier, ptrdiff_t n, Line *line);
+    /* Likewise for these terms. */
+    void (*slots_along)(const SlotTerms *terms, const double *x, const double *earlier, Line *line);
+    /* Lists the places where two vectors differ in sign, with 0 as a third, and counts them. */
+    ptrdiff_t (*list_sign_changes)(const double *x, const double *earlier, ptrdiff_t n, int *out);
     /* Writes, twice, the class's part of the Hessian times the step, over the diagonal's root. */
     void (*open_class)(const ClassRows *rows, double *out, double *copy);
     /* Takes up a change in that vector, which moves in this class alone have made. */

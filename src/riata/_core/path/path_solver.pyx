@@ -342,7 +342,7 @@ cdef class PathSolver(Arena):
         for s in range(size):
             j = self.working_set.variable[s]
             if self.penalty.bundle_size(j):
-                is_idle = self.penalty.is_penalised(j) and (
+                is_idle = self.working_set.coef[s] == 0 and self.penalty.is_penalised(j) and (
                     self.penalty.bundle_gradient(j, self.working_set.gradient + s)
                     < level * (slope * self.penalty.weight(j)))
                 for i in range(self.penalty.bundle_size(j)):

@@ -118,8 +118,7 @@ cdef class SolverChoice(Arena):
 
     cdef bint steers_by_bound(self) noexcept nogil:
         """Whether even a fresh Hessian is only a bound on the true one."""
-        return self.datafit.has_rows() and self.datafit.loss.couples_rows and (
-            self.iterates or self.datafit.steers_by_bound)
+        return self.datafit.steers_by_bound and not self.iterates
 
     cdef void review(self, double before, double after, bint was_fresh) noexcept nogil:
         """Learn from the KKT ratios before and after a step."""

@@ -8,7 +8,7 @@
 # Variables may form bundles, which join and leave the working set whole. With `by_norm` a bundle
 # is a group, whose penalty is on its norm.
 
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 
 from ..runtime.basics cimport isize
 from ..runtime.memory cimport Arena
@@ -34,6 +34,7 @@ cdef class Penalty(Arena):
     cdef const int *bundle_sizes  # At a bundle's first variable, and 0 at the rest. It may be NULL.
     cdef const int *following  # The next variable in the same bundle, or -1.
     cdef bint by_norm
+    cdef bint has_bounds  # Without any, the two arrays need not be fetched.
     cdef double tol
     # `find_lambda_max` sets these from the fit that has no penalised variable.
     cdef double lasso_max  # The lasso's lambda_max.
@@ -66,7 +67,7 @@ cdef class Penalty(Arena):
     cdef double in_callers_units(self, isize j, double coef) noexcept nogil
 
     cdef inline bint is_live(self, isize j) noexcept nogil:
-        return self.inverse[j] != 0 and self.lower[j] < self.upper[j]
+        return self.inverse[j] != 0 and (not self.has_bounds or self.lower[j] < self.upper[j])
 
     cdef inline bint is_penalised(self, isize j) noexcept nogil:
         return j < self.n_variables and self.factor[j] > 0
@@ -79,6 +80,8 @@ cdef class Penalty(Arena):
 
     cdef inline double feasible_gradient(self, isize j, double gradient) noexcept nogil:
         """The size of a gradient at zero, unless a bound holds against it."""
+        if not self.has_bounds:
+            return fabs(gradient)
         return max(gradient if self.upper[j] > 0 else 0.0, -gradient if self.lower[j] < 0 else 0.0)
 
     cdef inline bint has_bundles(self) noexcept nogil:

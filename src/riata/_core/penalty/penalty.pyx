@@ -1,5 +1,7 @@
 """What all penalties share. `penalty.pxd` describes the interface."""
 
+import numpy as np
+
 from libc.math cimport INFINITY, hypot, isfinite
 
 from ..runtime.basics cimport clip, norm_of, not_implemented
@@ -24,6 +26,7 @@ cdef class Penalty(Arena):
         self.lower = readable(lower)
         self.upper = readable(upper)
         self.tol = tol
+        self.has_bounds = np.isfinite(lower).any() or np.isfinite(upper).any()
         if bundle_sizes is not None and len(bundle_sizes):
             self.bundle_sizes = &bundle_sizes[0]
             self.following = &following[0]
@@ -79,8 +82,9 @@ cdef class Penalty(Arena):
             if not self.is_live(j) or (lam == INFINITY and self.factor[j] > 0):
                 out[0] = zero_term()
                 return 0
-            out.lower = self.lower[j] / self.inverse[j]
-            out.upper = self.upper[j] / self.inverse[j]
+            if self.has_bounds:
+                out.lower = self.lower[j] / self.inverse[j]
+                out.upper = self.upper[j] / self.inverse[j]
         out.tolerance = self.tolerance(j, lam)
         if self.is_penalised(j):
             self.strength(j, lam, &strength)
@@ -126,6 +130,8 @@ cdef class Penalty(Arena):
 
     cdef double in_callers_units(self, isize j, double coef) noexcept nogil:
         """A coefficient that is at a bound gets that bound exactly."""
+        if not self.has_bounds:
+            return coef * self.inverse[j]
         if coef >= self.upper[j] / self.inverse[j]:
             return self.upper[j]
         if coef <= self.lower[j] / self.inverse[j]:

@@ -53,6 +53,11 @@ cdef inline double ridge_of(const Term *term) noexcept nogil:
     return term.l2
 
 
+cdef inline double kink_of(const Term *term) noexcept nogil:
+    """The weight of |b|, which a group's slots do not have."""
+    return term.l1 if term.group_size == 1 else 0
+
+
 cdef inline bint has_kink(const Term *term) noexcept nogil:
     return term.l1 > 0
 
@@ -120,14 +125,16 @@ cdef inline double short_of_kink(const Term *term, double coef, double target) n
 cdef double penalty_value(const Term *term, const double *coef, isize size) noexcept nogil
 cdef void kkt_residuals(const Term *term, const double *coef, const double *gradient, isize size,
                         double *out) noexcept nogil
-cdef Line penalty_along(const Term *term, const double *coef, const double *earlier,
-                        isize size) noexcept nogil
-# List the slots that have moved since `earlier`, and now rest at zero or at a bound.
-cdef isize list_stopped(const Term *term, const double *coef, const double *earlier, isize size,
-                        int *out) noexcept nogil
-# List the single coefficients that have gone past a kink since `earlier`.
-cdef isize list_past_kinks(const Term *term, const double *coef, const double *earlier, isize size,
-                           int *out) noexcept nogil
+cdef void add_norms_along(const Term *term, const double *coef, const double *earlier, isize size,
+                          Line *line) noexcept nogil
+
+# These shorten a list of slots, with whole groups, and return its length.
+# Keep those that have moved since `earlier`, and now rest at zero or at a bound.
+cdef isize keep_stopped(const Term *term, const double *coef, const double *earlier, int *slots,
+                        isize count) noexcept nogil
+# Keep the single coefficients that have gone past a kink since `earlier`.
+cdef isize keep_past_kinks(const Term *term, const double *coef, const double *earlier, int *slots,
+                           isize count) noexcept nogil
 
 # These take one group.
 cdef double group_kkt_residuals(const Term *term, const double *coef, const double *gradient,

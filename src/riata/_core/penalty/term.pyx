@@ -31,17 +31,13 @@ cdef void kkt_residuals(const Term *term, const double *coef, const double *grad
             group_kkt_residuals(term + s, coef + s, gradient + s, out + s)
 
 
-cdef Line penalty_along(const Term *term, const double *coef, const double *earlier,
-                        isize size) noexcept nogil:
-    """The penalty's derivatives at `coef`, going on the way that it came from `earlier`."""
+cdef void add_norms_along(const Term *term, const double *coef, const double *earlier, isize size,
+                          Line *line) noexcept nogil:
+    """Add the derivatives of the groups' norms, going on the way that `coef` came from `earlier`.
+    """
     cdef isize s, i
-    cdef double step, norm, radial, square
-    cdef Line line = Line(0, 0)
+    cdef double norm, radial, square
     for s in range(size):
-        step = coef[s] - earlier[s]
-        line.curvature += term[s].l2 * step * step
-        line.fall -= step * (term[s].l2 * coef[s] + (term[s].group_size == 1) * copysign(
-            term[s].l1, coef[s] + (coef[s] == 0) * step))
         if term[s].group_size > 1:
             norm = norm_of(coef + s, term[s].group_size)
             radial = square = 0
@@ -51,32 +47,33 @@ cdef Line penalty_along(const Term *term, const double *coef, const double *earl
             line.fall -= term[s].l1 * (radial / norm if norm > 0 else sqrt(square))
             if norm > 0:
                 line.curvature += term[s].l1 * (square - (radial / norm) ** 2) / norm
-    return line
 
 
-cdef isize list_stopped(const Term *term, const double *coef, const double *earlier, isize size,
-                        int *out) noexcept nogil:
-    cdef isize s, count = 0
+cdef isize keep_stopped(const Term *term, const double *coef, const double *earlier, int *slots,
+                        isize count) noexcept nogil:
+    cdef isize i, s, n_kept = 0
     cdef bint is_stopped = False
-    for s in range(size):
+    for i in range(count):
+        s = slots[i]
         if term[s].group_size == 1:  # Each test is a coin's toss, so none is a branch.
             is_stopped = (coef[s] == 0) | (coef[s] <= term[s].lower) | (coef[s] >= term[s].upper)
         elif term[s].group_size:
             is_stopped = norm_of(coef + s, term[s].group_size) == 0
-        out[count] = s
-        count += is_stopped & (coef[s] != earlier[s])
-    return count
+        slots[n_kept] = s
+        n_kept += is_stopped & (coef[s] != earlier[s])
+    return n_kept
 
 
-cdef isize list_past_kinks(const Term *term, const double *coef, const double *earlier, isize size,
-                           int *out) noexcept nogil:
-    cdef isize s, count = 0
-    for s in range(size):
-        out[count] = s
-        count += (term[s].group_size == 1) & (
+cdef isize keep_past_kinks(const Term *term, const double *coef, const double *earlier, int *slots,
+                           isize count) noexcept nogil:
+    cdef isize i, s, n_kept = 0
+    for i in range(count):
+        s = slots[i]
+        slots[n_kept] = s
+        n_kept += (term[s].group_size == 1) & (
             ((coef[s] * copysign(term[s].l1, earlier[s]) < 0) | (coef[s] < term[s].lower)
              | (coef[s] > term[s].upper)))
-    return count
+    return n_kept
 
 
 cdef double group_kkt_residuals(const Term *term, const double *coef, const double *gradient,

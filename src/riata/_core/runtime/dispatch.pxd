@@ -42,6 +42,14 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct Line:
         double fall, curvature
 
+    ctypedef struct SlotTerms:
+        Py_ssize_t size
+        const double *gradient
+        const double *l1
+        const double *l2
+        const double *diagonal
+        double diagonal_share
+
     ctypedef struct ClassRows:
         Py_ssize_t n_rows
         const double *weight
@@ -92,6 +100,8 @@ cdef extern from "kernels.h" nogil:
         void pack_dense(const double *, double, const double *, Py_ssize_t, float *) nogil
         void go_on(double *, double *, double, Py_ssize_t) nogil
         void square_along(const double *, const double *, Py_ssize_t, Line *) nogil
+        void slots_along(const SlotTerms *, const double *, const double *, Line *) nogil
+        Py_ssize_t list_sign_changes(const double *, const double *, Py_ssize_t, int *) nogil
         void open_class(const ClassRows *, double *, double *) nogil
         void close_class(const ClassRows *, const double *, const double *) nogil
         void class_along(const ClassRows *, const ClassRows *, Line *) nogil

@@ -153,8 +153,6 @@ class PathTuning:
     min_share_to_centre: float = 0.5  # With several outputs, such a column is packed with all rows.
     max_gram_per_data: float = 1  # Several responses share a Gram if it is no larger than X.
     outputs_at_once: float = 4  # Side by side, so many cost as much as one.
-    # A run's columns miss one another's moves of the mean, so their squared means must be small.
-    max_lag: float = 0.1
     min_overlap_to_shuffle: float = 2  # Two columns that share fewer rows barely interact.
 
     # Coordinate descent on a sparse Hessian.

@@ -112,7 +112,6 @@ cdef struct PathValues:
     double min_share_to_centre
     double max_gram_per_data
     double outputs_at_once
-    double max_lag
     double min_overlap_to_shuffle
     double min_ratio_to_step
     Py_ssize_t recent_directions
