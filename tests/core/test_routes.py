@@ -120,9 +120,10 @@ def test_each_inner_solver_alone(name, options, store, changes):
         solver = "block coordinate descent"
     elif name == "multinomial":
         solver = "class coordinate descent"
+    elif name == "efron":
+        solver = "coupled coordinate descent"
     else:
-        is_on_hessian = changes.items() >= BY_HESSIAN.items() and name != "efron"
-        solver = "hessian " * is_on_hessian + "coordinate descent"
+        solver = "hessian " * (changes.items() >= BY_HESSIAN.items()) + "coordinate descent"
     changes = changes | {"min_size_to_remove": 0, "max_kept_fraction": 0.95}
     path = fit(name, store=store, changes=changes, lambda_min_ratio=0.2, **options)
     assert list(path.work.solvers) == [solver]

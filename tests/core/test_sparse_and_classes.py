@@ -128,12 +128,52 @@ def test_no_factor_is_made_that_would_dwarf_a_sparse_x():
     assert worst_violation(path, "logit", X, y) <= 1e-4
 
 
-def test_a_cox_fit_that_sweeps_cannot_finish_gets_a_factor_all_the_same():
+@pytest.mark.parametrize(("patience", "rescuers"), [(40, []), (2, ["cholesky"])])
+def test_a_saturated_cox_fit_gets_a_factor_only_if_sweeps_cannot_finish(patience, rescuers):
     X, y = problem("efron", 1, 60, 150)
-    with tuning(free_direct_bytes=0, direct_memory_per_data=0, steps_before_direct=5):
+    with tuning(free_direct_bytes=0, direct_memory_per_data=0, steps_before_direct=patience):
         path = riata.fit_path(X, y, family="cox", n_lambdas=20, lambda_min_ratio=0.01)
-    assert list(path.work.solvers) == ["cholesky", "coordinate descent"]
+    assert list(path.work.solvers) == [*rescuers, "coupled coordinate descent"]
     assert worst_violation(path, "efron", X, y) <= 1e-4
+
+
+def tall_classes(seed, n_classes, signal=1):
+    r = np.random.default_rng(seed)
+    X = r.standard_normal((900, 30)) + r.standard_normal((900, 1))
+    scores = signal * X[:, :n_classes] + np.linspace(0, 2, n_classes)
+    return X, np.eye(n_classes)[(scores + r.gumbel(size=scores.shape)).argmax(axis=1)]
+
+
+@pytest.mark.parametrize("n_classes", [3, 4, 11])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"l1_ratio": 0.6}, {"intercept": False}, {"weights": np.arange(900) % 4}],
+    ids=lambda options: "".join(options),
+)
+@pytest.mark.parametrize("rounding", [{}, {"min_entries_to_quantize": 0}], ids=len)
+def test_classes_on_a_tall_x_are_swept_on_their_grams(n_classes, options, rounding):
+    X, y = tall_classes(n_classes, n_classes)
+    with tuning(**ITERATE, **rounding, min_size_to_remove=0):
+        path = riata.fit_path(X, y, family="multinomial", **GRID, **options)
+    assert path.work.solvers["gram class coordinate descent"] > 0.9 * path.work.newton_steps
+    assert worst_violation(path, "multinomial", X, y, **options) <= 1e-4
+
+
+def test_the_grams_of_classes_take_equal_columns():
+    X, y = tall_classes(0, 5)
+    X[:, 20:] = X[:, :10]
+    with tuning(**ITERATE):
+        path = riata.fit_path(X, y, family="multinomial", **GRID)
+    assert "gram class coordinate descent" in path.work.solvers
+    assert worst_violation(path, "multinomial", X, y) <= 1e-4
+
+
+def test_the_true_hessian_takes_over_from_the_grams_of_classes_that_separate():
+    X, y = tall_classes(0, 5, signal=100)
+    with tuning(**ITERATE):
+        path = riata.fit_path(X, y, family="multinomial", n_lambdas=8, lambda_min_ratio=1e-5)
+    assert {"gram class coordinate descent", "class coordinate descent"} <= path.work.solvers.keys()
+    assert worst_violation(path, "multinomial", X, y) <= 1e-4
 
 
 @pytest.mark.parametrize("changes", [ITERATE, {"max_cost_always_direct": np.inf}], ids=len)

@@ -185,6 +185,11 @@ cdef class DenseDesign(Design):
         cdef double per_entry = 1 + self.slots.size / speed
         return self.n_rows * self.slots.size * (per_entry + machine.coupled_row_cost * couples_rows)
 
+    cdef double rounded_products_cost(self) except -1 nogil:
+        if not self.approximates:
+            return self.hessian_cost(False)
+        return self.n_rows * self.slots.size * (1 + self.slots.size / machine.int16_hessian_speed)
+
     cdef isize rows_in_cache(self) noexcept nogil:
         if not self.panel.by_rows:
             return self.n_rows
@@ -385,12 +390,18 @@ cdef class DenseDesign(Design):
             start += height
         return 0
 
+    cdef int rounded_products(self, const double *weights, HessianRows rows) except -1 nogil:
+        if not self.approximates:
+            return self.weighted_products(weights, rows)
+        self.counter.add(Event.quantized_hessians, 1)
+        rows.out += rows.first * rows.stride
+        return self.int16_gram.add(weights, rows)
+
     cdef int weighted_products(self, const double *weights, HessianRows rows) except -1 nogil:
         cdef isize a, part, size = self.slots.size, added = size - rows.first
-        rows.out += rows.first * rows.stride
         if self.approximates and self.rounds_products:
-            self.counter.add(Event.quantized_hessians, 1)
-            return self.int16_gram.add(weights, rows)
+            return self.rounded_products(weights, rows)
+        rows.out += rows.first * rows.stride
         cdef isize tile_size = (size + 1) * min(tile_rows(size), self.n_rows)
         cdef int parts = self.parts_by_rows(self.hessian_cost(False) * added / size)
         self.weights = weights

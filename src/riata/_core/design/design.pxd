@@ -111,6 +111,9 @@ cdef class Design(Arena):
     # out[a * stride + s] = vector a . slot s, for s <= first + a. `out` starts at 0.
     cdef int many_dots(self, const double *vectors, isize first, isize count, double *out,
                        isize stride) except -1 nogil
+    # As `weighted_products`, but the columns may first be rounded, differently for other weights.
+    cdef int rounded_products(self, const double *weights, HessianRows rows) except -1 nogil
+    cdef double rounded_products_cost(self) except -1 nogil
     # As `column_dots`, but each may be wrong by up to its margin.
     cdef int estimate_dots(self, const double *vector, const int *columns, isize count,
                            double *estimates, double *margins) except -1 nogil

@@ -134,6 +134,12 @@ cdef class Design(Arena):
         self.release(slots)
         return 0
 
+    cdef int rounded_products(self, const double *weights, HessianRows rows) except -1 nogil:
+        return self.weighted_products(weights, rows)
+
+    cdef double rounded_products_cost(self) except -1 nogil:
+        return self.hessian_cost(False)
+
     cdef int many_dots(self, const double *vectors, isize first, isize count, double *out,
                        isize stride) except -1 nogil:
         cdef isize a

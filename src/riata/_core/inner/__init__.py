@@ -5,6 +5,7 @@ from .class_descent import ClassDescent
 from .coupled_descent import CoupledDescent
 from .dense_class_descent import DenseClassDescent
 from .gram_block_descent import GramBlockDescent
+from .gram_class_descent import GramClassDescent
 from .group_descent import GroupCholesky
 from .hessian_descent import HessianDescent
 from .row_block_descent import RowBlockDescent
@@ -16,6 +17,7 @@ ITERATIVE_SOLVERS = [
     CoupledDescent,
     HessianDescent,
     RowDescent,
+    GramClassDescent,
     DenseClassDescent,
     ClassDescent,
     GramBlockDescent,

@@ -163,7 +163,7 @@ cdef class CoordinateDescent(DescentState):
             slots[i], slots[other] = slots[other], slots[i]
 
     cdef double take_turns(self, const int *slots, isize count) except -1 nogil:
-        """Minimise over each in turn, and set its merit and cost. Return the worst KKT ratio met."""
+        """Minimise over each in turn, and set its merit and cost. Return the worst KKT ratio."""
         if self.spectra is not None:
             return self.take_group_turns(slots, count)
         cdef isize i, s

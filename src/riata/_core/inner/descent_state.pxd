@@ -19,7 +19,7 @@ cdef struct Coordinate:
 cdef class DescentState(InnerSolver):
     cdef Design design  # Of one output.
     cdef int n_outputs
-    cdef bint has_only_signs  # No term has a bound or a group, so only a change of sign meets a kink.
+    cdef bint has_only_signs  # No term has a bound or a group, so every kink is at zero.
 
     # A subclass sets these.
     cdef PackedColumns columns

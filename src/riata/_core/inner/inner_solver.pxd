@@ -49,6 +49,7 @@ cdef class InnerSolver(Arena):
     cdef WorkCounter counter
     cdef readonly isize n_solves
     cdef bint gains_from_good_start  # A subclass sets this, unless it solves exactly from anywhere.
+    cdef bint is_approximate  # A subclass sets this if even its fresh Hessian is not the true one.
 
     # The model. The arrays are by slot, but for `weights`.
     cdef isize size  # The slots that the Hessian covers so far.

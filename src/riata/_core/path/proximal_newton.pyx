@@ -139,6 +139,9 @@ cdef class ProximalNewton(Arena):
     cdef int review_model(self, int iteration) except -1 nogil:
         """The slower the progress, the more exact the model becomes."""
         cdef bint is_stuck = self.stalls == tuning.stalls_before_exact
+        if ((is_stuck or iteration >= tuning.steps_before_true_hessian)
+                and self.solvers.drop_approximate_solver()):
+            self.stalls = is_stuck = 0
         if is_stuck or iteration == tuning.steps_before_direct:
             self.solvers.stop_iterating()
         if is_stuck or iteration == tuning.steps_before_exact or self.lam == 0:
@@ -146,6 +149,8 @@ cdef class ProximalNewton(Arena):
         if self.may_recede:
             self.solvers.discard_hessian()
             self.datafit.mark()
+        elif self.solvers.is_approximate() and iteration < tuning.steps_for_approximation:
+            return 0  # A fresh Hessian would take these steps too.
         elif iteration >= tuning.steps_with_fresh_hessian:
             self.solvers.charge_for_age()
         if iteration and self.working_set.aims_below_rounding():

@@ -12,6 +12,7 @@ cdef class SolverChoice(Arena):
     cdef Datafit datafit
     cdef InnerSolver direct
     cdef InnerSolver iterative  # It is None if none accepts the problem.
+    cdef InnerSolver fallback  # It takes over from an approximate one, and then holds that.
     cdef bint iterates  # The iterative solver is the one in use.
     cdef bint has_hessian  # The solver in use has one that it may keep.
     cdef bint has_crawled  # The iterative solver has failed to finish a fit.
@@ -34,7 +35,11 @@ cdef class SolverChoice(Arena):
     cdef double restart_cost(self) except -1 nogil
     cdef int renew_if_cheap(self, double kkt_ratio) except -1 nogil
     cdef int charge_for_age(self) except -1 nogil
+    cdef bint drop_approximate_solver(self) noexcept nogil
     cdef void stop_iterating(self) noexcept nogil
     cdef void stop_approximating(self) noexcept nogil
     cdef int retain(self, const int *kept, isize count) except -1 nogil
     cdef int has_dependent_slots(self) except -1 nogil
+
+    cdef inline bint is_approximate(self) noexcept nogil:
+        return self.iterates and self.iterative.is_approximate

@@ -27,6 +27,9 @@ cdef class SolverChoice(Arena):
         self.datafit = datafit
         self.direct = first_that_accepts(inner.DIRECT_SOLVERS, datafit, penalty)
         self.iterative = first_that_accepts(inner.ITERATIVE_SOLVERS, datafit, penalty)
+        if self.iterative is not None and self.iterative.is_approximate:
+            others = [kind for kind in inner.ITERATIVE_SOLVERS if kind is not type(self.iterative)]
+            self.fallback = first_that_accepts(others, datafit, penalty)
         if self.direct is None:
             raise NotImplementedError(f"no direct solver accepts {type(penalty).__name__}")
         self.has_hessian = datafit.gram != NULL
@@ -35,7 +38,7 @@ cdef class SolverChoice(Arena):
 
     def solves(self):
         """How many models each solver has minimised."""
-        solvers = [own for own in (self.direct, self.iterative) if own is not None]
+        solvers = [own for own in (self.direct, self.iterative, self.fallback) if own is not None]
         return {own.name: own.n_solves for own in solvers if own.n_solves}
 
     cdef int prepare(self) except -1 nogil:
@@ -51,6 +54,7 @@ cdef class SolverChoice(Arena):
         self.datafit.freeze()
         if self.iterates:
             self.iterative.restart(self.weights)
+            self.wasted_by_iterating += self.is_approximate() * self.iterative.restart_cost()
         else:
             self.direct.restart(self.weights)
         self.has_hessian = True
@@ -117,14 +121,14 @@ cdef class SolverChoice(Arena):
         self.has_hessian &= self.datafit.is_quadratic
 
     cdef bint steers_by_bound(self) noexcept nogil:
-        """Whether even a fresh Hessian is only a bound on the true one."""
-        return self.datafit.steers_by_bound and not self.iterates
+        """Whether even a fresh Hessian is only a bound on the true one, or close to it."""
+        return self.iterative.is_approximate if self.iterates else self.datafit.steers_by_bound
 
     cdef void review(self, double before, double after, bint was_fresh) noexcept nogil:
         """Learn from the KKT ratios before and after a step."""
         # Further off, it is the loss's departure from its model that a step falls short by.
         cdef bint is_model_exact = self.datafit.is_quadratic or (
-            was_fresh and before < tuning.max_ratio_for_caution)
+            was_fresh and before < tuning.max_ratio_for_caution and not self.steers_by_bound())
         if after > max(tuning.slowest_convergence * before, 1.0):
             self.discard_hessian()
             # Many small moves of correlated columns can add up to a residual that no sweep saw.
@@ -142,7 +146,9 @@ cdef class SolverChoice(Arena):
         return self.iterative.restart_cost() if self.iterates else self.direct.restart_cost()
 
     cdef int charge_for_age(self) except -1 nogil:
-        """Count a step that a fresh Hessian would have saved."""
+        """Count a step that a fresh Hessian would have saved, or a true one."""
+        if self.is_approximate():
+            self.wasted_by_iterating += self.last_step_cost() + self.step_cost(self.direct)
         if not self.datafit.is_quadratic:
             self.wasted_by_age += self.last_step_cost()
             if self.wasted_by_age > self.restart_cost():
@@ -156,8 +162,17 @@ cdef class SolverChoice(Arena):
             self.discard_hessian()
         return 0
 
+    cdef bint drop_approximate_solver(self) noexcept nogil:
+        """For the rest of the path. Say whether one was in use."""
+        if not self.is_approximate():
+            return False
+        with gil:
+            self.iterative, self.fallback = self.fallback, self.iterative
+        self.has_hessian = False
+        return True
+
     cdef void stop_iterating(self) noexcept nogil:
-        """Where sweeps see only a bound on the Hessian, or lack the digits, Newton crawls."""
+        """Where sweeps lack the digits, or run out, Newton's method crawls."""
         if self.iterates:
             self.wasted_by_iterating = INFINITY
             self.has_crawled = True

@@ -161,6 +161,13 @@ class PathTuning:
     kept_directions: int = 20  # It has one from each of these last solves, to outnumber slow modes.
     sweeps_to_settle: int = 2  # What is left after these is mostly in the slow directions.
 
+    # Coordinate descent on a Gram for each class.
+    max_class_gram_per_data: float = 0.4  # A larger one saves less than its further steps cost.
+    room_in_class_grams: float = 1.25  # So many more columns may join before they are made anew.
+    passes_for_approximation: float = 4  # Each step is charged these, for the further steps.
+    steps_for_approximation: int = 4  # Any further step is wasted, as the true Hessian needs none.
+    steps_before_true_hessian: int = 25  # So many mean that the model is far from the true one.
+
     # A Hessian between two classes leaves out the rows on which they do not compete.
     negligible_curvature: float = 1e-3  # It is a fraction of the mean. More would slow Newton down.
     min_cost_to_approximate_hessian: float = 1e6  # A cheaper one of several classes is exact.

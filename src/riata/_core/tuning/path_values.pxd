@@ -117,6 +117,11 @@ cdef struct PathValues:
     Py_ssize_t recent_directions
     Py_ssize_t kept_directions
     Py_ssize_t sweeps_to_settle
+    double max_class_gram_per_data
+    double room_in_class_grams
+    double passes_for_approximation
+    Py_ssize_t steps_for_approximation
+    Py_ssize_t steps_before_true_hessian
     double negligible_curvature
     double min_cost_to_approximate_hessian
     Py_ssize_t min_variables_for_lanczos
