@@ -81,7 +81,7 @@ def measure(workload: Workload, options: argparse.Namespace) -> dict:
             is_near = run[peer]["path"].get("kkt", np.inf) <= NEAR_OPTIMAL
             if "cv" in ours and (peer == "glmnet" or is_near):
                 run[peer]["cv"] = time_peer(peer, "cv")
-        except (EOFError, ChildProcessError):
+        except EOFError, ChildProcessError:
             print(f"{peer} failed")
     if options.threads:
         run["threads"] = {task: record(time_riata(task, all_cores()), "") for task in ours}

@@ -106,7 +106,7 @@ def _sklearn(own: Standardised, workload: Workload):
             l1_ratio=ratio, solver="saga" if ratio else "lbfgs", warm_start=True
         )
         own.Z = own.Z.tocsr() if sparse.issparse(own.Z) else np.ascontiguousarray(own.Z)
-        return _warm_starts(model, own, lambda alpha: {"C": 1 / (total * alpha)})
+        return _warm_starts(model, own, lambda alpha: {"alpha": total * alpha})
     if ratio == 0:
         ridge = Ridge(total * own.alphas, solver="auto" if sparse.issparse(own.Z) else "svd")
         ridge.fit(own.Z, np.tile(own.y[:, None], len(own.alphas)), own.weights)

@@ -31,12 +31,12 @@ def side(X, y, solver: str, lambdas: np.ndarray):
     if len(lambdas) == 1 and solver == "riata":
         estimator = ElasticNetClassifier(lam=lambdas[0], **ours)
     elif len(lambdas) == 1:
-        estimator = LogisticRegression(C=1 / (len(y) * lambdas[0]), l1_ratio=1, **theirs)
+        estimator = LogisticRegression(alpha=len(y) * lambdas[0], l1_ratio=1, **theirs)
     elif solver == "riata":
         estimator = ElasticNetClassifierCV(lambdas=lambdas, cv=folds, **ours)
     else:
         estimator = LogisticRegressionCV(
-            Cs=1 / (len(y) * lambdas), l1_ratios=[1], cv=folds, scoring="neg_log_loss", **theirs
+            alphas=len(y) * lambdas, l1_ratios=[1], cv=folds, scoring="neg_log_loss", **theirs
         )
 
     def objective(fitted) -> float:

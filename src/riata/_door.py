@@ -11,6 +11,8 @@ from ._results.hooks import HOOKS
 from ._scoring.folds import FoldPlan, Folds, make_folds
 from ._support.extras import is_lazy
 from .families import Family
+lazy from ._dask.prediction import predict_blocks
+lazy from ._dask.source import read_dask
 
 
 def read_data(
@@ -18,8 +20,6 @@ def read_data(
 ) -> tuple[Source, Folds | None]:
     """From (X, y) or (formula, frame), with the options of `read_dataset`."""
     if is_lazy(y if isinstance(X, str) else X):
-        from ._dask.source import read_dask
-
         return read_dask(X, y, family, scatter, plan, **options)
     labels = None if plan is None else plan.labels
     data = InMemory.of(read_dataset(X, y, family, folds=labels, **options))
@@ -29,8 +29,6 @@ def read_data(
 
 
 def _predict_lazily(*arguments: Any) -> Any:
-    from ._dask.prediction import predict_blocks
-
     return predict_blocks(*arguments)
 
 

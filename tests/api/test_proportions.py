@@ -65,7 +65,7 @@ def test_their_standard_errors_are_those_of_single_trials(groups):
 def test_estimators_are_compared_on_them_as_on_single_trials(groups, response, weights):
     methods = {
         "function": riata.fit_glm,
-        "classifier": LogisticRegression(C=1, tol=1e-10),
+        "classifier": LogisticRegression(alpha=1, tol=1e-10),
         "own classifier": ours.ElasticNetClassifier(0.02),
         "regressor": LinearRegression(),
     }

@@ -88,7 +88,7 @@ def test_a_system_without_control_groups_has_no_limit(tmp_path):
     ],
 )
 def test_the_default_thread_count_is_the_least_limit(variable, quota, expected, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 8)
     monkeypatch.setattr(threads, "cpu_quota", lambda: quota)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
     assert threads.thread_count(None) == expected

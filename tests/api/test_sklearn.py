@@ -50,7 +50,7 @@ def test_they_agree_with_scikit_learns_own(d):
             (
                 y,
                 ours.ElasticNetClassifier(0.1, l1_ratio=0, **plain),
-                LogisticRegression(C=10 / d.u.sum(), tol=1e-10),
+                LogisticRegression(alpha=d.u.sum() / 10, tol=1e-10),
             )
             for y in (d.yb, three)
         ),

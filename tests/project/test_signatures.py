@@ -3,7 +3,6 @@
 import inspect
 import os
 from pathlib import Path
-from typing import get_args
 
 import pytest
 from mypy import api
@@ -76,7 +75,7 @@ def test_mypy_passes_right_calls_and_finds_each_wrong_one(tmp_path, monkeypatch)
 def test_the_types_list_the_words_that_are_taken(d, words, call):
     with pytest.raises(ValueError, match="must be one of") as caught:
         call(d)
-    assert set(str(caught.value).split("'")[1:-2:2]) == set(get_args(words))
+    assert set(str(caught.value).split("'")[1:-2:2]) == set(choices.words_of(words))
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ from .._data.scaling import scale_columns
 from .._engine.path.moment_storage import HeldOut, MomentView
 from .._engine.path.settings import Settings
 from .._engine.path.solver import Solutions, Solver
-from .._engine.path.storage import OwnView, Retained, RetainedView, Scoring, Storage
+from .._engine.path.storage import Retained, RetainedView, Scoring, Storage
+from .._engine.path.view import View
 from .._scoring.folds import Split
 from .._scoring.scores import FoldScore
-from .._support.threads import Item, Result
 from ..families import Family
 from .block_view import BlockView
 from .passes import Passes, Score
@@ -23,7 +23,7 @@ from .streamed import Streamed
 from .stretches import StretchSolver
 
 
-class _SharedPasses(Storage[OwnView]):
+class _SharedPasses[OwnView: View](Storage[OwnView]):
     """The folds are fitted side by side, so that one pass serves them all."""
 
     runs_all_folds_at_once = True
@@ -41,7 +41,7 @@ class _SharedPasses(Storage[OwnView]):
     def view(self, split: Split, threads: Threads) -> OwnView:
         return self._view(self.data.without(split))
 
-    def map_folds(
+    def map_folds[Item, Result](
         self,
         task: Callable[[Item, Threads], Result],
         items: Sequence[Item],

@@ -131,7 +131,7 @@ class Blocks:
         """As `reduce`, over blocks that have their findings."""
         return gather(self._map(partial(_on_block, inspect=True), function), merge)
 
-    def with_classes(self) -> "Blocks":
+    def with_classes(self) -> Blocks:
         """After a pass that finds them."""
         if "class" not in self.reader.family.measures:
             return self

@@ -21,7 +21,7 @@ class Findings(NamedTuple):
     tallies: dict[str, Tally]  # They are of the columns that may number the rows.
     first_levels: list[int] | None  # It is None if no row has weight.
 
-    def plus(self, other: "Findings") -> "Findings":
+    def plus(self, other: Findings) -> Findings:
         sums = {
             role: self.index_sums.get(role, 0) + other.index_sums.get(role, 0)
             for role in self.index_sums | other.index_sums

@@ -3,13 +3,10 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from .._core import Threads
 from .._support.threads import serial_blas
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Rendezvous:
@@ -36,7 +33,7 @@ class Rendezvous:
             self._changed.notify()
         return answer.result()
 
-    def map(
+    def map[Item, Result](
         self, task: Callable[[Item], Result], items: Sequence[Item], threads: Threads
     ) -> list[Result]:
         """A task may call this too, and its own tasks then join the others."""

@@ -28,7 +28,7 @@ class Summary(NamedTuple):
     constant: Bools
 
     @classmethod
-    def of(cls, data: Dataset, rows: Bools, family: Family, kind: Scatter) -> "Summary":
+    def of(cls, data: Dataset, rows: Bools, family: Family, kind: Scatter) -> Summary:
         if not rows.all():
             data = data.only(np.flatnonzero(rows))
         shares = normalised(data.weights)

@@ -47,7 +47,7 @@ class ResponseReader(Protocol):
 
     def read_held_out(self, y: Any, weights: Floats, classes: Labels | None) -> Response: ...
 
-    def likelihood_constant(self, data: "Dataset") -> float: ...
+    def likelihood_constant(self, data: Dataset) -> float: ...
 
     def stratify(self, response: Response, strata: Any) -> Response: ...
 
@@ -123,7 +123,7 @@ class Dataset:
         response, origin = centred_response(self, weights)
         return design.triangle(weights, response), origin
 
-    def only(self, rows: Ints) -> "Dataset":
+    def only(self, rows: Ints) -> Dataset:
         """A copy of these rows."""
         per_row = {name: vars(self)[name] for name in ("y", "weights", "trials", "offset")}
         taken: dict[str, Any] = {name: v[rows] for name, v in per_row.items() if v is not None}

@@ -50,7 +50,7 @@ class DesignSpec:
         strata = [name for part in self.strata_terms for name in part.names]
         return list(dict.fromkeys([*response, *self.encoding.made_from(columns), *strata]))
 
-    def with_roles(self, vectors: dict[str, Any]) -> "DesignSpec":
+    def with_roles(self, vectors: dict[str, Any]) -> DesignSpec:
         """Remembering which per-row arguments were given, and the columns that they named."""
         y, strata = vectors["y"], vectors["strata"]
         if self.strata_terms and strata is not None:
@@ -65,7 +65,7 @@ class DesignSpec:
             strata=strata if isinstance(strata, str) else None,
         )
 
-    def with_output_names(self, y: Any, offset: Any, classes: Labels | None) -> "DesignSpec":
+    def with_output_names(self, y: Any, offset: Any, classes: Labels | None) -> DesignSpec:
         """Remembering what the columns of y and of the offset are called."""
         y_names = column_names(y)
         if len(self.response) > 1:

@@ -16,7 +16,7 @@ class DeclaredLabels(np.ndarray[Any, Any]):
     levels: list[Any] | None = None
 
     @classmethod
-    def of(cls, labels: Labels, levels: list[Any]) -> "DeclaredLabels":
+    def of(cls, labels: Labels, levels: list[Any]) -> DeclaredLabels:
         declared = labels.view(cls)
         declared.levels = levels
         return declared

@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     def n_rows(self) -> int:
         return self.X.n_rows if isinstance(self.X, Frame) else int(self.X.shape[0])
 
-    def without(self, dropped: Bools) -> "Rows":
+    def without(self, dropped: Bools) -> Rows:
         if not dropped.any():
             return self
         rows = np.flatnonzero(~dropped)

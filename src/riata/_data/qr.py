@@ -136,7 +136,7 @@ class ScaledColumns:
             absorb_rows(triangle, band)
         return triangle
 
-    def narrowed(self, kept: Ints) -> "ScaledColumns":
+    def narrowed(self, kept: Ints) -> ScaledColumns:
         """With only these positions of its width."""
         own = kept[int(self.intercept) :] - self.intercept
         return ScaledColumns(

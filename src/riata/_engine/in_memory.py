@@ -31,7 +31,7 @@ class InMemory(Dataset):
     """A `Dataset` as a `Source`, which documents these methods."""
 
     @classmethod
-    def of(cls, data: Dataset) -> "InMemory":
+    def of(cls, data: Dataset) -> InMemory:
         source = cls.__new__(cls)
         vars(source).update(vars(data))  # This keeps the columns' moments, if they are known.
         return source

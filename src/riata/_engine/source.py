@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self
 
 from .. import _core
 from .._core import Threads
@@ -22,7 +22,7 @@ from .ridge.spectrum import Spectrum
 from .subsets.search_matrix import SearchMatrix
 
 # From the forced columns, max_size, n_best and a deadline, it finds those worth searching.
-Shortlister: TypeAlias = Callable[[Ints, int, int, Deadline], Ints]
+type Shortlister = Callable[[Ints, int, int, Deadline], Ints]
 
 
 class StepwiseState(Protocol):

@@ -1,7 +1,5 @@
 """Pictures of held-out error."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

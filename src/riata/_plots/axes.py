@@ -1,14 +1,12 @@
 """What every plot shares."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .._support.extras import require
 from .._support.types import Floats, Ints
-
-Item = TypeVar("Item")
 
 AS_TEXT = {"parse_math": False, "usetex": False}  # Users' names are never markup.
 
@@ -43,7 +41,7 @@ def log_lambdas(lambdas: Floats) -> tuple[Ints, Floats]:
     return order, np.log(lambdas[order])
 
 
-def titled(
+def titled[Item](
     argument: str, results: Any, kind: type[Item], title: Callable[[Item], str]
 ) -> tuple[list[str], list[Item]]:
     """One result, a list of them, or a mapping from titles to them."""

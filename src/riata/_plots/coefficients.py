@@ -1,7 +1,5 @@
 """The coefficients of one model, or of several side by side."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Coefficient paths, and the cross-validation curve."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

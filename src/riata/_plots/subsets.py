@@ -1,7 +1,5 @@
 """A criterion against size, and the grid of which columns each subset holds."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -29,7 +29,7 @@ class Aliases:
     intercepts: Floats
     tolerances: Floats  # No training row is further from its relation.
 
-    def among(self, chosen: Bools) -> "Aliases | None":
+    def among(self, chosen: Bools) -> Aliases | None:
         if not chosen.any():
             return None
         return Aliases(

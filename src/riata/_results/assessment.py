@@ -12,6 +12,7 @@ from .._support.types import Floats, Labels
 from ..families import Family
 from .predictor import dropped_note, modelled_note
 from .table import Result, Table
+lazy from .._plots.assessment import plot_along_path, plot_observed, plot_roc
 
 _SHOWN = ("mse", "rmse", "mae", "deviance", "accuracy", "auc", "concordance")
 
@@ -30,7 +31,7 @@ class Roc(NamedTuple):
     thresholds: Floats
 
     @classmethod
-    def of(cls, family: Family, rows: Scored, fit: int) -> "Roc":
+    def of(cls, family: Family, rows: Scored, fit: int) -> Roc:
         scores, *outcomes = outcomes_by_score(rows.y, rows.eta[fit], rows.weights)
         hits, alarms = (np.append(0, counts[::-1].cumsum()) for counts in outcomes)
         thresholds = np.append(np.inf, family.mean(scores[::-1]))
@@ -89,7 +90,7 @@ class Assessment(Result):
         family: Family,
         classes: Labels | None,
         n_dropped: int,
-    ) -> "Assessment":
+    ) -> Assessment:
         own: dict[str, Any] = dict.fromkeys(["mse", "mae", "deviance", "auc", "concordance"])
         own |= {"confusion": None, **scores}
         roc = None
@@ -148,8 +149,6 @@ class Assessment(Result):
         For classes and survival, it shows the rows in ten groups by their prediction. Returns the
         matplotlib Axes.
         """
-        from .._plots.assessment import plot_along_path, plot_observed
-
         if self.lambdas is not None:
             return plot_along_path(self, ax, measure)
         if measure is not None:
@@ -158,8 +157,6 @@ class Assessment(Result):
 
     def plot_roc(self, ax: Any = None, *, label: str | None = None) -> Any:
         """Plot a binomial model's ROC curve on a matplotlib Axes, and return it."""
-        from .._plots.assessment import plot_roc
-
         if self._roc is None:
             raise ValueError("plot_roc needs the assessment of one binomial model")
         return plot_roc(self._roc, self.auc, ax, label)

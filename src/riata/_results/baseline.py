@@ -23,7 +23,7 @@ class Baseline:
     levels: Labels | None
 
     @classmethod
-    def of(cls, data: Dataset, family: Family, coef: Floats) -> "Baseline | None":
+    def of(cls, data: Dataset, family: Family, coef: Floats) -> Baseline | None:
         if not family.has_risk_sets:
             return None
         rows = np.arange(len(data.y), dtype=np.intc)

@@ -9,6 +9,7 @@ from .._support.extras import require
 from .._support.types import Floats
 from .predictor import dropped_note
 from .table import Result, Table
+lazy from .._plots.assessment import plot_comparison
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,8 +71,6 @@ class Comparison(Result):
 
     def plot(self, ax: Any = None) -> Any:
         """Plot each score with its standard error on a matplotlib Axes, and return it."""
-        from .._plots.assessment import plot_comparison
-
         return plot_comparison(self, ax)
 
     def _table(self) -> Table:

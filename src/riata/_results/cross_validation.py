@@ -17,6 +17,7 @@ from .path import Path
 from .predictor import Fitted, Predictor
 from .table import Result, Table
 from .work import Work
+lazy from .._plots.paths import plot_curve
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +74,7 @@ class CrossValidation(Fitted, Result):
     # These are for Cox. They need the rows, which a saved or pickled result no longer has.
     _baseline_min: Baseline | None
     _baseline_1se: Baseline | None
-    candidates: tuple["CrossValidation", ...] = ()
+    candidates: tuple[CrossValidation, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         # Lazy folds would bring the rows with them.
@@ -130,8 +131,6 @@ class CrossValidation(Fitted, Result):
 
     def plot(self, ax: Any = None) -> Any:
         """Plot the scores, their errors and both choices on a matplotlib Axes, and return it."""
-        from .._plots.paths import plot_curve
-
         return plot_curve(self, ax)
 
     def _table(self) -> Table:

@@ -18,6 +18,7 @@ from .baseline import Baseline
 from .hooks import HOOKS
 from .predictor import Fits, Fitted, Predictor
 from .table import Result, Table
+lazy from .._plots.coefficients import draw_coefficients
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +120,7 @@ class Model(Fitted, Result):
         strata: Any = None,
         missing: Missing | None = None,
         se: StandardErrors = "classical",
-    ) -> "Model":
+    ) -> Model:
         """Fit the selected columns without penalty. After a formula, the frame alone will do.
 
         With one output the result is a `Regression`.
@@ -162,8 +163,6 @@ class Model(Fitted, Result):
 
     def plot(self, ax: Any = None, *, top: int = 100, standardize: bool = False) -> Any:
         """As `plot_coefficients`, for this model alone."""
-        from .._plots.coefficients import draw_coefficients
-
         return draw_coefficients([self._title], [self], ax, top, standardize)
 
     def _quantities(self, columns: Ints) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from .model import Model
 from .predictor import Fits, Fitted, Predictor
 from .table import Result, Table
 from .work import Work
+lazy from .._plots.paths import plot_path
 
 _ENDINGS = {
     "saturated": "The path ended because more than 99.9% of the deviance is explained.",
@@ -26,7 +27,7 @@ _ENDINGS = {
 class PathSource(Protocol):
     """What a path needs its data for."""
 
-    def solve(self, lam: float) -> "Path": ...
+    def solve(self, lam: float) -> Path: ...
 
     def baseline(self, coef: Floats) -> Baseline | None: ...
 
@@ -67,7 +68,7 @@ class Path(Fitted, Result):
     null_deviance: float
     l1_ratio: float
     ended: str
-    relaxed: "Path | None"
+    relaxed: Path | None
     _variant: str
     _columns: Ints  # Some fit uses each of these.
     _values: Floats  # These are their coefficients, (L, [K,] len(_columns)).
@@ -162,8 +163,6 @@ class Path(Fitted, Result):
         output : a class or a response's name, optional
             With several outputs, whose coefficients to show; by default, their norm.
         """
-        from .._plots.paths import plot_path
-
         return plot_path(self, ax, against, labels, flag("standardize", standardize), output)
 
     @property

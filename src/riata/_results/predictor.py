@@ -72,7 +72,7 @@ class Predictor:
     dropped: Ints
 
     @classmethod
-    def of(cls, data: RowSource, family: Family, spread: Floats) -> "Predictor":
+    def of(cls, data: RowSource, family: Family, spread: Floats) -> Predictor:
         return cls(
             family=family, spec=data.spec, classes=data.classes, spread=spread, dropped=data.dropped
         )

@@ -185,7 +185,7 @@ class Regression(Model):
         return len(self._root) + self.family.has_dispersion
 
     def _errors(self) -> Floats:
-        return np.hypot.reduce(self._root, axis=1, initial=0)
+        return np.asarray(np.hypot.reduce(self._root, axis=1, initial=0))
 
     def _statistics(self) -> Floats:
         estimates = np.concatenate([[self.intercept][: self._lead], self.coef[self._estimated]])

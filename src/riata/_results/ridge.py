@@ -12,6 +12,7 @@ from .._support.types import Floats
 from .model import Model
 from .path import Path
 from .table import Table
+lazy from .._plots.paths import plot_ridge_scores
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,8 +81,6 @@ class RidgePath(Path):
 
     def plot_scores(self, ax: Any = None) -> Any:
         """Plot both scores and the chosen penalties on a matplotlib Axes, and return it."""
-        from .._plots.paths import plot_ridge_scores
-
         return plot_ridge_scores(self, ax)
 
     def _least(self, scores: Floats) -> float:

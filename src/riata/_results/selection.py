@@ -90,7 +90,7 @@ class BestModel(Regression):
     criterion: float
     proven: bool
     lower_bound: float
-    runners_up: tuple["BestModel", ...] = ()
+    runners_up: tuple[BestModel, ...] = ()
 
     def _table(self, max_rows: int | None = 20) -> Table:
         table = super()._table(max_rows)

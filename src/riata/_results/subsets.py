@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from .._scoring.criteria import penalty, read_criterion
 from .._scoring.scores import choose
 from .._support.arguments import choice, count
-from .._support.choices import SubsetCriterion
+from .._support.choices import SubsetCriterion, words_of
 from .._support.extras import require
 from .._support.types import Bools, Floats, Ints
 from .predictor import Fitted, Predictor
 from .regression import Regression
 from .table import Result, Table
+lazy from .._plots.subsets import draw_criterion, plot_which
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,20 +140,16 @@ class Subsets(Fitted, Result):
 
     def plot(self, ax: Any = None, *, criterion: SubsetCriterion | float = "bic") -> Any:
         """As `plot_subsets`, for this search alone."""
-        from .._plots.subsets import draw_criterion
-
         return draw_criterion([self.method], [self], ax, criterion)
 
     def plot_which(self, ax: Any = None) -> Any:
         """Plot the grid of which columns each subset holds, on a matplotlib Axes, and return it."""
-        from .._plots.subsets import plot_which
-
         return plot_which(self, ax)
 
     def _scores(self, criterion: Any) -> Floats:
         """For the intercept alone and then each row; less is better."""
         if isinstance(criterion, str):
-            choice("criterion", criterion, get_args(SubsetCriterion))
+            choice("criterion", criterion, words_of(SubsetCriterion))
         sizes, rss = np.concatenate([[0], self.sizes]), np.concatenate([[self.tss], self.rss])
         lead = int(self._predictor.spec.intercept)
         n = self.n_rows

@@ -4,12 +4,12 @@ Sizes are known by letters: the first field that has one sets it, and the others
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Sizes: TypeAlias = dict[str, int]
-Check: TypeAlias = Callable[[Any, Sizes], Any]
+type Sizes = dict[str, int]
+type Check = Callable[[Any, Sizes], Any]
 
 
 def demand(holds: Any, what: str) -> None:

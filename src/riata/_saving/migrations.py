@@ -1,13 +1,13 @@
 """Brings an object's stored fields up from each older format to the next."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from .formulas import upgrade_expression
 
-Fields: TypeAlias = dict[str, Any]  # They have their stored names, and are not yet checked.
+type Fields = dict[str, Any]  # They have their stored names, and are not yet checked.
 
 
 def _upgrade_recipe(fields: Fields) -> Fields:

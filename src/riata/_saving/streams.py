@@ -44,7 +44,7 @@ def reading(file: Any, max_bytes: int) -> Iterator[tuple[IO[bytes], int]]:
     with nullcontext(file) if _is_stream(file, "read") else open(file, "rb") as stream:
         try:
             size = stream.seek(0, os.SEEK_END)
-        except (OSError, AttributeError):
+        except OSError, AttributeError:
             stream = _read_to_end(stream, max_bytes)
             size = stream.tell()
         if size > max_bytes:

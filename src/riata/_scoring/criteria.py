@@ -1,18 +1,18 @@
 """Information criteria: -2 log-likelihood plus a penalty on the number of parameters."""
 
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
 
 from .._support.arguments import choice, number
-from .._support.choices import CriterionName
+from .._support.choices import CriterionName, words_of
 from .._support.types import Floats
 
 
 def read_criterion(criterion: CriterionName | float) -> CriterionName | float:
     if isinstance(criterion, str):
-        return choice("criterion", criterion, get_args(CriterionName))
+        return choice("criterion", criterion, words_of(CriterionName))
     return number("criterion", criterion, 0, 1e300, closed=True)
 
 

@@ -41,7 +41,7 @@ class Folds:
     @classmethod
     def of(
         cls, splits: list[Split], partition: list[Split], reported: Any, weights: Floats
-    ) -> "Folds":
+    ) -> Folds:
         tested = np.concatenate([split.test for split in splits])
         relative = weights / weights.max()
         shares = np.array([relative[split.test].sum() for split in splits])
@@ -121,7 +121,7 @@ def _partition(codes: Ints, labels: list[Any]) -> list[Split]:
     ]
 
 
-def random_order(data: Dataset, family: Family, generator: "np.random.Generator") -> Ints:
+def random_order(data: Dataset, family: Family, generator: np.random.Generator) -> Ints:
     """The rows of positive weight, so arranged that evenly spaced ones are a stratified sample."""
     order = generator.permutation(np.flatnonzero(data.weights))
     strata = family.fold_strata(data.y)

@@ -2,11 +2,9 @@
 
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-_Word = TypeVar("_Word")
 
 
 def count(name: str, value: Any, least: int) -> int:
@@ -30,13 +28,13 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def choice(name: str, value: _Word, choices: Collection[str]) -> _Word:
+def choice[Word](name: str, value: Word, choices: Collection[str]) -> Word:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
 
 
-def generator_of(seed: Any) -> "np.random.Generator":
+def generator_of(seed: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError) as error:

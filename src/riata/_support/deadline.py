@@ -21,7 +21,7 @@ class Deadline(NamedTuple):
     end: float = math.inf  # It is on the monotonic clock.
 
     @classmethod
-    def after(cls, time_limit: float | None) -> "Deadline":
+    def after(cls, time_limit: float | None) -> Deadline:
         if time_limit is None:
             return cls()
         return cls(monotonic() + number("time_limit", time_limit, 0, math.inf, closed=True))
@@ -36,7 +36,7 @@ class Deadline(NamedTuple):
     def has_passed(self) -> bool:
         return monotonic() >= self.end
 
-    def share(self, fraction: float) -> "Deadline":
+    def share(self, fraction: float) -> Deadline:
         """The end of this fraction of the time that is left."""
         return Deadline(min(monotonic() + fraction * self.seconds_left(), self.end))
 

@@ -3,12 +3,8 @@
 from collections.abc import Callable, Collection
 from functools import wraps
 from inspect import signature
-from typing import ParamSpec, TypeVar
 
 from .spelling import nearest_hint
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 # glmnet, leaps and scikit-learn give these names to some of riata's arguments.
 _OTHER_NAMES = {
@@ -29,12 +25,14 @@ _OTHER_NAMES = {
 }
 
 
-def explains_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def explains_keywords[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """It leaves the signature whole, where `**unknown` would hide mistakes from a type checker."""
     known = signature(function).parameters.keys()
 
     @wraps(function)
-    def checked(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         for keyword in keywords:
             if keyword not in known:
                 raise TypeError(_explanation(function.__name__, keyword, known))

@@ -28,7 +28,7 @@ class Progress:
         if progress:
             self._open(leave=True)
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         return self
 
     def __exit__(self, error: object, *details: object) -> None:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from threadpoolctl import ThreadpoolController
 
@@ -17,16 +17,12 @@ from .arguments import count
 from .cgroups import cpu_quota
 from .progress import Progress
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 def thread_count(n_threads: int | None) -> int:
     """By default, the cores that the process may use, within its quota and OMP_NUM_THREADS."""
     if n_threads is not None:
         return count("n_threads", n_threads, 1)
-    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return math.ceil(min(n_cores or 1, cpu_quota(), _openmp_limit()))
+    return math.ceil(min(os.process_cpu_count() or 1, cpu_quota(), _openmp_limit()))
 
 
 def _openmp_limit() -> float:
@@ -70,7 +66,7 @@ def serial_blas() -> Iterator[None]:
             limit.close()
 
 
-def _with_serial_blas(task: Callable[..., Result], *arguments: Any) -> Result:
+def _with_serial_blas[Result](task: Callable[..., Result], *arguments: Any) -> Result:
     with serial_blas():
         return task(*arguments)
 
@@ -112,7 +108,7 @@ def threads_of(
                 threads.dismiss()
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     task: Callable[[Item, Threads], Result], items: Sequence[Item], n_threads: int, threads: Threads
 ) -> list[Result]:
     """Run each task on one thread. An error or an interrupt stops them all."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ class Factor:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Any) -> "Factor":
+    def __getitem__(self, rows: Any) -> Factor:
         part = replace(self, codes=self.codes[rows])
         return part if self.declared else part.without_unused_levels()
 
@@ -39,16 +39,16 @@ class Factor:
         table = np.array(levels) if numeric else np.fromiter(levels, object, len(levels))
         return np.asarray(table[self.codes], dtype)
 
-    def without_unused_levels(self) -> "Factor":
+    def without_unused_levels(self) -> Factor:
         used = np.flatnonzero(np.bincount(self.codes[self.codes >= 0]))
         return self.relevelled(used.tolist())
 
-    def relevelled(self, order: list[int]) -> "Factor":
+    def relevelled(self, order: list[int]) -> Factor:
         places = np.full(len(self.levels) + 1, -1, np.int32)
         places[order] = np.arange(len(order))
         return replace(self, levels=tuple(self.levels[i] for i in order), codes=places[self.codes])
 
-    def tidied(self) -> "Factor":
+    def tidied(self) -> Factor:
         """With one level for each text that `tidy` leaves. Only the levels are looked at."""
         texts = tuple(map(tidy, self.levels))
         if texts == self.levels:
@@ -58,12 +58,12 @@ class Factor:
         merged = replace(self, levels=tuple(places), codes=recoded[self.codes])
         return merged if self.declared else merged.sorted()
 
-    def sorted(self) -> "Factor":
+    def sorted(self) -> Factor:
         key = level_name if len({isinstance(v, str) for v in self.levels}) > 1 else lambda v: v
         return self.relevelled(sorted(range(len(self.levels)), key=lambda i: key(self.levels[i])))
 
 
-Column: TypeAlias = Factor | NDArray[Any]
+type Column = Factor | NDArray[Any]
 
 
 def tidy(level: Any) -> Any:

@@ -124,7 +124,7 @@ class TermEncoding(Encoding):
         values = read_columns(frame, [factor.expression for factor in factors])
         return {v: np.asarray(v.code(v.expression.evaluate(values), "error")) for v in factors}
 
-    def with_baselines(self, places: Sequence[int]) -> "TermEncoding":
+    def with_baselines(self, places: Sequence[int]) -> TermEncoding:
         """With the level at each factor's place moved to the front, and the others in order."""
         factors = [variable for variable in self._variables if variable.levels is not None]
         moved = {

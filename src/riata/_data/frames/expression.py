@@ -33,11 +33,11 @@ class Expression:
     summaries: dict[int, Any] = field(default_factory=dict)
 
     @classmethod
-    def of_column(cls, name: str) -> "Expression":
+    def of_column(cls, name: str) -> Expression:
         return cls("_0_", (name,))
 
     @classmethod
-    def parse(cls, code: str, frame_names: list[str], variables: Mapping[str, Any]) -> "Expression":
+    def parse(cls, code: str, frame_names: list[str], variables: Mapping[str, Any]) -> Expression:
         """From code whose aliases number the frame's columns, and whose other names are known."""
         if alias := ALIAS.fullmatch(code):
             return cls.of_column(frame_names[int(alias[1])])
@@ -78,7 +78,7 @@ class Expression:
         spelling = re.sub(rf"({QUOTED_TEXT})| \*\* ", lambda match: match[1] or "^", spelling)
         return _with_aliases(spelling, quoted.__getitem__)
 
-    def unlearnt(self) -> "Expression":
+    def unlearnt(self) -> Expression:
         return Expression(self.code, self.names, self.borrowed)
 
     def learn(self, columns: Mapping[str, Column]) -> Column:

@@ -249,5 +249,5 @@ def _most_products(right: str, n_others: int) -> float:
     code = re.sub(r"(?<![\w)])\.(?!\w)", "_dot_", right).replace(":", "@")
     try:
         return count(ast.parse(code.strip(), mode="eval").body) if re.search("[*/@]", code) else 0
-    except (SyntaxError, RecursionError):  # formulaic says what is wrong, if anything is.
+    except SyntaxError, RecursionError:  # formulaic says what is wrong, if anything is.
         return 0

@@ -80,13 +80,13 @@ class Frame(ABC):
         """Whether it has these columns as numbers, and may give them all without a copy."""
         return False
 
-    def tidying(self, names: Collection[str]) -> "Frame":
+    def tidying(self, names: Collection[str]) -> Frame:
         """The same frame, tidying just the columns that a fit tidied, whatever their types now."""
         frame = copy.copy(self)
         frame._tidied = names
         return frame
 
-    def only(self, rows: Ints) -> "Frame":
+    def only(self, rows: Ints) -> Frame:
         return _SomeRows(self, rows)
 
     def _column(self, place: int) -> Column:

@@ -72,7 +72,7 @@ class Tally(NamedTuple):
     total: float
 
     @classmethod
-    def of(cls, column: Column) -> "Tally":
+    def of(cls, column: Column) -> Tally:
         if isinstance(column, Factor):
             return cls(
                 is_whole=False, n_rows=len(column), least=np.inf, greatest=-np.inf, total=0.0
@@ -91,7 +91,7 @@ class Tally(NamedTuple):
             total=values.sum(),
         )
 
-    def plus(self, other: "Tally") -> "Tally":
+    def plus(self, other: Tally) -> Tally:
         return Tally(
             is_whole=self.is_whole and other.is_whole,
             n_rows=self.n_rows + other.n_rows,

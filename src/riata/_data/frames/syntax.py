@@ -5,7 +5,7 @@ import itertools
 import keyword
 import re
 from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 QUOTED_TEXT = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _TOKEN = re.compile(
@@ -24,7 +24,7 @@ _TIGHT = (  # These are R's own, from the loosest.
     {":": "seq({}, {})"},
 )
 VALUE_OPERATORS = frozenset([*_COMPARISONS, "&", "&&", "!", "%%", "%/%"])  # They never join terms.
-Resolver: TypeAlias = Callable[[str, str, str], tuple[str, str]]
+type Resolver = Callable[[str, str, str], tuple[str, str]]
 
 
 class Token(NamedTuple):
@@ -32,7 +32,7 @@ class Token(NamedTuple):
     text: str  # A label shows it so. For brackets, it is the opening one.
     code: str  # Python reads it so.
     spaced: bool = False  # It is true if a space comes before it.
-    inside: tuple["Token", ...] = ()
+    inside: tuple[Token, ...] = ()
 
     def is_operator(self, among: Collection[str]) -> bool:
         return self.kind == "operator" and self.text in among

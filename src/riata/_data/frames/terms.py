@@ -28,7 +28,7 @@ class Variable:
     width: int = 1
 
     @classmethod
-    def of(cls, expression: Expression, values: Column) -> "Variable":
+    def of(cls, expression: Expression, values: Column) -> Variable:
         if not isinstance(values, Factor):
             return cls(expression, None, values.shape[1] if values.ndim == 2 else 1)
         if not values.declared:

@@ -58,7 +58,7 @@ class Comparer:
         if rows is None or np.isnan(mean).all():
             raise ValueError("test has no pair of rows that the measure can rank")
         errors = row_errors(self.measure, self.family, rows.y, rows.eta, rows.weights)
-        se = np.hypot.reduce(errors, axis=1)
+        se = np.asarray(np.hypot.reduce(errors, axis=1))
         gaps = np.hypot.reduce(errors - errors[self._best(mean)], axis=1)
         return self._report(trials, mean, se, gaps, split.test, f"{len(rows.y)} test rows", held)
 

@@ -12,7 +12,7 @@ from ..._data.numbers import as_reals, normalised
 from ..._scoring.folds import Split, random_order, row_numbers
 from ..._scoring.measures import Measure
 from ..._support.arguments import generator_of, number
-from ..._support.types import Floats
+from ..._support.types import Floats, Ints
 from ...families import Family
 
 _JACKKNIFE_GROUPS = 40
@@ -45,7 +45,7 @@ def read_test(
         marks = as_reals("test", data.labels["test"])
         if not np.isin(marks, (0, 1)).all():
             raise ValueError(f"test names {test!r}, which must hold only 0 and 1, or booleans")
-        rows = np.flatnonzero(marks)
+        rows: Ints = np.flatnonzero(marks)
     elif np.ndim(test) == 0:
         order = random_order(data, family, generator_of(seed))
         size = max(round(number("test", test, 0, 1) * len(order)), 1)

@@ -27,7 +27,7 @@ class Factored(NamedTuple):
     triangle: Floats  # It has those alone.
 
     @classmethod
-    def of(cls, whole: Floats, least: Floats, n_rows: int) -> "Factored":
+    def of(cls, whole: Floats, least: Floats, n_rows: int) -> Factored:
         return cls(whole, *independent_columns(whole, least, n_rows))
 
     @property

@@ -120,7 +120,7 @@ class Newton(_core.PythonNewton):
             return False
         negligible = _NEGLIGIBLE_CHANGE * np.maximum(np.abs(self.point.eta), 1)
         return decrement > previous / 4 or bool(
-            (np.abs(self._change) <= negligible)[self.used_weights > 0].all()
+            np.all(np.abs(self._change) <= negligible, where=self.used_weights > 0)
         )
 
     def _try_step(self, fraction: float) -> float:

@@ -32,7 +32,7 @@ class Reduced:
     @classmethod
     def of(
         cls, data: RowSource, design: ScaledColumns, matrix: Floats, origin: float, aliased: float
-    ) -> "Reduced":
+    ) -> Reduced:
         """From any matrix with the inner products of [design, response - origin]."""
         return cls(
             design=design,

@@ -25,7 +25,7 @@ class Grid:
     default_ratio: float
 
     @classmethod
-    def of(cls, largest: float, settings: Settings, n_cases: float) -> "Grid":
+    def of(cls, largest: float, settings: Settings, n_cases: float) -> Grid:
         default = _WIDE_RATIO if n_cases < len(settings.factor) else _TALL_RATIO
         size = settings.n_lambdas if largest > 0 else 1
         return cls(largest, settings.lambda_min_ratio or default, size, default)

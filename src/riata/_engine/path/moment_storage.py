@@ -17,7 +17,7 @@ from ..._data.moments import Moments, MomentSums
 from ..._data.scaling import Scaling, response_scale, scale_columns
 from ..._scoring.folds import Split
 from ..._scoring.scores import FoldScore
-from ..._support.threads import Item, Result, map_in_threads
+from ..._support.threads import map_in_threads
 from ..._support.types import Floats, Ints
 from ...families import Gaussian
 from .row_scorer import RowScorer
@@ -33,7 +33,7 @@ class HeldOut(NamedTuple):
     sums: Floats
 
     @classmethod
-    def of(cls, mean: Floats, covariance: Floats) -> "HeldOut":
+    def of(cls, mean: Floats, covariance: Floats) -> HeldOut:
         return cls(mean, block_diag(covariance, 1.0))
 
     def error(
@@ -74,7 +74,7 @@ class MomentView:
         moments: Moments,
         n_rows: int,
         held_out: HeldOut | None,
-    ) -> "MomentView":
+    ) -> MomentView:
         """This standardises `moments` in place."""
         mean, products, constant = moments
         with np.errstate(all="ignore"):
@@ -146,7 +146,7 @@ class MomentStorage(Storage[MomentView]):
         tested = HeldOut(sums.shift, held_out)
         return MomentView.of(self.data.spec, self.settings, moments, n_rows, tested)
 
-    def map_folds(
+    def map_folds[Item, Result](
         self,
         task: Callable[[Item, Threads], Result],
         items: Sequence[Item],

@@ -51,7 +51,7 @@ class PreparedMatrix:
 
     def columns_under(
         self, weights: Floats, centred: bool, threads: _core.Threads
-    ) -> "WeightedColumns":
+    ) -> WeightedColumns:
         """This checks X's values."""
         mean, variance, constant = summarise(self.X, weights, threads)
         matrix = self.native

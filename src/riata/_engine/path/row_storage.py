@@ -16,7 +16,7 @@ from ..._data.scaling import Scaling, response_scale, scale_columns
 from ..._results.baseline import Baseline
 from ..._scoring.folds import Split
 from ..._scoring.scores import FoldScore
-from ..._support.threads import Item, Result, map_in_threads, threads_for
+from ..._support.threads import map_in_threads, threads_for
 from ..._support.types import Floats, Ints
 from ...families import Family
 from .prepared_matrix import PreparedMatrix
@@ -81,7 +81,7 @@ class RowStorage(Storage[RowView]):
     def view(self, split: Split, threads: Threads) -> RowView:
         return self._view(split.training_weights(self.data.weights), threads)
 
-    def map_folds(
+    def map_folds[Item, Result](
         self,
         task: Callable[[Item, Threads], Result],
         items: Sequence[Item],
@@ -127,7 +127,7 @@ class RowStorage(Storage[RowView]):
             return _Response(self.family.native_loss(self.data.y, weights, self.data.offset))
         y, origin = centred_response(self.data, weights)
         squares = np.atleast_1d(weights @ y**2)
-        spreads = list(map(response_scale, squares, np.atleast_1d(~y.any(axis=0))))
+        spreads = list(map(response_scale, squares, np.atleast_1d(~y.any(axis=0)), strict=False))
         if y.ndim == 1:
             loss = self.family.native_loss(y, weights, None)
             return _Response(loss=loss, origin=origin, ridge_scale=spreads[0])

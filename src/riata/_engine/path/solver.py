@@ -30,7 +30,7 @@ class Solutions(NamedTuple):
     kkt: Floats
 
     @classmethod
-    def joined(cls, parts: list["Solutions"]) -> "Solutions":
+    def joined(cls, parts: list[Solutions]) -> Solutions:
         columns = np.unique(np.concatenate([part.columns for part in parts]))
         wide = []
         for part in parts:
@@ -45,7 +45,7 @@ class Solutions(NamedTuple):
             kkt=np.concatenate([part.kkt for part in parts]),
         )
 
-    def first(self, count: int) -> "Solutions":
+    def first(self, count: int) -> Solutions:
         if count == len(self.lambdas):
             return self
         used = self.coefs[:count].any(axis=(0, 1))
@@ -58,7 +58,7 @@ class Solutions(NamedTuple):
             kkt=self.kkt[:count],
         )
 
-    def point(self, index: int) -> "Point":
+    def point(self, index: int) -> Point:
         coef = self.coefs[index].copy()
         intercept = self.centred_intercepts[index]
         return Point(self.lambdas[index], self.columns, coef, intercept)

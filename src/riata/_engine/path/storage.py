@@ -4,21 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from ..._core import Threads
 from ..._results.baseline import Baseline
 from ..._scoring.folds import Split
 from ..._scoring.measures import Measure
 from ..._scoring.scores import FoldScore
-from ..._support.threads import Item, Result, threads_of
+from ..._support.threads import threads_of
 from ..._support.types import Floats
 from ...families import Family
 from .settings import Settings
 from .solver import Solutions, Solver
 from .view import View
-
-OwnView = TypeVar("OwnView", bound=View)
 
 
 class Scoring(NamedTuple):
@@ -57,7 +55,7 @@ class RetainedView:
         return None
 
 
-class Storage(ABC, Generic[OwnView]):
+class Storage[OwnView: View](ABC):
     """There is one for rows in memory, one for their second moments, and two for Dask's blocks."""
 
     family: Family
@@ -73,7 +71,7 @@ class Storage(ABC, Generic[OwnView]):
         return Solver(view, self.family, self.settings, l1_ratio, threads)
 
     @abstractmethod
-    def map_folds(
+    def map_folds[Item, Result](
         self,
         task: Callable[[Item, Threads], Result],
         items: Sequence[Item],

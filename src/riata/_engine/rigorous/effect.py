@@ -27,7 +27,7 @@ def estimate_effect(
     lassos, forced, room = _lassos(data, treated, is_forced, threads)
     refuse_copies(lassos[1], encoding)
     sets = [lasso.iterate(rule).fit.columns for lasso in lassos]
-    controls = np.union1d(*sets)
+    controls = np.union1d(*sets).astype(np.intp)
     sets = [controls] * 2 if method == "double selection" else sets
     fits = [lasso.refit(kept) for lasso, kept in zip(lassos, sets, strict=True)]
     left_of_y, left_of_dose = (a.residual(fit) for a, fit in zip(lassos, fits, strict=True))

@@ -36,7 +36,7 @@ class Rule(NamedTuple):
     gamma: float | None
 
     @classmethod
-    def read(cls, post: Any, homoscedastic: Any, c: Any, gamma: Any) -> "Rule":
+    def read(cls, post: Any, homoscedastic: Any, c: Any, gamma: Any) -> Rule:
         usual = 1.1 if flag("post", post) else 0.5
         return cls(
             bool(post),
@@ -56,7 +56,7 @@ class Fit(NamedTuple):
     centred_intercept: float
 
     @classmethod
-    def empty(cls) -> "Fit":
+    def empty(cls) -> Fit:
         return cls(columns=np.empty(0, np.intp), coef=np.empty(0), centred_intercept=0.0)
 
 

@@ -16,7 +16,7 @@ def fit_rigorous_lasso(
     family: Family,
     rule: Rule,
     n_draws: int,
-    generator: "np.random.Generator",
+    generator: np.random.Generator,
     threads: Threads,
 ) -> RigorousLasso:
     n_rows, n_columns = data.X.shape

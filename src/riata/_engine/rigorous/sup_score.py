@@ -11,7 +11,7 @@ from .plug_in import Lasso
 
 
 def sup_score_test(
-    lasso: Lasso, residual: Floats, n_draws: int, generator: "np.random.Generator", threads: Threads
+    lasso: Lasso, residual: Floats, n_draws: int, generator: np.random.Generator, threads: Threads
 ) -> tuple[float, float, float]:
     """The largest score in the caller's units; the largest studentised one; and its p-value.
 

@@ -54,7 +54,7 @@ class CandidateColumns:
         groups: Groups,
         forced: Bools,
         columns: Ints | None = None,
-    ) -> "CandidateColumns":
+    ) -> CandidateColumns:
         columns = np.arange(data.n_columns) if columns is None else columns
         design, spread = standardise(
             data, columns[np.argsort(groups.of_column[columns], kind="stable")]

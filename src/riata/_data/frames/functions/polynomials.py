@@ -1,6 +1,5 @@
 """Orthogonal polynomials, by the three-term recurrence of Forsythe (1957)."""
 
-import itertools
 import math
 from typing import Any
 
@@ -73,7 +72,7 @@ def _apply(*columns: Floats, degree: int, alpha: Floats | None, norm2: Floats | 
     if alpha is None or norm2 is None:
         bases = [[x**k for k in range(1, degree + 1)] for x in columns]
     else:
-        bases = list(itertools.starmap(_orthonormal, zip(columns, alpha, norm2, strict=True)))
+        bases = list(map(_orthonormal, columns, alpha, norm2, strict=True))
     products: list[tuple[int, Any]] = [(0, 1.0)]  # Each comes with its degree.
     for basis in bases:
         products += [

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import numpy as np
+lazy from scipy.interpolate import BSpline, CubicSpline
 
 from ...._support.arguments import choice
 from ...._support.types import Floats
@@ -129,8 +130,6 @@ def _learn_ns(
     x: Any, df: Any = None, knots: Any = None, intercept: Any = False, boundary_knots: Any = None
 ) -> State:
     """The combinations of cubic B-splines that have no curvature at either boundary."""
-    from scipy.interpolate import BSpline  # It is slow to import.
-
     x = as_vector(x)
     intercept = flag("intercept", intercept)
     ends = _boundary(x, boundary_knots)
@@ -147,8 +146,6 @@ def null_space(constraints: Floats) -> Floats:
 
 
 def _apply_ns(x: Any, *, knots: Floats, coefficients: Floats) -> Floats:
-    from scipy.interpolate import BSpline
-
     x = as_vector(x)
     spline = BSpline(knots, coefficients, 3)
     inside = np.clip(x, knots[0], knots[-1])
@@ -160,8 +157,6 @@ def _apply_ns(x: Any, *, knots: Floats, coefficients: Floats) -> Floats:
 
 def cardinal_splines(knots: Floats, cyclic: bool) -> tuple[Floats, Floats]:
     """The values and second derivatives, at the knots, of splines that are 1 at one knot each."""
-    from scipy.interpolate import CubicSpline
-
     values = np.eye(len(knots))
     if cyclic:  # The last knot is the first.
         values = np.vstack([values[:-1, :-1], values[0, :-1]])

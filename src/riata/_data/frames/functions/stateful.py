@@ -1,9 +1,9 @@
 """A transform that learns from the training rows once, and is then applied to any rows."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 
 
 def _first(x: Any, *options: Any, **named_options: Any) -> list[Any]:
