@@ -7,6 +7,7 @@ tables of the file of results.
 import argparse
 import json
 import os
+import warnings
 
 import numpy as np
 import peers
@@ -21,21 +22,23 @@ import riata
 NEAR_OPTIMAL = 0.01  # A peer whose KKT residual is larger has not solved the same problem.
 
 
-def riata_side(problem: Problem, workload: Workload, task: str, cores: int):
+def riata_side(problem: Problem, workload: Workload, task: str, cores: int, lambdas):
+    warnings.filterwarnings("ignore", "lambda.*the best score is at")
     X, y, weights = problem
     options = {"family": workload.family.replace("mgaussian", "gaussian"), "n_threads": cores}
     options |= {"l1_ratio": workload.l1_ratio, "relax": workload.relax, "weights": weights}
     if task == "cv":
-        folds = peers.fold_labels(len(y))
-        return lambda: riata.cv_path(X, y, folds=folds, **options), lambda cv: len(cv.lambdas)
+        options |= {"folds": peers.fold_labels(len(y)), "lambdas": lambdas}
+        return lambda: riata.cv_path(X, y, **options), lambda cv: len(cv.lambdas)
     return lambda: riata.fit_path(X, y, **options), lambda p: (p.lambdas, p.intercepts, p.coefs)
 
 
 def measure(workload: Workload, options: argparse.Namespace) -> dict:
     problem = make_problem(workload, options.seed)
 
-    def time_riata(task: str, cores: int) -> Timing:
-        return time_python(riata_side, problem, workload, task, cores, cores=cores, cap=1200)
+    def time_riata(task: str, cores: int, lambdas=None) -> Timing:
+        arguments = problem, workload, task, cores, lambdas
+        return time_python(riata_side, *arguments, cores=cores, cap=1200)
 
     def record(timing: Timing | None, task: str, cap: float = 0) -> dict:
         if timing is None:
@@ -71,8 +74,10 @@ def measure(workload: Workload, options: argparse.Namespace) -> dict:
         "peers": options.peers,
         "riata": {task: record(timing, task) for task, timing in ours.items()},
     }
-    if "cv" in ours:
-        run["riata"]["cv"]["length"] = ours["cv"].output
+    if "cv" in ours and ours["cv"].output > len(grid := ours["path"].output[0]):
+        # Its score was still improving where glmnet's grid ends, so it did more than its peers do.
+        run["longer cv"] = run["riata"]["cv"] | {"length": ours["cv"].output}
+        run["riata"]["cv"] = record(time_riata("cv", 1, grid), "cv")
     for peer in options.peers:
         if peer != "glmnet" and not peers.can_fit(peer, workload):
             continue
@@ -84,7 +89,8 @@ def measure(workload: Workload, options: argparse.Namespace) -> dict:
         except EOFError, ChildProcessError:
             print(f"{peer} failed")
     if options.threads:
-        run["threads"] = {task: record(time_riata(task, all_cores()), "") for task in ours}
+        grid = ours["path"].output[0] if "longer cv" in run else None
+        run["threads"] = {task: record(time_riata(task, all_cores(), grid), "") for task in ours}
     return run
 
 

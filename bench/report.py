@@ -52,8 +52,9 @@ def tabulate(name: str, runs: list[dict]) -> None:
         ours, theirs = run["riata"], run.get("glmnet", {}).get("path", {})
         length = theirs.get("length", np.inf)
         note = f" (glmnet ended at λ {length})" * (length < ours["path"]["length"] - 5)
-        if (longer := ours.get("cv", {}).get("length", 0)) > ours["path"]["length"] + 5:
-            note += f" (riata's CV went on to λ {longer})"
+        if (longer := run.get("longer cv")) and (on_grid := ratio(run, "cv")):
+            by_default = times(on_grid * ours["cv"]["seconds"] / longer["seconds"])
+            note += f" (CV to λ {longer['length']}: {by_default})"
         table.add(
             run["name"] + note,
             run["model"],

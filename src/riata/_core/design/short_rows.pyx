@@ -35,14 +35,17 @@ cdef class ShortRowMatrix(SparseMatrix):
 
     @staticmethod
     def suits(csc):
-        """Whether X'X is cheap to find, and sure to have not many more entries than X."""
+        """Whether X'X is cheap to find, and sure to have not many more entries than X. Rows of one
+        length suggest factors, whose products repeat and whose slow modes need the Hessian."""
         n_rows, n_columns = csc.shape
         if not n_rows < csc.nnz <= tuning.max_short_row * n_rows:
             return False
         lengths = np.bincount(csc.indices).astype(np.float64)
         length = lengths @ lengths / csc.nnz  # It is that of the typical entry's row.
         most = np.minimum(np.diff(csc.indptr) * (length - 1) + 1, n_columns).sum()
-        return length <= tuning.max_short_row and most <= tuning.max_products_per_entry * csc.nnz
+        is_even = lengths.max() * n_rows <= tuning.max_row_padding * csc.nnz
+        allowed = tuning.max_products_per_factor_entry if is_even else tuning.max_products_per_entry
+        return length <= tuning.max_short_row and most <= allowed * csc.nnz
 
     def __init__(self, csc):
         SparseMatrix.__init__(self, csc)

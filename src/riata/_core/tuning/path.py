@@ -75,11 +75,12 @@ class PathTuning:
 
     # Row-major X has its working set packed into columns.
     max_pack_fraction: float = 0.25  # Of X's memory.
-    free_pack_entries: int = 2**18  # So small a pack is allowed beside any X.
+    free_pack_entries: int = 2**21  # So small a pack is allowed beside any X.
 
     # A sparse X with short rows is also held row by row, and its Hessian is kept sparse.
     max_short_row: float = 32  # The Hessian costs half as many passes as a row has entries.
-    max_products_per_entry: float = 3  # With more, a sweep over the rows is the cheaper.
+    max_products_per_entry: float = 1  # With more, a sweep over the rows is the cheaper.
+    max_products_per_factor_entry: float = 3  # Factors have far fewer products than this bound.
     max_row_padding: float = 1.6  # Padded further, rows are slower to read than columns.
 
     # The choice between a direct and an iterative inner solver goes by their costs.

@@ -53,6 +53,7 @@ cdef struct PathValues:
     Py_ssize_t free_pack_entries
     double max_short_row
     double max_products_per_entry
+    double max_products_per_factor_entry
     double max_row_padding
     double max_cost_always_direct
     double steps_per_hessian
