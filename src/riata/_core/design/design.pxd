@@ -148,6 +148,8 @@ cdef class Design(Arena):
     # column of ones, at the place after theirs. They last until the next call.
     cdef int sparse_products(self, isize slot, const double *weights,
                              SparseVector *out) except -1 nogil
+    # With those, the column of X in which each is nested, or -1.
+    cdef const int *parents(self) noexcept nogil
     # The design of one output, if this one stacks several; otherwise itself.
     cdef Design per_output(self)
     # The slot of that design which holds this slot's column.

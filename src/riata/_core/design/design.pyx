@@ -194,6 +194,9 @@ cdef class Design(Arena):
                              SparseVector *out) except -1 nogil:
         return not_implemented(self, "sparse_products")
 
+    cdef const int *parents(self) noexcept nogil:
+        return NULL
+
     cdef Design per_output(self):
         return self
 

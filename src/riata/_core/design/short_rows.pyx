@@ -13,6 +13,7 @@ from ..tuning.machine_values cimport machine
 from ..tuning.path_values cimport tuning
 from .csc cimport Csc, column_length
 from .design cimport HessianRows, RowValues, SparseVector
+from .nesting cimport find_parents, row_start
 from .quantized cimport QuantizedMatrix
 from .sparse_design cimport SparseDesign
 from .sparse_matrix cimport SparseMatrix
@@ -32,6 +33,7 @@ cdef class ShortRowMatrix(SparseMatrix):
     cdef CompressedRows by_rows
     cdef isize width  # The columns, with the spare ones.
     cdef bint is_padded
+    cdef int *parents
 
     @staticmethod
     def suits(csc):
@@ -78,6 +80,8 @@ cdef class ShortRowMatrix(SparseMatrix):
         if self.is_padded:
             self.memory.release(starts)
             self.by_rows.starts = NULL
+        self.parents = self.memory.ints(p)
+        find_parents(&self.x, &self.by_rows, p, self.parents)
 
 
 cdef void evaluate_part(void *design, int part, int parts) noexcept nogil:
@@ -131,6 +135,9 @@ cdef class ShortRowDesign(SparseDesign):
         return (self.n_entries() * (machine.transposed_entry_cost
                                     + machine.listed_row_entry_cost * length)
                 + machine.dense_column_cost * self.slots.size)
+
+    cdef const int *parents(self) noexcept nogil:
+        return self.short_rows.parents
 
     cdef bint reads_every_column(self) except -1 nogil:
         return self.reads_rows()
@@ -210,8 +217,7 @@ cdef class ShortRowDesign(SparseDesign):
         else:  # Its rows name fewer columns than there are.
             for at in range(self.pack.starts[slot], self.pack.starts[slot + 1]):
                 row = self.pack.rows[at]
-                for place in range(x.starts[row] if x.starts else row * x.length,
-                                   x.starts[row + 1] if x.starts else (row + 1) * x.length):
+                for place in range(row_start(x, row), row_start(x, row + 1)):
                     if x.columns[place] < p:
                         count = self.list_product(x.columns[place], count)
         self.found[count] = p

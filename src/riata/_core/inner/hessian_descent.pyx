@@ -15,6 +15,7 @@ from ..runtime.dispatch cimport Line, Quad
 from ..tuning.path_values cimport tuning
 from .coordinate_descent cimport CoordinateDescent
 from .descent_state cimport Coordinate
+from .nest cimport Member, minimise_nest
 from .packed_columns cimport PackedColumns, Span
 from .subspace cimport Subspace
 
@@ -38,6 +39,13 @@ cdef class HessianDescent(CoordinateDescent):
     cdef double *step_image
     cdef double *settled_coef  # By slot, after the first few sweeps.
     cdef Subspace subspace
+    cdef const int *parents  # By column.
+    cdef double *parent_products  # By column, with its parent's.
+    cdef int *slot_of  # By column, or -1.
+    # These are by slot, and list the children of each. They end with -1.
+    cdef int *first_child
+    cdef int *next_child
+    cdef Member *members
 
     @staticmethod
     def accepts(Datafit datafit, Penalty penalty):
@@ -56,6 +64,12 @@ cdef class HessianDescent(CoordinateDescent):
         self.subspace = Subspace(self.n_columns + 1, tuning.recent_directions,
                                  tuning.kept_directions)
         self.make_images(self.n_columns + 2)
+        self.parents = self.design.parents()
+        self.parent_products = self.doubles(self.n_columns)
+        self.slot_of = self.ints(self.n_columns)
+        self.first_child = self.ints(self.working_set.capacity)
+        self.next_child = self.ints(self.working_set.capacity)
+        self.members = <Member *>self.allocate(self.working_set.capacity * sizeof(Member))
 
     cdef double solve_cost(self) except -1 nogil:
         cdef double size = self.working_set.size
@@ -168,8 +182,11 @@ cdef class HessianDescent(CoordinateDescent):
         cdef Quad *quads
         cdef double square = 0
         self.design.sparse_products(slot, self.weights, &column)
+        self.parent_products[j] = 0
         for i in range(column.size):
-            if column.places[i] == j:
+            if column.places[i] == self.parents[j]:
+                self.parent_products[j] = <float>column.values[i]
+            elif column.places[i] == j:
                 column.values[i] *= 1 + JITTER
                 square = <float>column.values[i]
         cdef float product = column.values[column.size - 1]
@@ -194,29 +211,85 @@ cdef class HessianDescent(CoordinateDescent):
         self.diagonal[slot] = max(square - own.overlap ** 2, JITTER * square, TINY)
         return 0
 
+    cdef inline int parent_slot(self, isize slot) noexcept nogil:
+        cdef int parent = self.parents[self.working_set.variable[slot]]
+        return self.slot_of[parent] if parent >= 0 and self.spectra is None else -1
+
+    cdef void arrange(self) noexcept nogil:
+        cdef isize s, j, first = self.working_set.n_intercepts
+        cdef int parent
+        for j in range(self.n_columns):
+            self.slot_of[j] = -1
+        for s in range(first, self.size):
+            self.slot_of[self.working_set.variable[s]] = s
+            self.first_child[s] = -1
+        for s in range(self.size - 1, first - 1, -1):
+            parent = self.parent_slot(s)
+            if parent >= 0:
+                self.next_child[s] = self.first_child[parent]
+                self.first_child[parent] = s
+        CoordinateDescent.arrange(self)
+
+    cdef isize slots_in_turn(self, isize slot) noexcept nogil:
+        """A child moves in its parent's turn."""
+        cdef isize count = CoordinateDescent.slots_in_turn(self, slot)
+        return 0 if count and self.parent_slot(slot) >= 0 and self.first_child[slot] < 0 else count
+
     cdef double take_turns(self, const int *slots, isize count) except -1 nogil:
         """A slope costs nothing here, so a step that is too small to matter is not taken."""
         if self.spectra is not None:
             return self.take_group_turns(slots, count)
         cdef isize i, s
         cdef const Coordinate *own
-        cdef double *image = self.image
-        cdef double new, step, ratio, worst = 0, gap = self.gap
-        cdef double least = tuning.min_ratio_to_step
+        cdef double target, gain, worst = 0
         for i in range(count):
             s = slots[i]
             own = self.coordinates + s
-            new = prox(self.term + s, self.gradient[s] + self.diagonal[s] * self.coef[s]
-                       - image[self.working_set.variable[s]] - own.overlap * gap, own.inverse)
-            step = new - self.coef[s]
-            ratio = fabs(step) * own.ratio_per_step
-            self.merits[i] = step * step * own.merit_per_square
-            self.costs[i] = own.cost
-            # However short a step onto a kink is, it may be all that ends a large residual.
-            if ratio > least or (step != 0 and not is_free(self.term + s, new)):
-                worst = max(worst, ratio)
-                self.coef[s] = new
-                self.columns.add(own.write, step, image)
-                gap -= own.overlap * step
-        self.gap = gap
+            gain, self.costs[i] = 0, own.cost
+            if self.first_child[s] >= 0:
+                worst = max(worst, self.move_nest(s, &gain, self.costs + i))
+            target = prox(self.term + s, self.slope_of(s) + self.diagonal[s] * self.coef[s],
+                          own.inverse)
+            self.merits[i] = (target - self.coef[s]) ** 2 * own.merit_per_square
+            if gain:
+                self.merits[i] = (self.merits[i] * own.cost + gain) / self.costs[i]
+            worst = max(worst, self.move(s, target))
         return worst
+
+    cdef double move_nest(self, isize parent, double *gain, double *cost) noexcept nogil:
+        """The intercept is held meanwhile, since its answers would tie the children together."""
+        cdef isize i, s = self.first_child[parent], count = 1
+        cdef double worst = 0
+        self.members[0] = self.member(parent)
+        while s >= 0:
+            self.members[count] = self.member(s)
+            cost[0] += self.coordinates[s].cost
+            count += 1
+            s = self.next_child[s]
+        gain[0] = minimise_nest(self.members, count)
+        for i in range(count):
+            worst = max(worst, self.move(self.members[i].term - self.term, self.members[i].target))
+        return worst
+
+    cdef inline Member member(self, isize s) noexcept nogil:
+        cdef double square = self.diagonal[s] + self.coordinates[s].overlap ** 2
+        return Member(term=self.term + s, coef=self.coef[s], slope=self.slope_of(s), square=square,
+                      product=self.parent_products[self.working_set.variable[s]],
+                      inverse=1 / (square + self.ridge[s]), target=0)
+
+    cdef inline double slope_of(self, isize s) noexcept nogil:
+        return (self.gradient[s] - self.image[self.working_set.variable[s]]
+                - self.coordinates[s].overlap * self.gap)
+
+    cdef inline double move(self, isize s, double target) noexcept nogil:
+        """Return the step's KKT ratio, or 0 if it is not worth taking."""
+        cdef const Coordinate *own = self.coordinates + s
+        cdef double step = target - self.coef[s], ratio = fabs(step) * own.ratio_per_step
+        # However short a step onto a kink is, it may be all that ends a large residual.
+        if not (ratio > tuning.min_ratio_to_step
+                or (step != 0 and not is_free(self.term + s, target))):
+            return 0
+        self.coef[s] = target
+        self.columns.add(own.write, step, self.image)
+        self.gap -= own.overlap * step
+        return ratio

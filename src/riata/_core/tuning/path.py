@@ -162,6 +162,12 @@ class PathTuning:
     kept_directions: int = 20  # It has one from each of these last solves, to outnumber slow modes.
     sweeps_to_settle: int = 2  # What is left after these is mostly in the slow directions.
 
+    # A level of a factor takes its turn together with the levels that are nested in it.
+    rows_to_test_nesting: int = 16  # A level that passes on these is nested, or nearly so.
+    min_share_in_children: float = 0.75  # Of a parent's rows. The others alone give it curvature.
+    max_share_of_parent: float = 0.5  # Of all rows. A larger one is more like the intercept.
+    max_steps_in_nest: int = 8  # Each passes a kink. The next sweep goes on from there.
+
     # Coordinate descent on a Gram for each class.
     max_class_gram_per_data: float = 0.4  # A larger one saves less than its further steps cost.
     room_in_class_grams: float = 1.25  # So many more columns may join before they are made anew.

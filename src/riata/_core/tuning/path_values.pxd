@@ -118,6 +118,10 @@ cdef struct PathValues:
     Py_ssize_t recent_directions
     Py_ssize_t kept_directions
     Py_ssize_t sweeps_to_settle
+    Py_ssize_t rows_to_test_nesting
+    double min_share_in_children
+    double max_share_of_parent
+    Py_ssize_t max_steps_in_nest
     double max_class_gram_per_data
     double room_in_class_grams
     double passes_for_approximation

@@ -1,0 +1,91 @@
+"""Factors that are nested in others keep the promise, and do not hold up the sweeps."""
+
+import numpy as np
+import pytest
+from family_oracle import FAMILIES, worst_violation
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.special import expit
+
+import riata
+from riata._core.tuning import tuning
+
+BY_HESSIAN = {"max_size_for_direct": 0, "max_products_per_entry": 1e9}
+BY_HESSIAN |= {"max_products_per_factor_entry": 1e9}
+N_ROWS, N_PUPILS = 3000, 400
+
+
+def schools(name, layout):
+    """Pupils are in classes, some of one pupil, and classes are in schools. Tasks cross them."""
+    rng = np.random.default_rng(0)
+    pupil, task = rng.integers(N_PUPILS, size=N_ROWS), rng.integers(10, size=N_ROWS)
+    form = rng.integers(100, size=N_PUPILS)[pupil]
+    if layout == "some rows stray":
+        form = np.where(rng.random(N_ROWS) < 0.02, rng.integers(100, size=N_ROWS), form)
+    factors = [np.unique(codes, return_inverse=True)[1] for codes in (pupil, form, form // 5, task)]
+    eta = sum(rng.normal(size=codes.max() + 1)[codes] for codes in factors) / 2
+    blocks = [sparse.csc_array((np.ones(N_ROWS), (np.arange(N_ROWS), codes))) for codes in factors]
+    if layout == "no first levels":
+        blocks = [block[:, 1:] for block in blocks]
+    X = sparse.hstack(blocks[::-1] if layout == "parents first" else blocks, format="csc")
+    if layout == "signed values":
+        X = sparse.csc_array(X.multiply(rng.choice([-2.0, 0.5, 1.0], X.shape[1])))
+    elif layout == "unrelated values":
+        X.data = rng.normal(size=X.nnz)
+    elif layout == "shuffled":
+        X = X[:, rng.permutation(X.shape[1])]
+    if name == "logit":
+        return X, 1.0 * (rng.random(N_ROWS) < expit(eta))
+    return X, eta + rng.normal(size=N_ROWS)
+
+
+def sweeps(name, X, y, changes=None, **options):
+    with tuning(**BY_HESSIAN | (changes or {})):
+        path = riata.fit_path(
+            X, y, family=FAMILIES[name], n_lambdas=20, lambda_min_ratio=0.01, **options
+        )
+    assert list(path.work.solvers) == ["hessian coordinate descent"]
+    assert worst_violation(path, name, X.toarray(), y, **options) <= 1e-4
+    return path.work.sweeps
+
+
+@pytest.mark.parametrize(
+    "layout", ["children first", "parents first", "no first levels", "signed values"]
+)
+def test_nests_save_sweeps(layout):
+    X, y = schools("gaussian", layout)
+    assert sweeps("gaussian", X, y) < 0.8 * sweeps("gaussian", X, y, {"max_share_of_parent": 0})
+
+
+@pytest.mark.parametrize("layout", ["some rows stray", "unrelated values", "shuffled"])
+def test_what_only_looks_nested_is_solved_too(layout):
+    sweeps("gaussian", *schools("gaussian", layout))
+
+
+@pytest.mark.parametrize("name", ["gaussian", "logit"])
+@pytest.mark.parametrize("option", ["l1_ratio", "intercept", "weights", "penalty_factor", "groups"])
+def test_nests_under_each_option(name, option):
+    X, y = schools(name, "children first")
+    rng = np.random.default_rng(1)
+    options = {
+        "l1_ratio": {"l1_ratio": 0.3},
+        "intercept": {"intercept": False},
+        "weights": {"weights": rng.gamma(2, size=N_ROWS) * (rng.random(N_ROWS) < 0.8)},
+        "penalty_factor": {"penalty_factor": rng.uniform(0.2, 2, X.shape[1])},
+        "groups": {"groups": np.arange(X.shape[1]) // 3},
+    }
+    sweeps(name, X, y, **options[option])
+
+
+def test_nests_within_bounds():
+    X, y = schools("gaussian", "children first")
+    options = {"lower": -0.2, "upper": 0.3, "n_lambdas": 20, "lambda_min_ratio": 0.01}
+    with tuning(**BY_HESSIAN):
+        path = riata.fit_path(X, y, **options)
+    with tuning(max_cost_always_direct=np.inf):
+        direct = riata.fit_path(X, y, **options)
+    assert list(direct.work.solvers) == ["cholesky"]
+    assert (path.coefs.min(), path.coefs.max()) == pytest.approx((-0.2, 0.3))
+    assert_allclose(
+        X @ path.coefs.T + path.intercepts, X @ direct.coefs.T + direct.intercepts, atol=1e-3
+    )
