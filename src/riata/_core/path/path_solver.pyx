@@ -84,6 +84,10 @@ cdef class PathSolver(Arena):
             raise IndexError(f"there are {self.record.size} solutions, and not {start} to {stop}")
         return self.record.export(self.penalty.n_variables // n_outputs, n_outputs, start, stop)
 
+    def release_memory(self):
+        """Free the Hessians and factors, which a later run makes again."""
+        self.newton.solvers.release_memory()
+
     def work_done(self):
         """The count of each event, and of each inner solver's solves."""
         solves = self.newton.solves()

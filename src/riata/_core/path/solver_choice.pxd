@@ -3,6 +3,7 @@ cimport cython
 from ..datafit.datafit cimport Datafit
 from ..design.design cimport Iterate
 from ..inner.inner_solver cimport InnerSolver
+from ..penalty.penalty cimport Penalty
 from ..runtime.basics cimport isize
 from ..runtime.memory cimport Arena
 
@@ -10,6 +11,7 @@ from ..runtime.memory cimport Arena
 @cython.final
 cdef class SolverChoice(Arena):
     cdef Datafit datafit
+    cdef Penalty penalty
     cdef InnerSolver direct
     cdef InnerSolver iterative  # It is None if none accepts the problem.
     cdef InnerSolver fallback  # It takes over from an approximate one, and then holds that.
@@ -20,6 +22,7 @@ cdef class SolverChoice(Arena):
     cdef double caution  # How much closer than it would like the iterative solver must aim.
     cdef double wasted_by_age, wasted_by_iterating
 
+    cdef InnerSolver emptied(self, InnerSolver solver)
     cdef int prepare(self) except -1 nogil
     cdef int choose(self) except -1 nogil
     cdef double step_cost(self, InnerSolver solver) except -1 nogil

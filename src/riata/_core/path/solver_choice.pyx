@@ -6,7 +6,6 @@ cimport cython
 from libc.math cimport INFINITY, log
 
 from ..inner.inner_solver cimport Request
-from ..penalty.penalty cimport Penalty
 from ..runtime.counter cimport Event
 from ..tuning.path_values cimport tuning
 
@@ -25,6 +24,7 @@ cdef class SolverChoice(Arena):
 
     def __init__(self, Datafit datafit, Penalty penalty):
         self.datafit = datafit
+        self.penalty = penalty
         self.direct = first_that_accepts(inner.DIRECT_SOLVERS, datafit, penalty)
         self.iterative = first_that_accepts(inner.ITERATIVE_SOLVERS, datafit, penalty)
         if self.iterative is not None and self.iterative.is_approximate:
@@ -40,6 +40,20 @@ cdef class SolverChoice(Arena):
         """How many models each solver has minimised."""
         solvers = [own for own in (self.direct, self.iterative, self.fallback) if own is not None]
         return {own.name: own.n_solves for own in solvers if own.n_solves}
+
+    def release_memory(self):
+        """The next solve starts from a new Hessian."""
+        self.direct = self.emptied(self.direct)
+        self.iterative = self.emptied(self.iterative)
+        self.fallback = self.emptied(self.fallback)
+        self.has_hessian = self.datafit.gram != NULL
+
+    cdef InnerSolver emptied(self, InnerSolver solver):
+        if solver is None:
+            return None
+        cdef InnerSolver empty = type(solver)(self.datafit, self.penalty)
+        empty.n_solves = solver.n_solves
+        return empty
 
     cdef int prepare(self) except -1 nogil:
         """Get a solver ready, and say whether its Hessian is that of the last evaluation."""
@@ -64,6 +78,9 @@ cdef class SolverChoice(Arena):
     cdef int choose(self) except -1 nogil:
         if not self.has_room_for_direct():
             self.switch(True)
+            if self.direct.size:
+                with gil:
+                    self.direct = self.emptied(self.direct)
         elif self.step_cost(self.direct) <= tuning.max_cost_always_direct:
             self.switch(False)
         elif not self.iterates:

@@ -88,7 +88,7 @@ cdef class GrowingSquare(Arena):
         """Make room for `size` columns, and keep the first `used`. It will never need `most`."""
         if size <= self.stride:
             return 0
-        cdef isize j, wanted = min(max(2 * size, <isize>SMALLEST_SQUARE), most)
+        cdef isize j, wanted = min(max(size + size // 2, <isize>SMALLEST_SQUARE), most)
         # With an odd number of cache lines to a column, a row does not map to one cache set.
         cdef isize stride = DOUBLES_PER_LINE + round_down(wanted + DOUBLES_PER_LINE - 1,
                                                           2 * DOUBLES_PER_LINE)

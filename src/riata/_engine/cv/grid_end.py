@@ -20,6 +20,7 @@ from ..path.solver import Solver
 _STRETCH = 0.25  # The penalty falls to this share of itself in one look ahead.
 _LOWEST = 1e-16  # Below this share of the largest, a penalty is rounding error.
 _MATERIAL_FALL = 1e-3  # It is a share of the deviance that is left, or of the score.
+_ROUNDING = 1e-14  # A smaller share of the null deviance is mostly rounding error.
 # A fall by less than this share of the score, over a stretch, is no improvement.
 _SCORE_FALL = 1e-4
 _OVERFIT = 0.9  # If the deviance falls to this share and the score gains nothing, that was noise.
@@ -92,4 +93,5 @@ def _is_overfitting(solver: Solver, losses: Floats) -> bool:
 
 
 def _has_fallen(unexplained: Floats, start: int, stop: int) -> bool:
-    return bool(unexplained[stop] < (1 - _MATERIAL_FALL) * unexplained[start])
+    """Where rounding error hides the answer it says yes, so that the held-out score decides."""
+    return bool(unexplained[stop] < max((1 - _MATERIAL_FALL) * unexplained[start], _ROUNDING))

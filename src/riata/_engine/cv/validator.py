@@ -51,6 +51,7 @@ class Validator:
         width = len(self._gammas)
         cells = planned * width * problem.settings.n_outputs * self.folds.n_tests
         require_memory(24 * cells * self.keep_predictions, "keep_predictions")
+        solver.native.release_memory()
         fits = self._fit_folds(l1_ratio, solver.lambdas, [None] * len(splits), threads, deadline)
         while True:
             solver.cut(min(len(fit.kkt) for fit in fits))
@@ -61,6 +62,7 @@ class Validator:
             if not extend_path(problem, solver, losses, self._before_folds(deadline)):
                 break
             further = solver.lambdas[len(losses) :]
+            solver.native.release_memory()
             more = self._fit_folds(l1_ratio, further, [fit.last for fit in fits], threads, deadline)
             fits = [_joined(old, new) for old, new in zip(fits, more, strict=True)]
         if ended == "flat" and not gains_past(losses, planned):
