@@ -5,6 +5,8 @@ from scipy import sparse
 from scipy.special import expit, softmax
 from workloads import Problem, Workload
 
+TIED = 1.5e-8  # The manual says that times are tied if they differ by this share, or less.
+
 
 def shares_of(problem: Problem) -> np.ndarray:
     weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
@@ -23,7 +25,8 @@ def spread_of(y: np.ndarray, shares: np.ndarray) -> float:
 
 def cox_residuals(time: np.ndarray, died: np.ndarray, eta: np.ndarray, shares: np.ndarray):
     """With Efron's treatment of ties: the l-th of d deaths sees all but l / d of their own risk."""
-    at = np.unique(time, return_inverse=True)[1]
+    times, at = np.unique(time, return_inverse=True)
+    at = np.cumsum(np.r_[0, np.diff(times) > TIED * times[1:]])[at]
     risk, size = shares * np.exp(eta - eta.max()), at.max() + 1
     at_risk = np.bincount(at, risk)[::-1].cumsum()[::-1]
     deaths = np.sort(at[died])

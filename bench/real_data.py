@@ -193,6 +193,24 @@ def diseases():
     return one_hot(frame[["disease", "weeks_reporting"]].assign(**crossed)), frame["count"]
 
 
+def pupils():
+    frame = table("mlmRev", "Chem97")
+    return one_hot(frame[["lea", "school", "gender", "age"]]), frame.score
+
+
+def batters():
+    frame = table("plyr", "baseball")
+    season = frame.team + frame.year.astype(str)
+    return one_hot(frame[["id", "team", "year"]].assign(season=season)), frame.hr
+
+
+def rodents():
+    frame = table("ratdat", "complete").dropna(subset="sex")
+    month = 12 * frame.year + frame.month
+    factors = frame[["year", "plot_type", "plot_id", "genus", "species_id"]].assign(month=month)
+    return one_hot(factors), frame.sex == "F"
+
+
 _READERS = {
     "text-20-topics": lambda: topics(0, 20, 11_000),
     "text-4-topics": lambda: topics(5, 9, 3_000),
@@ -221,6 +239,9 @@ _READERS = {
     "films": films,
     "hotels": hotels,
     "diseases": diseases,
+    "pupils": pupils,
+    "batters": batters,
+    "rodents": rodents,
     "cells": cells,
     "tissues": lambda: regression("dslabs", "tissue_gene_expression", "y"),
     "molecules": lambda: regression("modeldata", "permeability_qsar", "permeability"),

@@ -11,6 +11,7 @@ from tables import ROOT, Table
 
 TITLES = {
     "real": "Real, tuned on",
+    "nested": "Real, with nested factors",
     "untuned": "Real, not tuned on",
     "small": "Real, small and dense",
     "table": "Synthetic, tuned on",

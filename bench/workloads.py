@@ -78,12 +78,14 @@ REAL = _real(
 REAL["text-4-topics"] = REAL["text-4-topics"]._replace(l1_ratio=0.5)
 REAL["ratings-ridge"] = REAL["ratings"]._replace(l1_ratio=0.0)
 
+NESTED = _real(gaussian="films hotels", poisson="diseases")
+
 # These are for judging the solver, so nothing is to be tuned on them.
 UNTUNED = _real(
-    gaussian="films hotels molecules",
-    binomial="tweets cells loans",
+    gaussian="pupils molecules",
+    binomial="tweets cells loans rodents",
     multinomial="dependencies artworks tissues",
-    poisson="diseases",
+    poisson="batters",
 )
 
 SMALL = _real(
@@ -93,7 +95,7 @@ SMALL = _real(
     poisson="doctor-visits",
 )
 
-SETS = {"real": REAL, "untuned": UNTUNED, "small": SMALL, "table": WORKLOADS}
+SETS = {"real": REAL, "nested": NESTED, "untuned": UNTUNED, "small": SMALL, "table": WORKLOADS}
 
 
 def fresh(seed: int, count: int) -> dict[str, Workload]:
