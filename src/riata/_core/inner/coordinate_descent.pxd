@@ -6,6 +6,7 @@ from .descent_state cimport DescentState
 
 cdef class CoordinateDescent(DescentState):
     cdef double expected_sweeps, sweep_cost, spent
+    cdef bint is_easy  # Few sweeps are expected from the start.
     cdef bint shuffles  # A subclass sets this.
     cdef uint64_t random
     cdef bint is_arranged  # `order` is up to date.
@@ -27,6 +28,7 @@ cdef class CoordinateDescent(DescentState):
     # One that knows a better direction than the last round's puts the earlier point behind it.
     cdef int improve_direction(self, isize n_sweeps, bint is_last) except -1 nogil
 
+    cdef double share_left_by_ridge(self) noexcept nogil
     cdef int begin(self) except -1 nogil
     cdef void arrange(self) noexcept nogil
     cdef double sweep_block(self, int block) except -1 nogil

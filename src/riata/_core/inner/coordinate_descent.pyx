@@ -1,11 +1,11 @@
 """Coordinate descent (Friedman, Hastie and Tibshirani 2010), with extra turns and momentum."""
 
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 
 from ..datafit.datafit cimport Datafit
 from ..design.design cimport sort_by_output
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport prox
+from ..penalty.term cimport prox, ridge_of
 from ..runtime.basics cimport copy, fill, not_implemented, sum_of
 from ..runtime.counter cimport Event
 from ..runtime.dispatch cimport simd
@@ -28,9 +28,8 @@ cdef class CoordinateDescent(DescentState):
         DescentState.__init__(self, datafit, penalty)
         cdef isize capacity = self.working_set.capacity
         self.gains_from_good_start = True
-        self.expected_sweeps = (
-            tuning.easy_sweeps if penalty.is_smooth or self.design.sparse_columns().scaled != NULL
-            else tuning.dense_sweeps)
+        self.is_easy = penalty.is_smooth or self.design.sparse_columns().scaled != NULL
+        self.expected_sweeps = tuning.easy_sweeps if self.is_easy else tuning.dense_sweeps
         self.least_merits = self.doubles(capacity)
         self.order = self.ints(capacity)
         self.merits = self.doubles(capacity)
@@ -44,7 +43,16 @@ cdef class CoordinateDescent(DescentState):
         return 0
 
     cdef double solve_cost(self) except -1 nogil:
-        return self.expected_sweeps * (2 * self.datafit.pass_cost() + self.round_cost)
+        return (self.expected_sweeps * self.share_left_by_ridge()
+                * (2 * self.datafit.pass_cost() + self.round_cost))
+
+    cdef double share_left_by_ridge(self) noexcept nogil:
+        """Sweeps go by the root of the condition number, which an elastic net's ridge lowers."""
+        cdef isize size = self.working_set.size
+        if self.is_easy or size == 0:
+            return 1
+        cdef double ridge = ridge_of(self.working_set.term + size - 1) / self.datafit.total_curvature
+        return max(1 / sqrt(1 + ridge / tuning.least_eigenvalue), tuning.least_share_of_sweeps)
 
     cdef double restart_cost(self) except -1 nogil:
         return (tuning.passes_to_pack * self.datafit.pass_cost()

@@ -132,6 +132,8 @@ class PathTuning:
     # Coordinate descent on the rows.
     dense_sweeps: float = 30  # A solve is expected to take this many, until it is known better.
     easy_sweeps: float = 6  # Ridge and sparse columns are better conditioned.
+    least_eigenvalue: float = 0.01  # Dense columns' typical one. A ridge counts once it is larger.
+    least_share_of_sweeps: float = 0.1  # Of dense_sweeps. No ridge leaves fewer than three.
     max_sweeps: int = 1000  # By then an exact gradient is worth having.
     sweep_accuracy: float = 0.9  # The rest of the tolerance is for single precision's error.
     sweep_forcing: float = 3e-2  # A step on a bound or an old Hessian gains no more than this.

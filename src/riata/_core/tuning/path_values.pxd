@@ -92,6 +92,8 @@ cdef struct PathValues:
     double last_group_norm_step
     double dense_sweeps
     double easy_sweeps
+    double least_eigenvalue
+    double least_share_of_sweeps
     Py_ssize_t max_sweeps
     double sweep_accuracy
     double sweep_forcing
