@@ -54,7 +54,8 @@ def measure(workload: Workload, options: argparse.Namespace) -> dict:
     def time_peer(peer: str, task: str) -> dict:
         seconds = ours[task].seconds
         if peer == "glmnet":
-            cap = max(options.cap, options.glmnet_patience * seconds)
+            patience = options.cv_patience if task == "cv" else options.glmnet_patience
+            cap = max(options.cap, patience * seconds)
             return record(peers.glmnet(problem, workload, task, cap), task, cap)
         cap, lambdas = options.patience * seconds + 0.05, ours["path"].output[0]
         if peer == "adelie":
@@ -108,6 +109,7 @@ def main() -> None:
     parser.add_argument("--adelie", type=os.path.abspath, help="an interpreter that has adelie")
     parser.add_argument("--cap", type=float, default=20, help="seconds that glmnet always has")
     parser.add_argument("--glmnet-patience", type=float, default=20, help="times riata's time")
+    parser.add_argument("--cv-patience", type=float, default=20, help="the same, for its CV")
     parser.add_argument("--patience", type=float, default=3, help="the same, for the other peers")
     parser.add_argument("--threads", action="store_true", help="also time riata on all the cores")
     parser.add_argument("--layout", choices=["F8", "C8", "F4", "C4"], help="for every dense X")

@@ -5,7 +5,7 @@ from libc.math cimport fabs, sqrt
 from ..datafit.datafit cimport Datafit
 from ..design.design cimport sort_by_output
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport prox, ridge_of
+from ..penalty.term cimport Term, prox, ridge_of
 from ..runtime.basics cimport copy, fill, not_implemented, sum_of
 from ..runtime.counter cimport Event
 from ..runtime.dispatch cimport simd
@@ -51,7 +51,8 @@ cdef class CoordinateDescent(DescentState):
         cdef isize size = self.working_set.size
         if self.is_easy or size == 0:
             return 1
-        cdef double ridge = ridge_of(self.working_set.term + size - 1) / self.datafit.total_curvature
+        cdef const Term *latest = self.working_set.term + size - 1
+        cdef double ridge = ridge_of(latest) / self.datafit.total_curvature
         return max(1 / sqrt(1 + ridge / tuning.least_eigenvalue), tuning.least_share_of_sweeps)
 
     cdef double restart_cost(self) except -1 nogil:
