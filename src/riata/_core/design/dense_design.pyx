@@ -15,13 +15,13 @@ from ..runtime.threads cimport Threads, part_start
 from ..tuning.machine_values cimport machine
 from ..tuning.path_values cimport tuning
 from .dense_matrix cimport DenseMatrix
-from .design cimport MAX_WRITTEN, Design, HessianRows, Iterate, RowRange, RowValues, Slots
+from .design cimport (MAX_WRITTEN, N_TOTALS, Design, HessianRows, Iterate, RowRange, RowValues,
+                      Slots)
 from .int16_gram cimport Int16Gram
 from .int16_passes cimport Int16Gradient, Int16Products
 from .quantized cimport Int16Matrix, QuantizedMatrix
 
 cdef enum:
-    N_TOTALS = 3  # The doubles in a Totals.
     KERNEL_WIDTH = 4  # The columns that the kernels read side by side.
 
 

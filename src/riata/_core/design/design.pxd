@@ -17,6 +17,7 @@ from .quantized cimport QuantizedMatrix
 cdef enum:
     # So many columns may be written at a time, with repeats. Row-major data then uses whole lines.
     MAX_WRITTEN = 16
+    N_TOTALS = 3  # The doubles in a Totals.
 
 
 cdef struct Slots:

@@ -11,12 +11,11 @@ from ..runtime.basics cimport copy, fill, round_down, round_up, sum_of
 from ..runtime.dispatch cimport CODE_PADDING, INT16_BATCH, INT16_RUN, simd
 from ..runtime.memory cimport DOUBLES_PER_LINE
 from ..tuning.machine_values cimport machine
-from .design cimport sort_by_output
+from .design cimport N_TOTALS, sort_by_output
 from .quantized cimport padded
 
 cdef enum:
     PRODUCT_RUN = 1024  # A few vectors of this many rows stay in the nearest cache.
-    N_TOTALS = 3  # The doubles in a Totals.
 
 
 cdef class Int16Pass(Arena):

@@ -12,7 +12,7 @@ from ..runtime.threads cimport Threads, part_start
 from ..tuning.machine_values cimport machine
 from ..tuning.path_values cimport tuning
 from .csc cimport Csc, column_length
-from .design cimport HessianRows, RowValues, SparseVector
+from .design cimport N_TOTALS, HessianRows, RowValues, SparseVector
 from .nesting cimport find_parents, row_start
 from .quantized cimport QuantizedMatrix
 from .sparse_design cimport SparseDesign
@@ -20,7 +20,6 @@ from .sparse_matrix cimport SparseMatrix
 
 cdef enum:
     BAND = 512  # These rows' values stay in the nearest cache.
-    N_TOTALS = 3  # The doubles in a Totals.
 
 
 @cython.final
