@@ -139,11 +139,25 @@ cdef class HessianDescent(CoordinateDescent):
             self.values[j] = (self.coef[s] != 0) * kkt_residual(self.term + s, self.coef[s],
                                                                 self.gradient[s] - self.image[j])
         self.subspace.minimise(self.values, self.step, self.step_image)
+        if n_sweeps >= tuning.sweeps_to_doubt_subspace and self.is_blocked():
+            self.subspace.clear()
+            return 0
         for j in range(length):
             self.earlier_image[j] = self.image[j] - self.step_image[j]
         for s in range(self.size):
             self.earlier_coef[s] = self.coef[s] - self.step[self.place_of(s)]
         return 0
+
+    cdef bint is_blocked(self) noexcept nogil:
+        """Whether the subspace's step relies on coefficients that have since come to rest at zero.
+        The line search holds those still, so such a step gains nothing, sweep after sweep."""
+        cdef isize s, j
+        cdef double fall = 0, held = 0
+        for s in range(self.size):
+            j = self.place_of(s)
+            fall += self.values[j] * self.step[j]
+            held += (self.coef[s] == 0) * self.diagonal[s] * self.step[j] ** 2
+        return held > tuning.max_held_curvature * fall
 
     cdef int load(self, isize first) except -1 nogil:
         cdef isize s

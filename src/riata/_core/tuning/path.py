@@ -163,6 +163,8 @@ class PathTuning:
     recent_directions: int = 12  # The subspace has these last steps of the solve under way.
     kept_directions: int = 20  # It has one from each of these last solves, to outnumber slow modes.
     sweeps_to_settle: int = 2  # What is left after these is mostly in the slow directions.
+    sweeps_to_doubt_subspace: int = 5  # Most solves end sooner, even with some stale directions.
+    max_held_curvature: float = 3  # Over the step's own. It would then gain a quarter of its aim.
 
     # A level of a factor takes its turn together with the levels that are nested in it.
     rows_to_test_nesting: int = 16  # A level that passes on these is nested, or nearly so.

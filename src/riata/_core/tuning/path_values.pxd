@@ -120,6 +120,8 @@ cdef struct PathValues:
     Py_ssize_t recent_directions
     Py_ssize_t kept_directions
     Py_ssize_t sweeps_to_settle
+    Py_ssize_t sweeps_to_doubt_subspace
+    double max_held_curvature
     Py_ssize_t rows_to_test_nesting
     double min_share_in_children
     double max_share_of_parent
