@@ -89,3 +89,18 @@ def test_nests_within_bounds():
     assert_allclose(
         X @ path.coefs.T + path.intercepts, X @ direct.coefs.T + direct.intercepts, atol=1e-3
     )
+
+
+def test_stale_directions_do_not_hold_up_a_long_path():
+    rng = np.random.default_rng(0)
+    school = rng.choice(600, 8000, p=rng.dirichlet(np.ones(600)))
+    factors = [np.unique(codes, return_inverse=True)[1] for codes in (school // 20, school)]
+    y = sum(rng.normal(size=codes.max() + 1)[codes] for codes in factors) + 3 * rng.normal(
+        size=8000
+    )
+    blocks = [sparse.csc_array((np.ones(8000), (np.arange(8000), codes))) for codes in factors]
+    X = sparse.hstack([block[:, 1:] for block in blocks], format="csc")
+    with tuning(**BY_HESSIAN):
+        usual = riata.fit_path(X, y).work.sweeps
+    with tuning(**BY_HESSIAN, max_held_curvature=1e300):
+        assert usual < riata.fit_path(X, y).work.sweeps / 2
