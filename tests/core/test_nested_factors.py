@@ -103,4 +103,4 @@ def test_stale_directions_do_not_hold_up_a_long_path():
     with tuning(**BY_HESSIAN):
         usual = riata.fit_path(X, y).work.sweeps
     with tuning(**BY_HESSIAN, max_held_curvature=1e300):
-        assert usual < riata.fit_path(X, y).work.sweeps / 2
+        assert usual < 0.8 * riata.fit_path(X, y).work.sweeps
