@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import textwrap
 from statistics import geometric_mean
 
 import matplotlib.pyplot as plt
@@ -102,7 +103,7 @@ def draw(sets: dict[str, list[dict]]) -> None:
     ax.axhline(2, color="0.6", linewidth=0.8, linestyle="--")
     ax.set(yscale="log", ylabel="glmnet's time over riata's")
     ax.set_yticks(ticks := [0.5, 1, 2, 5, 20, 100], [f"{tick:g}x" for tick in ticks])
-    ax.set_xticks(middles, [TITLES[name].replace(", ", ",\n") for name in sets])
+    ax.set_xticks(middles, [textwrap.fill(TITLES[name], 10) for name in sets])
     ax.legend(handles, ["Path", "10-fold CV"], loc="upper right")
     figure.savefig(ROOT / "docs" / "images" / "ratios.png", dpi=100)
 
