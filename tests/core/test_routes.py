@@ -86,11 +86,12 @@ def test_the_shortcuts_for_large_data_are_not_taken_on_small():
 
 
 BY_ROWS = ITERATE | {"max_short_row": 0}
-BY_HESSIAN = ITERATE | {
+SHORT_ROWS = {
     "max_short_row": 1e9,
     "max_products_per_entry": 1e9,
     "max_products_per_factor_entry": 1e9,
 }
+BY_HESSIAN = ITERATE | SHORT_ROWS
 CLASS_HESSIAN = DIRECT | {"min_cost_to_approximate_hessian": 0, "float_hessian_speed": 1e9}
 
 
@@ -106,15 +107,7 @@ CLASS_HESSIAN = DIRECT | {"min_cost_to_approximate_hessian": 0, "float_hessian_s
         (np.asarray, DIRECT),
         (np.ascontiguousarray, CLASS_HESSIAN),
         (sparse.csc_array, CLASS_HESSIAN),
-        (
-            sparse.csc_array,
-            DIRECT
-            | {
-                "max_short_row": 1e9,
-                "max_products_per_entry": 1e9,
-                "max_products_per_factor_entry": 1e9,
-            },
-        ),
+        (sparse.csc_array, DIRECT | SHORT_ROWS),
         (np.ascontiguousarray, ITERATE | {"free_pack_entries": 0}),
         (sparse.csc_array, BY_ROWS | {"min_overlap_to_shuffle": 0, "min_share_to_centre": 0.2}),
         (sparse.csc_array, BY_ROWS | {"min_overlap_to_shuffle": 1e9, "min_share_to_pack_dense": 1}),

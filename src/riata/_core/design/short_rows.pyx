@@ -22,6 +22,11 @@ cdef enum:
     BAND = 512  # These rows' values stay in the nearest cache.
 
 
+cdef bint has_even_rows(csc, isize longest) except -1:
+    """Whether padding every row to the longest would add little."""
+    return longest * csc.shape[0] <= tuning.max_row_padding * csc.nnz
+
+
 @cython.final
 cdef class ShortRowMatrix(SparseMatrix):
     """It also holds X row by row. If the rows are of nearly one length they are padded to it, each
@@ -44,7 +49,7 @@ cdef class ShortRowMatrix(SparseMatrix):
         lengths = np.bincount(csc.indices).astype(np.float64)
         length = lengths @ lengths / csc.nnz  # It is that of the typical entry's row.
         most = np.minimum(np.diff(csc.indptr) * (length - 1) + 1, n_columns).sum()
-        is_even = lengths.max() * n_rows <= tuning.max_row_padding * csc.nnz
+        is_even = has_even_rows(csc, int(lengths.max()))
         allowed = tuning.max_products_per_factor_entry if is_even else tuning.max_products_per_entry
         return length <= tuning.max_short_row and most <= allowed * csc.nnz
 
@@ -53,7 +58,7 @@ cdef class ShortRowMatrix(SparseMatrix):
         cdef isize i, j, at, place, n = self.n_rows, p = self.n_columns
         lengths = np.bincount(csc.indices, minlength=n)
         cdef isize longest = lengths.max()
-        self.is_padded = longest * n <= tuning.max_row_padding * csc.nnz
+        self.is_padded = has_even_rows(csc, longest)
         self.width = p + longest
         self.memory = Arena()
         cdef const isize[::1] counts = lengths
