@@ -39,7 +39,9 @@ def with_copies(X: np.ndarray) -> np.ndarray:
 def neighbours():
     """Pairs of problems that should take about as long, though a choice may fall between them."""
     square = Workload("gaussian", 2_000, 2_000, "ar", 0.5)
-    yield "CV with n = p, and one row fewer", (square, "cv"), (square._replace(n=1_999), "cv")
+    on_one_grid = "cv", None, {"lambda_min_ratio": 0.01}  # The default grid changes at n = p.
+    fewer = square._replace(n=1_999)
+    yield "CV with n = p, and one row fewer", (square, *on_one_grid), (fewer, *on_one_grid)
     levels = Workload("binomial", 30_000, 2_200, "factors", 0)
     terms = {"groups": np.searchsorted([2_000, 2_100], np.arange(2_200), "right")}
     yield "Factors as groups, and by columns", (levels, "path", None, terms), (levels,)

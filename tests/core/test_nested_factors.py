@@ -104,3 +104,28 @@ def test_stale_directions_do_not_hold_up_a_long_path():
         usual = riata.fit_path(X, y).work.sweeps
     with tuning(**BY_HESSIAN, max_held_curvature=1e300):
         assert usual < 0.8 * riata.fit_path(X, y).work.sweeps
+
+
+def factors_as_groups(X):
+    """The number of each column's factor, since every factor's entries fill the rows once."""
+    return (X.indptr[1:] - 1) // X.shape[0]
+
+
+@pytest.mark.parametrize("name", ["gaussian", "logit"])
+def test_recycled_directions_save_sweeps_between_nested_groups(name):
+    X, y = schools(name, "children first")
+    groups = factors_as_groups(X)
+    plain = sweeps(name, X, y, {"recent_directions": 1, "sweeps_to_settle": 10_000}, groups=groups)
+    assert sweeps(name, X, y, groups=groups) < 0.7 * plain
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sweeps_finish_a_large_group_whose_levels_are_uneven(seed):
+    rng = np.random.default_rng(seed)
+    level = rng.choice(2000, 20_000, p=rng.dirichlet(np.full(2000, 0.3)))
+    codes = [np.unique(own, return_inverse=True)[1] for own in (level, level % 30)]
+    X = sparse.hstack([sparse.eye_array(own.max() + 1).tocsr()[own] for own in codes], format="csc")
+    y = rng.random(20_000) < expit(X @ rng.normal(size=X.shape[1]))
+    with tuning(max_cost_always_direct=0, free_direct_bytes=0, direct_memory_per_data=0):
+        path = riata.fit_path(X, y, family="binomial", groups=factors_as_groups(X))
+    assert list(path.work.solvers) == ["hessian coordinate descent"]

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs, isfinite, isnan
 
 from ..penalty.term cimport (closed_at_zero, kkt_residuals, within_bounds, without_penalty,
-                             zero_term)
+                             worst_kkt_ratio, zero_term)
 from ..runtime.basics cimport compact, copy, norm_of, sum_of
 from ..tuning.path_values cimport tuning
 
@@ -72,13 +72,10 @@ cdef class WorkingSet(Arena):
 
     cdef double kkt_ratio(self, const double *coef, const double *gradient) noexcept nogil:
         """The worst KKT residual over its tolerance, so 1 or less is solved. A NaN is infinite."""
-        cdef isize s
-        cdef double worst = 0
-        kkt_residuals(self.term, coef, gradient, self.size, self.scratch)
-        for s in range(self.size):
-            worst = max(worst, fabs(self.scratch[s])
-                        / max(self.term[s].tolerance, self.rounding_error))
-        return worst if isfinite(sum_of(gradient, self.size)) else INFINITY
+        if not isfinite(sum_of(gradient, self.size)):
+            return INFINITY
+        return worst_kkt_ratio(self.term, coef, gradient, self.size, self.rounding_error,
+                               self.scratch)
 
     cdef double reported_kkt(self, Penalty penalty, double lam, double least) noexcept nogil:
         """The current fit's worst KKT residual as the promise measures it, and at least `least`."""

@@ -1,13 +1,12 @@
 """Block coordinate descent on a known Hessian, for the group lasso (Yuan and Lin 2006)."""
 
 cimport cython
-from libc.math cimport fabs
 
 from ..datafit.datafit cimport Datafit
 from ..linalg.cholesky cimport Symmetric, factoring_cost
 from ..linalg.panel cimport submatrix_of
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport add_group_hessian, has_kink, kkt_residuals
+from ..penalty.term cimport add_group_hessian, has_kink, kkt_residuals, worst_kkt_ratio
 from ..runtime.basics cimport copy, fill, isize, norm_of
 from ..runtime.counter cimport Event
 from ..runtime.dispatch cimport Line, Submatrix, simd
@@ -74,7 +73,7 @@ cdef class GroupCholesky(ActiveSetCholesky):
         while True:
             self.sweep_groups()
             self.counter.add(Event.sweeps, 1)
-            if self.is_solved():
+            if worst_kkt_ratio(self.term, self.coef, self.gradient, self.size, 0, self.values) <= 1:
                 return 0
             support = self.list_support()
             sweep_cost = self.size * (tuning.group_slot_cost + support * machine.dense_entry_cost)
@@ -90,14 +89,6 @@ cdef class GroupCholesky(ActiveSetCholesky):
                 self.go_on(0)
                 spent = 0
                 n_newton_steps += 1
-
-    cdef bint is_solved(self) noexcept nogil:
-        cdef isize s
-        kkt_residuals(self.term, self.coef, self.gradient, self.size, self.values)
-        for s in range(self.size):
-            if fabs(self.values[s]) > self.term[s].tolerance:
-                return False
-        return True
 
     cdef double momentum(self) noexcept nogil:
         cdef isize s

@@ -8,7 +8,7 @@ from ..datafit.datafit cimport Datafit
 from ..design.csc cimport put_entry
 from ..design.design cimport SparseVector
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport is_free, kkt_residual, prox
+from ..penalty.term cimport is_free, kkt_residuals, prox, times_curvature
 from ..runtime.basics cimport TINY, copy, fill, isize, sum_of
 from ..runtime.counter cimport Event
 from ..runtime.dispatch cimport Line, Quad
@@ -37,7 +37,9 @@ cdef class HessianDescent(CoordinateDescent):
     cdef double *ones
     cdef double *step
     cdef double *step_image
-    cdef double *settled_coef  # By slot, after the first few sweeps.
+    # These are by slot.
+    cdef double *by_slot  # It is room for `values` before they are put by column.
+    cdef double *settled_coef  # After the first few sweeps.
     cdef Subspace subspace
     cdef const int *parents  # By column.
     cdef double *parent_products  # By column, with its parent's.
@@ -60,6 +62,7 @@ cdef class HessianDescent(CoordinateDescent):
         self.ones = self.filled(self.n_columns + 1, 1)
         self.step = self.doubles(self.n_columns + 1)
         self.step_image = self.doubles(self.n_columns + 2)
+        self.by_slot = self.doubles(self.working_set.capacity)
         self.settled_coef = self.doubles(self.working_set.capacity)
         self.subspace = Subspace(self.n_columns + 1, tuning.recent_directions,
                                  tuning.kept_directions)
@@ -99,9 +102,12 @@ cdef class HessianDescent(CoordinateDescent):
         fill(self.step, length, 0)
         copy(self.step_image, self.values, length)
         for s in range(self.size):
+            self.pending[s] = self.coef[s] - coef[s]
+        times_curvature(self.term, self.coef, self.pending, self.size, self.by_slot)
+        for s in range(self.size):
             j = self.place_of(s)
-            self.step[j] = self.coef[s] - coef[s]
-            self.values[j] += self.ridge[s] * self.step[j]
+            self.step[j] = self.pending[s]
+            self.values[j] += self.by_slot[s]
         self.subspace.add(self.step, self.step_image, self.values, is_kept)
 
     cdef void keep_direction(self) noexcept nogil:
@@ -116,14 +122,11 @@ cdef class HessianDescent(CoordinateDescent):
         self.remember(self.settled_coef, True)
 
     cdef double sweep_block(self, int block) except -1 nogil:
-        if self.spectra is None:  # For the same reason, a recent direction is the sweep's alone.
-            self.go_on(0)
+        self.go_on(0)  # For the same reason, a recent direction is the sweep's alone.
         return CoordinateDescent.sweep_block(self, block)
 
     cdef int improve_direction(self, isize n_sweeps, bint is_last) except -1 nogil:
         cdef isize s, j, length = self.n_columns + 1
-        if self.spectra is not None:  # The subspace knows nothing of a norm's curvature.
-            return 0
         if is_last:
             if n_sweeps > tuning.sweeps_to_settle:
                 self.keep_direction()
@@ -135,9 +138,10 @@ cdef class HessianDescent(CoordinateDescent):
         self.remember(self.earlier_coef, False)
         fill(self.values, length, 0)
         for s in range(self.size):
-            j = self.place_of(s)
-            self.values[j] = (self.coef[s] != 0) * kkt_residual(self.term + s, self.coef[s],
-                                                                self.gradient[s] - self.image[j])
+            self.pending[s] = self.gradient[s] - self.image[self.place_of(s)]
+        kkt_residuals(self.term, self.coef, self.pending, self.size, self.by_slot)
+        for s in range(self.size):
+            self.values[self.place_of(s)] = (self.coef[s] != 0) * self.by_slot[s]
         self.subspace.minimise(self.values, self.step, self.step_image)
         if n_sweeps >= tuning.sweeps_to_doubt_subspace and self.is_blocked():
             self.subspace.clear()

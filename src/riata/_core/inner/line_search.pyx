@@ -1,6 +1,6 @@
 """Momentum for coordinate descent, by an exact line search that is projected onto the kinks."""
 
-from ..penalty.term cimport keep_past_kinks, keep_stopped, next_kink, short_of_kink
+from ..penalty.term cimport keep_past_kinks, keep_stopped, next_kink, room_for_norms, short_of_kink
 from ..runtime.basics cimport isize
 from ..runtime.dispatch cimport Line, simd
 from ..tuning.path_values cimport tuning
@@ -19,6 +19,9 @@ cdef int accelerate(DescentState state) except -1 nogil:
         momentum = line.fall / line.curvature
     if momentum > tuning.max_momentum:  # So long a step must not cross a kink.
         momentum = min(momentum, max(tuning.max_momentum, room_to_go_on(state)))
+    if state.spectra is not None:
+        momentum = min(momentum, room_for_norms(state.term, state.coef, state.earlier_coef,
+                                                state.size))
     state.go_on(momentum)
     if not stop_at_kinks(state):
         return 0
@@ -79,14 +82,12 @@ cdef int measure_line(DescentState state, Line *line) except -1 nogil:
 
 
 cdef double room_to_go_on(DescentState state) noexcept nogil:
-    """The momentum at which the first coefficient meets a kink."""
+    """The momentum at which the first single coefficient meets a kink."""
     cdef isize s
     cdef double step, kink, room = tuning.max_clear_momentum
     for s in range(state.size):
         step = state.coef[s] - state.earlier_coef[s]
-        if step != 0 and state.term[s].group_size != 1:  # A norm's curvature soon changes.
-            return 0
-        if step != 0:
+        if step != 0 and state.term[s].group_size == 1:
             kink = next_kink(state.term + s, state.coef[s], step)
             room = min(room, (kink - state.coef[s]) / step)
     return room

@@ -125,8 +125,14 @@ cdef inline double short_of_kink(const Term *term, double coef, double target) n
 cdef double penalty_value(const Term *term, const double *coef, isize size) noexcept nogil
 cdef void kkt_residuals(const Term *term, const double *coef, const double *gradient, isize size,
                         double *out) noexcept nogil
+cdef double worst_kkt_ratio(const Term *term, const double *coef, const double *gradient,
+                            isize size, double least_tolerance, double *room) noexcept nogil
 cdef void add_norms_along(const Term *term, const double *coef, const double *earlier, isize size,
                           Line *line) noexcept nogil
+cdef double room_for_norms(const Term *term, const double *coef, const double *earlier,
+                           isize size) noexcept nogil
+cdef void times_curvature(const Term *term, const double *coef, const double *direction, isize size,
+                          double *out) noexcept nogil
 
 # These shorten a list of slots, with whole groups, and return its length.
 # Keep those that have moved since `earlier`, and now rest at zero or at a bound.

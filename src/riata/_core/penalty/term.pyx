@@ -5,6 +5,7 @@ import numpy as np
 from libc.math cimport sqrt
 
 from ..runtime.basics cimport TINY, fill, norm_of
+from ..runtime.dispatch cimport simd
 from ..runtime.memory cimport readable, writable
 from ..tuning.path_values cimport tuning
 
@@ -31,6 +32,24 @@ cdef void kkt_residuals(const Term *term, const double *coef, const double *grad
             group_kkt_residuals(term + s, coef + s, gradient + s, out + s)
 
 
+cdef double worst_kkt_ratio(const Term *term, const double *coef, const double *gradient,
+                            isize size, double least_tolerance, double *room) noexcept nogil:
+    """The worst KKT residual over its tolerance. A group's is the root mean square of its slots'.
+    `room` holds one value for each slot."""
+    cdef isize s
+    cdef double residual, worst = 0
+    for s in range(size):
+        if term[s].group_size == 1:
+            residual = fabs(kkt_residual(term + s, coef[s], gradient[s]))
+        elif term[s].group_size:
+            residual = (group_kkt_residuals(term + s, coef + s, gradient + s, room)
+                        / sqrt(term[s].group_size))
+        else:
+            continue
+        worst = max(worst, residual / max(term[s].tolerance, least_tolerance))
+    return worst
+
+
 cdef void add_norms_along(const Term *term, const double *coef, const double *earlier, isize size,
                           Line *line) noexcept nogil:
     """Add the derivatives of the groups' norms, going on the way that `coef` came from `earlier`.
@@ -47,6 +66,38 @@ cdef void add_norms_along(const Term *term, const double *coef, const double *ea
             line.fall -= term[s].l1 * (radial / norm if norm > 0 else sqrt(square))
             if norm > 0:
                 line.curvature += term[s].l1 * (square - (radial / norm) ** 2) / norm
+
+
+cdef void times_curvature(const Term *term, const double *coef, const double *direction, isize size,
+                          double *out) noexcept nogil:
+    """Multiply a direction by the penalty's Hessian at `coef`, in which a kink counts for nothing.
+    """
+    cdef isize s, i
+    cdef double norm, radial
+    for s in range(size):
+        out[s] = ridge_of(term + s) * direction[s]
+    for s in range(size):
+        norm = norm_of(coef + s, term[s].group_size) if term[s].group_size > 1 else 0
+        if norm > 0:
+            radial = simd.dot(coef + s, direction + s, term[s].group_size) / norm
+            for i in range(s, s + term[s].group_size):
+                out[i] += term[s].l1 / norm * (direction[i] - radial * coef[i] / norm)
+
+
+cdef double room_for_norms(const Term *term, const double *coef, const double *earlier,
+                           isize size) noexcept nogil:
+    """The momentum at which the first group has come half of the way to zero. Short of that, a
+    norm's curvature is less than twice what it was, so a step by the quadratic leads downhill."""
+    cdef isize s, i
+    cdef double radial, room = INFINITY
+    for s in range(size):
+        if term[s].group_size > 1 and term[s].l1 > 0:
+            radial = 0
+            for i in range(s, s + term[s].group_size):
+                radial += coef[i] * (coef[i] - earlier[i])
+            if radial < 0:
+                room = min(room, norm_of(coef + s, term[s].group_size) ** 2 / (-2 * radial))
+    return room
 
 
 cdef isize keep_stopped(const Term *term, const double *coef, const double *earlier, int *slots,
@@ -103,9 +154,11 @@ cdef void group_prox(const Term *term, const double *eigenvalues, const double *
     cdef double *at_zero = room
     cdef double amount
     for a in range(size):
-        at_zero[a] = 0 if eigenvectors else gradient[a] + eigenvalues[a] * coef[a]
-        for b in range(size if eigenvectors else 0):
-            at_zero[a] += eigenvectors[a * size + b] * (gradient[b] + eigenvalues[a] * coef[b])
+        if eigenvectors:
+            at_zero[a] = (simd.dot(eigenvectors + a * size, gradient, size)
+                          + eigenvalues[a] * simd.dot(eigenvectors + a * size, coef, size))
+        else:
+            at_zero[a] = gradient[a] + eigenvalues[a] * coef[a]
     cdef double norm = solution_norm(eigenvalues, at_zero, term, norm_of(coef, size))
     fill(out, size, 0)
     if not norm > 0:
