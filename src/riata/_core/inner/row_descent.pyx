@@ -1,6 +1,6 @@
 """Coordinate descent on the rows of X."""
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport copysign, fabs, sqrt
 
 from ..datafit.datafit cimport Datafit
 from ..design.csc cimport QUAD, Csc, column_length, put_entry
@@ -31,6 +31,7 @@ cdef class RowDescent(CoordinateDescent):
         self.height = self.design.n_rows
         self.columns = PackedColumns(self.height)
         self.scratch = Scratch()
+        self.column_sum = self.doubles(self.height + 1)
         self.root_weight = self.doubles(datafit.n_rows)
         self.make_images(self.height + 1 if self.n_outputs == 1 else datafit.n_rows + self.height)
 
@@ -44,6 +45,7 @@ cdef class RowDescent(CoordinateDescent):
         cdef int batch[MAX_WRITTEN]
         if first == 0:
             self.load_intercepts()
+            self.n_summed = 0
         for s in range(max(first, self.working_set.n_intercepts), size):
             if x and (column_length(x, self.datafit.design.slot_per_output(s))
                       < tuning.min_share_to_pack_dense * self.height):
@@ -54,10 +56,31 @@ cdef class RowDescent(CoordinateDescent):
             if count == MAX_WRITTEN or s == size - 1:
                 self.load_dense(batch, count)
                 count = 0
-        # Columns that rarely meet share little, and short ones are only quick in a fixed order.
-        self.shuffles = not x or ((<double>QUAD * self.columns.used / size) ** 2
-                                  > tuning.min_overlap_to_shuffle * self.height)
+        self.shuffles = not x or self.has_common_factor()
         return self.threads.poll(self.restart_cost())
+
+    cdef bint has_common_factor(self) noexcept nogil:
+        """Whether the sparse columns' correlations have a large eigenvalue. Without one, they are
+        quicker in a fixed order. The test is the Rayleigh quotient of their sum, in which each
+        takes the sign that makes the sum longer."""
+        cdef isize s, size = self.working_set.size
+        cdef const Coordinate *own
+        cdef double product, factor
+        cdef double length = <double>QUAD * self.columns.used / size
+        if length * length < tuning.min_overlap_to_shuffle * self.height:
+            return False
+        if self.n_summed == 0:
+            fill(self.column_sum, self.height + 1, 0)
+            self.sum_overlap = self.sum_square = 0
+        for s in range(max(self.n_summed, self.working_set.n_intercepts), size):
+            own = self.coordinates + s
+            product = self.columns.dot(own.read, self.column_sum) - own.overlap * self.sum_overlap
+            factor = copysign(1 / sqrt(self.diagonal[s]), product)
+            self.columns.add(own.write, factor, self.column_sum)
+            self.sum_overlap += factor * own.overlap
+            self.sum_square += 2 * factor * product + 1
+        self.n_summed = size
+        return self.sum_square > tuning.min_eigenvalue_to_shuffle * size
 
     cdef int load_intercepts(self) except -1 nogil:
         cdef isize k, n = self.height

@@ -157,6 +157,7 @@ class PathTuning:
     max_gram_per_data: float = 1  # Several responses share a Gram if it is no larger than X.
     outputs_at_once: float = 4  # Side by side, so many cost as much as one.
     min_overlap_to_shuffle: float = 2  # Two columns that share fewer rows barely interact.
+    min_eigenvalue_to_shuffle: float = 10  # Well above it, a fixed order is several times slower.
 
     # Coordinate descent on a sparse Hessian.
     min_ratio_to_step: float = 0.2  # A slot that is so well solved is left alone.

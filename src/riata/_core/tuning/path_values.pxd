@@ -116,6 +116,7 @@ cdef struct PathValues:
     double max_gram_per_data
     double outputs_at_once
     double min_overlap_to_shuffle
+    double min_eigenvalue_to_shuffle
     double min_ratio_to_step
     Py_ssize_t recent_directions
     Py_ssize_t kept_directions
