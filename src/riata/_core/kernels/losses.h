@@ -40,11 +40,13 @@ INLINE double log1p_of_fraction(double x)
 
 INLINE double total(const double *x, ptrdiff_t n)
 {
-    vec lanes = {0};
+    vec lanes[4] = {0}; /* An addition waits for the one before it. */
     ptrdiff_t i = 0;
+    for (; i + 4 * LANES <= n; i += 4 * LANES)
+        EACH(l, 4) lanes[l] += load_double(x + i + l * LANES);
     for (; i + LANES <= n; i += LANES)
-        lanes += load_double(x + i);
-    double sum = sum_lanes(lanes);
+        lanes[0] += load_double(x + i);
+    double sum = sum_lanes((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]));
     for (; i < n; i++)
         sum += x[i];
     return sum;
@@ -75,6 +77,26 @@ static void gaussian(const double *restrict eta, const double *restrict y,
     }
 }
 
+/* The sum of w log(1 + x), for a run of x from 0 to 1 that is 0 wherever w is. It overwrites x. If
+ * the weights that are not 0 are equal, as they are in most fits, one logarithm serves for all. */
+INLINE double sum_log1p(double *restrict x, const double *restrict w, ptrdiff_t run)
+{
+    const double weight = largest(w, run);
+    int64_t is_uneven = 0;
+    EACH(k, run) is_uneven |= (w[k] != 0) & (w[k] != weight);
+    if (is_uneven) {
+        EACH(k, run) x[k] = w[k] * log1p_of_fraction(x[k]);
+        return total(x, run);
+    }
+    /* Each holds a product less 1, so that small terms keep their digits. */
+    while (run > 1) {
+        const ptrdiff_t half = run / 2;
+        const double *restrict other = x + (run -= half);
+        EACH(k, half) x[k] += other[k] + x[k] * other[k];
+    }
+    return weight * log1p(x[0]);
+}
+
 static void logistic(const double *restrict eta, const double *restrict y,
                      const double *restrict w, ptrdiff_t n, double *restrict residual,
                      double *restrict curvature, Totals *totals)
@@ -82,8 +104,8 @@ static void logistic(const double *restrict eta, const double *restrict y,
     double loss[LOSS_RUN], odds_of[LOSS_RUN];
     EACH_RUN(start, run, n) {
         EACH(k, run) {
-            double link = eta[start + k];
-            odds_of[k] = bounded_exp(-fabs(w[start + k] > 0 ? link : 0));
+            double odds = bounded_exp(-fabs(eta[start + k]));
+            odds_of[k] = w[start + k] > 0 ? odds : 0;
         }
         EACH(k, run) {
             ptrdiff_t i = start + k;
@@ -94,9 +116,9 @@ static void logistic(const double *restrict eta, const double *restrict y,
             double unlikely = odds * likely, against = link > 0 ? 1 - share : share;
             residual[i] = w[i] * (link > 0 ? unlikely - against : against - unlikely);
             curvature[i] = w[i] * likely * unlikely;
-            loss[k] = w[i] * (log1p_of_fraction(odds) + against * fabs(link));
+            loss[k] = w[i] * against * fabs(link);
         }
-        totals->loss += total(loss, run);
+        totals->loss += total(loss, run) + sum_log1p(odds_of, w + start, run);
         totals->residual += total(residual + start, run);
         totals->curvature += total(curvature + start, run);
     }
