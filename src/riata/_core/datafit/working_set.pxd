@@ -25,6 +25,7 @@ cdef class WorkingSet(Arena):
                    const double *intercepts) noexcept nogil
     cdef double kkt_ratio(self, const double *coef, const double *gradient) noexcept nogil
     cdef double reported_kkt(self, Penalty penalty, double lam, double least) noexcept nogil
+    cdef double latest_ridge(self) noexcept nogil
     cdef bint aims_below_rounding(self) noexcept nogil
     cdef isize count_nonzero(self) noexcept nogil
     cdef isize count_columns(self, int n_outputs) noexcept nogil

@@ -3,8 +3,8 @@
 cimport cython
 from libc.math cimport INFINITY, fabs, isfinite, isnan
 
-from ..penalty.term cimport (closed_at_zero, kkt_residuals, within_bounds, without_penalty,
-                             worst_kkt_ratio, zero_term)
+from ..penalty.term cimport (closed_at_zero, kkt_residuals, ridge_of, within_bounds,
+                             without_penalty, worst_kkt_ratio, zero_term)
 from ..runtime.basics cimport compact, copy, norm_of, sum_of
 from ..tuning.path_values cimport tuning
 
@@ -93,6 +93,10 @@ cdef class WorkingSet(Arena):
                 worst = max(worst, penalty.reported_kkt(self.variable[s], lam, residual,
                                                         self.rounding_error))
         return worst
+
+    cdef double latest_ridge(self) noexcept nogil:
+        """That of the last slot to have joined, which stands for the penalised ones."""
+        return ridge_of(self.term + self.size - 1) if self.size else 0
 
     cdef bint aims_below_rounding(self) noexcept nogil:
         """Whether every tolerance asks for more digits than the gradient is known to have."""

@@ -65,8 +65,11 @@ cdef class ActiveSetCholesky(InnerSolver):
 
     cdef double solve_cost(self) except -1 nogil:
         cdef double size = self.working_set.size
-        return (tuning.active_set_entry_cost * size * size
-                + factoring_cost(size) / tuning.solves_per_factorization)
+        cdef double cost = (tuning.active_set_entry_cost * size * size
+                            + factoring_cost(size) / tuning.solves_per_factorization)
+        if self.datafit.is_quadratic and self.working_set.latest_ridge() > 0:
+            return cost * tuning.cost_with_stale_ridge
+        return cost
 
     cdef double restart_cost(self) except -1 nogil:
         return self.datafit.hessian_cost() + factoring_cost(self.working_set.size)

@@ -5,7 +5,7 @@ from libc.math cimport fabs, sqrt
 from ..datafit.datafit cimport Datafit
 from ..design.design cimport sort_by_output
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport Term, prox, ridge_of
+from ..penalty.term cimport prox
 from ..runtime.basics cimport copy, fill, not_implemented, sum_of
 from ..runtime.counter cimport Event
 from ..runtime.dispatch cimport simd
@@ -48,11 +48,9 @@ cdef class CoordinateDescent(DescentState):
 
     cdef double share_left_by_ridge(self) noexcept nogil:
         """Sweeps go by the root of the condition number, which an elastic net's ridge lowers."""
-        cdef isize size = self.working_set.size
-        if self.is_easy or size == 0:
+        if self.is_easy:
             return 1
-        cdef const Term *latest = self.working_set.term + size - 1
-        cdef double ridge = ridge_of(latest) / self.datafit.total_curvature
+        cdef double ridge = self.working_set.latest_ridge() / self.datafit.total_curvature
         return max(1 / sqrt(1 + ridge / tuning.least_eigenvalue), tuning.least_share_of_sweeps)
 
     cdef double restart_cost(self) except -1 nogil:

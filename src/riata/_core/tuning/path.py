@@ -105,6 +105,7 @@ class PathTuning:
     direct_accuracy_quadratic: float = 1e-3  # The model is exact, and these digits come free.
     active_set_entry_cost: float = 2  # A solve reads each entry of the Hessian a few times.
     solves_per_factorization: float = 20  # A factor's updates add up to a new one this often.
+    cost_with_stale_ridge: float = 2  # An exact answer then takes several steps, and more factors.
     max_size_to_refactor: int = 16  # So small a factor is remade whenever its ridge changes.
     max_size_to_refactor_quadratic: int = 128  # An exact answer is worth more where it is final.
     max_active_set_rounds: int = 200  # It takes a handful, unless rounding error makes it cycle.

@@ -71,6 +71,7 @@ cdef struct PathValues:
     double direct_accuracy_quadratic
     double active_set_entry_cost
     double solves_per_factorization
+    double cost_with_stale_ridge
     Py_ssize_t max_size_to_refactor
     Py_ssize_t max_size_to_refactor_quadratic
     Py_ssize_t max_active_set_rounds
