@@ -122,7 +122,7 @@ def test_groups_are_solved_by_outer_steps_if_the_inner_ones_are_cut_short():
     X, y = problem("gaussian", 1, 60, 150)
     options = {"groups": np.arange(150) // 5}
     usual = riata.fit_path(X, y, **options)
-    with tuning(max_active_set_rounds=1, group_sweeps_per_factorization=0):
+    with tuning(max_active_set_rounds=1, sweeps_with_fresh_factor=0, group_slot_cost=1e12):
         short = riata.fit_path(X, y, **options)
     assert short.work.newton_steps > usual.work.newton_steps
     assert worst_violation(short, "gaussian", X, y, **options) <= 1e-4
@@ -170,3 +170,15 @@ def test_an_eigendecomposition_in_half_batches():
     with tuning(max_size_for_lapack_eigen=20, max_size_for_whole_batch=0):
         values, vectors = eigh(A.T @ A)
     assert_allclose(vectors * values @ vectors.T, A.T @ A, atol=1e-12 * values[-1])
+
+
+def test_one_factor_of_groups_serves_several_lambdas():
+    X, y = problem("gaussian", 1, 300, 200)
+    X = X + 2 * X[:, :1]
+    options = {"groups": np.arange(200) // 5}
+    path = riata.fit_path(X, y, **options)
+    with tuning(sweeps_with_fresh_factor=np.inf):
+        unaided = riata.fit_path(X, y, **options)
+    assert worst_violation(path, "gaussian", X, y, **options) <= 1e-4
+    assert 0 < path.work.factorizations < len(path.lambdas) / 2
+    assert path.work.sweeps < unaided.work.sweeps / 3

@@ -77,3 +77,9 @@ def test_every_proportion(n, name, layout):
     """Rows and columns go in batches, and either may be fewer than a batch of the other."""
     X, y = problem(name, n, n, 140_000 // n)
     fit(name, np.asarray(X, "f" + layout[1], order=layout[0]), y, n_threads=2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_grouped_classes_do_not_drift_where_their_loss_is_flat(seed):
+    X, y = problem("grouped", seed, 4099, 37)
+    fit("grouped", X, y, tol=1e-8)

@@ -241,7 +241,8 @@ cdef class InnerSolver(Arena):
             return 0
         if size >= tuning.min_group_to_try_diagonal:
             excess = self.excess_over_diagonal(first, size)
-        self.spectra.make_room(first, size, excess > tuning.max_excess_over_diagonal)
+        self.spectra.make_room(first, size, excess > max(tuning.max_excess_over_diagonal,
+                                                         size / tuning.slots_per_excess))
         out[0] = self.spectra.find(first, size)
         if out.vectors == NULL:
             for a in range(size):

@@ -150,7 +150,7 @@ cdef void group_prox(const Term *term, const double *eigenvalues, const double *
     norm of the answer (Qin, Scheinberg and Goldfarb 2013). `room` holds one value for each slot.
     Without `eigenvectors`, the Hessian is diagonal.
     """
-    cdef isize a, b, size = term.group_size
+    cdef isize a, size = term.group_size
     cdef double *at_zero = room
     cdef double amount
     for a in range(size):
@@ -165,11 +165,10 @@ cdef void group_prox(const Term *term, const double *eigenvalues, const double *
         return
     for a in range(size):
         amount = at_zero[a] * norm / ((eigenvalues[a] + term.l2) * norm + term.l1)
-        if not eigenvectors:
+        if eigenvectors:
+            simd.axpy(amount, eigenvectors + a * size, out, size)
+        else:
             out[a] = amount
-            continue
-        for b in range(size):
-            out[b] += amount * eigenvectors[a * size + b]
 
 
 cdef double solution_norm(const double *eigenvalues, const double *at_zero, const Term *term,

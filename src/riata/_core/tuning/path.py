@@ -118,13 +118,15 @@ class PathTuning:
     group_entry_cost: float = 6  # A solve takes several sweeps over the Hessian.
     group_slot_cost: float = 40  # A sweep spends this on each slot's part in its group's update.
     group_newton_slot_cost: float = 100  # A Newton step spends this on each slot's line search.
-    group_sweeps_per_factorization: float = 2  # They may cost this many before a Newton step.
+    sweeps_with_fresh_factor: float = 9  # A solve's further work is charged to the factor's age.
+    sweeps_per_group_step: float = 3  # With its solve and its line search, it costs so many.
     max_size_for_exact_groups: int = 100  # So few are solved as closely as without groups.
     group_accuracy: float = 0.5  # Digits are not free, as they are without groups.
     group_forcing: float = 1e-3  # A Newton step gains no more than this factor anyway.
     min_ratio_to_update_group: float = 0.1  # A group that is so well solved is left alone.
     min_group_to_try_diagonal: int = 32  # A smaller one's eigenvectors cost little.
     max_excess_over_diagonal: float = 3  # With more, its steps would be too short.
+    slots_per_excess: float = 20  # A larger group may have more, as its eigenvectors cost more.
     power_steps: int = 5  # These find that excess to well within the factor of 2 that is safe.
     max_overshoot: float = 0.1  # A step may end going uphill at this fraction of its first slope.
     max_group_norm_steps: int = 100  # Newton's method takes two or three.

@@ -80,13 +80,15 @@ cdef struct PathValues:
     double group_entry_cost
     double group_slot_cost
     double group_newton_slot_cost
-    double group_sweeps_per_factorization
+    double sweeps_with_fresh_factor
+    double sweeps_per_group_step
     Py_ssize_t max_size_for_exact_groups
     double group_accuracy
     double group_forcing
     double min_ratio_to_update_group
     Py_ssize_t min_group_to_try_diagonal
     double max_excess_over_diagonal
+    double slots_per_excess
     Py_ssize_t power_steps
     double max_overshoot
     Py_ssize_t max_group_norm_steps
