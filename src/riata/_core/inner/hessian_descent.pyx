@@ -11,7 +11,7 @@ from ..penalty.penalty cimport Penalty
 from ..penalty.term cimport is_free, kkt_residuals, prox, times_curvature
 from ..runtime.basics cimport TINY, copy, fill, isize, sum_of
 from ..runtime.counter cimport Event
-from ..runtime.dispatch cimport Line, Quad
+from ..runtime.dispatch cimport Line, Quad, simd
 from ..tuning.path_values cimport tuning
 from .coordinate_descent cimport CoordinateDescent
 from .descent_state cimport Coordinate
@@ -21,6 +21,8 @@ from .subspace cimport Subspace
 
 # This fraction is added to the diagonal, to outweigh single precision's rounding.
 cdef double JITTER = 2e-7
+# The image of a step that is shorter than this, beside the whole image, is too much rounding error.
+cdef double LEAST_STEP = 1e-9
 
 
 @cython.final
@@ -108,7 +110,9 @@ cdef class HessianDescent(CoordinateDescent):
             j = self.place_of(s)
             self.step[j] = self.pending[s]
             self.values[j] += self.by_slot[s]
-        self.subspace.add(self.step, self.step_image, self.values, is_kept)
+        if (simd.dot(self.step, self.step, length)
+                > LEAST_STEP ** 2 * simd.dot(self.image, self.image, length)):
+            self.subspace.add(self.step, self.step_image, self.values, is_kept)
 
     cdef void keep_direction(self) noexcept nogil:
         """Its image is found afresh. One that came from the subspace would hand on that subspace's
@@ -271,13 +275,12 @@ cdef class HessianDescent(CoordinateDescent):
             self.merits[i] = (target - self.coef[s]) ** 2 * own.merit_per_square
             if gain:
                 self.merits[i] = (self.merits[i] * own.cost + gain) / self.costs[i]
-            worst = max(worst, self.move(s, target))
+            worst = max(worst, self.move(s, target, False))
         return worst
 
     cdef double move_nest(self, isize parent, double *gain, double *cost) noexcept nogil:
         """The intercept is held meanwhile, since its answers would tie the children together."""
         cdef isize i, s = self.first_child[parent], count = 1
-        cdef double worst = 0
         self.members[0] = self.member(parent)
         while s >= 0:
             self.members[count] = self.member(s)
@@ -285,8 +288,12 @@ cdef class HessianDescent(CoordinateDescent):
             count += 1
             s = self.next_child[s]
         gain[0] = minimise_nest(self.members, count)
-        for i in range(count):
-            worst = max(worst, self.move(self.members[i].term - self.term, self.members[i].target))
+        cdef double worst = self.move(parent, self.members[0].target, False)
+        # Small steps of many children add up, and without them the parent would only go back.
+        cdef bint must_follow = worst > 0
+        for i in range(1, count):
+            worst = max(worst, self.move(self.members[i].term - self.term, self.members[i].target,
+                                         must_follow))
         return worst
 
     cdef inline Member member(self, isize s) noexcept nogil:
@@ -299,13 +306,13 @@ cdef class HessianDescent(CoordinateDescent):
         return (self.gradient[s] - self.image[self.working_set.variable[s]]
                 - self.coordinates[s].overlap * self.gap)
 
-    cdef inline double move(self, isize s, double target) noexcept nogil:
+    cdef inline double move(self, isize s, double target, bint is_forced) noexcept nogil:
         """Return the step's KKT ratio, or 0 if it is not worth taking."""
         cdef const Coordinate *own = self.coordinates + s
         cdef double step = target - self.coef[s], ratio = fabs(step) * own.ratio_per_step
         # However short a step onto a kink is, it may be all that ends a large residual.
         if not (ratio > tuning.min_ratio_to_step
-                or (step != 0 and not is_free(self.term + s, target))):
+                or (step != 0 and (is_forced or not is_free(self.term + s, target)))):
             return 0
         self.coef[s] = target
         self.columns.add(own.write, step, self.image)

@@ -106,7 +106,8 @@ cdef class ProximalNewton(Arena):
         cdef double ceiling = self.objective + noise + (was_estimate or self.is_estimate) * (
             ESTIMATE_ERROR * fabs(self.objective))
         cdef bint is_better = (
-            self.datafit.is_quadratic or self.objective_at(self.trial) <= ceiling
+            (self.datafit.is_quadratic and isfinite(ratio))
+            or self.objective_at(self.trial) <= ceiling
             or (ratio < self.least_ratio / 2 and isfinite(self.datafit.value)))
         if not is_better:
             self.is_estimate = False
