@@ -129,3 +129,16 @@ def test_sweeps_finish_a_large_group_whose_levels_are_uneven(seed):
     with tuning(max_cost_always_direct=0, free_direct_bytes=0, direct_memory_per_data=0):
         path = riata.fit_path(X, y, family="binomial", groups=factors_as_groups(X))
     assert list(path.work.solvers) == ["hessian coordinate descent"]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_sweeps_alone_reach_the_end_of_a_path_with_unequal_penalties(seed):
+    rng = np.random.default_rng(seed)
+    level = rng.choice(300, 3000, p=rng.dirichlet(np.ones(300)))
+    codes = [np.unique(own, return_inverse=True)[1] for own in (level, level // 20)]
+    X = sparse.hstack([sparse.eye_array(own.max() + 1).tocsr()[own] for own in codes], format="csc")
+    y = X @ rng.normal(size=X.shape[1]) + rng.normal(size=3000)
+    options = {"standardize": False, "penalty_factor": rng.lognormal(0, seed % 2, X.shape[1])}
+    with tuning(**BY_HESSIAN):
+        path = riata.fit_path(X, y, n_lambdas=30, **options)
+    assert worst_violation(path, "gaussian", X.toarray(), y, **options) <= 1e-4
