@@ -6,8 +6,8 @@ from libc.string cimport memset
 
 from ..linalg.eigen cimport symmetric_eigen
 from ..penalty.penalty cimport Penalty
-from ..penalty.term cimport (add_norms_along, group_kkt_residuals, group_prox, has_kink, is_free,
-                             kink_of, prox, rescaled, ridge_of, within_bounds)
+from ..penalty.term cimport (add_norms_along, group_prox, has_kink, is_free, kink_of, prox,
+                             rescaled, ridge_of, within_bounds, worst_kkt_ratio)
 from ..runtime.basics cimport TINY, fill, not_implemented
 from ..runtime.counter cimport Event
 from ..runtime.dispatch cimport SlotTerms, simd
@@ -199,8 +199,7 @@ cdef class InnerSolver(Arena):
         cdef double *slopes = self.group_room.of(3 * size)
         cdef double *new = slopes + size
         self.slopes(first, size, slopes)
-        cdef double ratio = (group_kkt_residuals(term, coef, slopes, new)
-                             / (term.tolerance * sqrt(size)))
+        cdef double ratio = worst_kkt_ratio(term, coef, slopes, size, 0, new)
         if ratio < tuning.min_ratio_to_update_group:
             return ratio
         cdef Spectrum spectrum
