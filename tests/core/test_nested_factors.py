@@ -106,6 +106,12 @@ def test_stale_directions_do_not_hold_up_a_long_path():
         assert usual < 0.8 * riata.fit_path(X, y).work.sweeps
 
 
+def dummies(*factors):
+    codes = [np.unique(own, return_inverse=True)[1] for own in factors]
+    blocks = [sparse.eye_array(own.max() + 1).tocsr()[own] for own in codes]
+    return sparse.hstack(blocks, format="csc")
+
+
 def factors_as_groups(X):
     """The number of each column's factor, since every factor's entries fill the rows once."""
     return (X.indptr[1:] - 1) // X.shape[0]
@@ -123,8 +129,7 @@ def test_recycled_directions_save_sweeps_between_nested_groups(name):
 def test_sweeps_finish_a_large_group_whose_levels_are_uneven(seed):
     rng = np.random.default_rng(seed)
     level = rng.choice(2000, 20_000, p=rng.dirichlet(np.full(2000, 0.3)))
-    codes = [np.unique(own, return_inverse=True)[1] for own in (level, level % 30)]
-    X = sparse.hstack([sparse.eye_array(own.max() + 1).tocsr()[own] for own in codes], format="csc")
+    X = dummies(level, level % 30)
     y = rng.random(20_000) < expit(X @ rng.normal(size=X.shape[1]))
     with tuning(max_cost_always_direct=0, free_direct_bytes=0, direct_memory_per_data=0):
         path = riata.fit_path(X, y, family="binomial", groups=factors_as_groups(X))
@@ -135,8 +140,7 @@ def test_sweeps_finish_a_large_group_whose_levels_are_uneven(seed):
 def test_sweeps_alone_reach_the_end_of_a_path_with_unequal_penalties(seed):
     rng = np.random.default_rng(seed)
     level = rng.choice(300, 3000, p=rng.dirichlet(np.ones(300)))
-    codes = [np.unique(own, return_inverse=True)[1] for own in (level, level // 20)]
-    X = sparse.hstack([sparse.eye_array(own.max() + 1).tocsr()[own] for own in codes], format="csc")
+    X = dummies(level, level // 20)
     y = X @ rng.normal(size=X.shape[1]) + rng.normal(size=3000)
     options = {"standardize": False, "penalty_factor": rng.lognormal(0, seed % 2, X.shape[1])}
     with tuning(**BY_HESSIAN):

@@ -92,6 +92,7 @@ SHORT_ROWS = {
     "max_products_per_factor_entry": 1e9,
 }
 BY_HESSIAN = ITERATE | SHORT_ROWS
+SHUFFLED = {"min_overlap_to_shuffle": 0, "min_eigenvalue_to_shuffle": 0}
 CLASS_HESSIAN = DIRECT | {"min_cost_to_approximate_hessian": 0, "float_hessian_speed": 1e9}
 
 
@@ -109,7 +110,7 @@ CLASS_HESSIAN = DIRECT | {"min_cost_to_approximate_hessian": 0, "float_hessian_s
         (sparse.csc_array, CLASS_HESSIAN),
         (sparse.csc_array, DIRECT | SHORT_ROWS),
         (np.ascontiguousarray, ITERATE | {"free_pack_entries": 0}),
-        (sparse.csc_array, BY_ROWS | {"min_overlap_to_shuffle": 0, "min_share_to_centre": 0.2}),
+        (sparse.csc_array, BY_ROWS | SHUFFLED | {"min_share_to_centre": 0.2}),
         (sparse.csc_array, BY_ROWS | {"min_overlap_to_shuffle": 1e9, "min_share_to_pack_dense": 1}),
         (sparse.csc_array, BY_HESSIAN),
         (sparse.csc_array, BY_HESSIAN | {"max_row_padding": 9, "min_share_to_pack_dense": 2}),

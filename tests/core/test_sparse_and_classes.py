@@ -260,3 +260,20 @@ def test_folds_score_the_same_a_few_fits_at_a_time(options):
     assert_allclose(in_parts.se, whole.se, rtol=1e-3)
     if "keep_predictions" in options:
         assert_allclose(in_parts.predictions, whole.predictions)
+
+
+@pytest.mark.parametrize(("spread", "same_as"), [(0, np.inf), (1, 0)], ids=["fixed", "shuffled"])
+def test_sparse_columns_are_shuffled_only_if_they_share_a_factor(spread, same_as):
+    rng = np.random.default_rng(0)
+    activity = rng.lognormal(0, spread, (1000, 1))
+    X = sparse.csc_array((rng.random((1000, 600)) < 0.06 * activity) * rng.choice([-1.0, 1.0], 600))
+    y = X @ rng.normal(size=600) + rng.normal(size=1000)
+
+    def sweeps(**changes):
+        with tuning(**ITERATE, **changes):
+            return riata.fit_path(X, y, n_lambdas=30, lambda_min_ratio=0.001).work.sweeps
+
+    other = 0 if same_as else np.inf
+    usual = sweeps()
+    like, unlike = (sweeps(min_eigenvalue_to_shuffle=own) for own in (same_as, other))
+    assert abs(usual - like) < abs(usual - unlike)
